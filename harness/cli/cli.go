@@ -1,0 +1,99 @@
+// Package cli is the fwdbench command line. Commands parse, call and print;
+// results go to stdout and progress to stderr.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+// Main runs the command named by args and returns its exit status: 0 when
+// done, 1 when it failed or a trial was invalid, 2 for bad usage or input.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	// Whatever cobra refuses before a command's body starts is bad usage.
+	started := false
+	root := rootCommand()
+	onStart(root, func() { started = true })
+	root.SetArgs(args)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case !started:
+		fmt.Fprintf(os.Stderr, "fwdbench: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
+		return exitBadInput
+	}
+	fmt.Fprintln(os.Stderr, "fwdbench:", err)
+	if errors.As(err, new(inputError)) {
+		return exitBadInput
+	}
+	return exitFailed
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "fwdbench",
+		Short:         "Measure how fast a router forwards your table, by which path, with proof",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+	// one command a line, in alphabetical order
+	)
+	return root
+}
+
+// onStart calls f just before the body of cmd or of any command below it.
+func onStart(cmd *cobra.Command, f func()) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			f()
+			return run(cmd, args)
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		onStart(sub, f)
+	}
+}
+
+// group returns a command that only holds others. Unlike cobra's default, it
+// refuses a subcommand that it does not know.
+func group(use, short string, subcommands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(subcommands...)
+	return cmd
+}
+
+// inputError is a fault in what the user gave us, found before anything was changed.
+type inputError struct{ error }
+
+func (e inputError) Unwrap() error { return e.error }
+
+func printJSON(w io.Writer, v any) error {
+	enc := json.NewEncoder(w)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(v)
+}
