@@ -1,0 +1,136 @@
+package profiles
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
+)
+
+const maxFileSize = 1 << 20
+
+// A setting is a key's value and where it was written.
+type setting struct {
+	value  *yaml.Node
+	origin string // "lab.yaml:7" or "--set"
+	dir    string // what file names in the value are relative to
+}
+
+// Load reads the built-in profile of that name, or else the file, and lays the
+// overrides over it, each of the form KEY=VALUE. An error names the file and
+// line or the override, the key, and what would be right.
+func Load(name string, overrides ...string) (*Profile, error) {
+	text, dir, err := read(name)
+	if err != nil {
+		return nil, err
+	}
+	fromFile, err := parseFile(name, dir, text)
+	if err != nil {
+		return nil, err
+	}
+
+	p := defaults()
+	p.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+	setters := schema(&p)
+	keys := slices.Sorted(maps.Keys(setters))
+
+	layers := viper.New()
+	if err := lay(layers.SetDefault, fromFile, keys); err != nil {
+		return nil, err
+	}
+	for _, override := range overrides {
+		settings, err := parseOverride(override)
+		if err != nil {
+			return nil, err
+		}
+		if err := lay(layers.Set, settings, keys); err != nil {
+			return nil, err
+		}
+	}
+
+	for _, key := range keys {
+		s, ok := layers.Get(key).(*setting)
+		if !ok {
+			continue
+		}
+		if err := setters[key](s.value); err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", s.origin, key, err)
+		}
+		if key == "tables" {
+			anchorFiles(p.Tables, s.dir)
+		}
+	}
+	if err := settleBed(&p.Bed, layers); err != nil {
+		return nil, err
+	}
+	return &p, nil
+}
+
+// lay passes settings to one of viper's layers, unless a key is unknown.
+func lay(set func(string, any), settings map[string]*setting, known []string) error {
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		s := settings[key]
+		switch {
+		case key == "bed":
+			return fmt.Errorf("%s: bed: takes a block, as in bed: {kind: namespaces}", s.origin)
+		case slices.Contains(known, key):
+			set(key, s)
+		default:
+			if parent, _, _ := strings.Cut(key, "."); slices.Contains(known, parent) {
+				return fmt.Errorf("%s: %s: takes a value or a list, not a block", s.origin, parent)
+			}
+			return fmt.Errorf("%s: unknown key %q; %s", s.origin, key, suggest(key, known))
+		}
+	}
+	return nil
+}
+
+// settleBed refuses a guest's keys on any other bed, where they would be ignored.
+func settleBed(bed *Bed, layers *viper.Viper) error {
+	if bed.Kind == "vm" {
+		bed.Device = cmp.Or(bed.Device, "rocker")
+		return nil
+	}
+	for _, key := range []string{"bed.device", "bed.kernel"} {
+		if s, ok := layers.Get(key).(*setting); ok {
+			return fmt.Errorf("%s: %s: only a guest has one; remove the key or set bed.kind to vm", s.origin, key)
+		}
+	}
+	return nil
+}
+
+func anchorFiles(tables []string, dir string) {
+	for i, name := range tables {
+		if dir != "" && name != "-" && !strings.HasPrefix(name, "synthetic:") && !filepath.IsAbs(name) {
+			tables[i] = filepath.Join(dir, name)
+		}
+	}
+}
+
+func read(name string) (text []byte, dir string, err error) {
+	if slices.Contains(Names(), name) {
+		text, err = Source(name)
+		return text, "", err
+	}
+	f, err := os.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, "", fmt.Errorf("%s: no such file or built-in profile; %s", name, suggest(name, Names()))
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	defer f.Close()
+	if text, err = io.ReadAll(io.LimitReader(f, maxFileSize+1)); len(text) > maxFileSize {
+		err = fmt.Errorf("%s: over 1 MiB, too large for a profile; a route table goes after --table", name)
+	}
+	return text, filepath.Dir(name), err
+}

@@ -1,0 +1,119 @@
+package profiles
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func load(t *testing.T, text string, overrides ...string) (*Profile, error) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	if err := os.Mkdir("lab", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile("lab/p.yaml", []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return Load("lab/p.yaml", overrides...)
+}
+
+func TestBuiltInProfilesLoad(t *testing.T) {
+	if len(Names()) == 0 {
+		t.Fatal("none is embedded")
+	}
+	for _, name := range Names() {
+		if p, err := Load(name); err != nil || p.Name != name {
+			t.Errorf("Load(%q) = %+v, %v", name, p, err)
+		}
+	}
+}
+
+func TestFileAsPeopleSaveIt(t *testing.T) {
+	const text = "bed:\n  kind: vm\n  kernel: 6.10\nTables: [edge.txt, synthetic:default-route]\nfamilies: IPv6\nrounds: 010\n"
+	want := defaults()
+	want.Name = "p"
+	want.Bed = Bed{Kind: "vm", Device: "rocker", Kernel: "6.10"}
+	want.Tables = []string{"lab/edge.txt", "synthetic:default-route"}
+	want.Families = []int{6}
+
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, saved := range map[string]string{
+		"plain":   text,
+		"BOM":     "\ufeff" + text,
+		"CRLF":    strings.ReplaceAll(text, "\n", "\r\n"),
+		"UTF-16":  utf16,
+		"markers": "---\n" + text + "---\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := load(t, saved)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(&want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestOverridesWinOverTheFile(t *testing.T) {
+	got, err := load(t, "rounds: 7\npaths: [kernel]\nbed: {kind: vm}\ntables: [a.txt]\n",
+		"rounds=8", "rounds=9", "paths=kernel,xdp-fib", "frame_sizes=[64, 1518]", "bed.kernel=6.12", "tables=b.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := defaults()
+	want.Name, want.Rounds = "p", 9
+	want.Paths, want.FrameSizes = []string{"kernel", "xdp-fib"}, []int{64, 1518}
+	want.Bed = Bed{Kind: "vm", Device: "rocker", Kernel: "6.12"}
+	want.Tables = []string{"b.txt"} // relative to the shell, not to the file
+	if diff := cmp.Diff(&want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestErrorsNameThePlaceTheKeyAndTheFix(t *testing.T) {
+	for _, tt := range []struct{ text, override, want string }{
+		{"seed: 1\nround: 3\n", "", `lab/p.yaml:2: unknown key "round"; did you mean "rounds"?`},
+		{"bed:\n  kind: vm\n  colour: red\n", "", `lab/p.yaml:3: unknown key "bed.colour"; use one of: bed.device,`},
+		{"paths: [kernel, xdp_fib]\n", "", `lab/p.yaml:1: paths: unknown value "xdp_fib"; did you mean "xdp-fib"?`},
+		{"paths: kernel, xdp-fib\n", "", "write a list in brackets"},
+		{"paths: [kernel, Kernel]\n", "", `paths: "Kernel" is listed twice`},
+		{"paths: []\n", "", "paths: the list is empty"},
+		{"paths: {a: b}\n", "", "paths: takes a value or a list, not a block"},
+		{"rounds: 2.5\n", "", `rounds: "2.5" will not do; give a whole number from 1 to 1000`},
+		{"rounds:\n", "", `rounds: "" will not do`},
+		{"rounds: [6, 8]\n", "", "rounds: takes a single value"},
+		{"rounds: 6\nrounds: 8\n", "", "lab/p.yaml:2: rounds: set already at lab/p.yaml:1"},
+		{"families: [5]\n", "", `unknown family "5"; use 4 or 6`},
+		{"tables: [synthetic: full-view]\n", "", "tables: takes plain values"},
+		{"bed: vm\n", "", "bed: takes a block, as in bed: {kind: namespaces}"},
+		{"bed: {kernel: 6.1}\n", "", "bed.kernel: only a guest has one"},
+		{"bed: &a {kind: *a}\n", "", "bed.kind: takes a single value"},
+		{"seed: 1\n\trounds: 3\n", "", "lab/p.yaml: yaml: line 2"},
+		{"seed: 1\n---\nseed: 2\n", "", "more than one YAML document"},
+		{"# nothing\n", "", "the profile is empty"},
+		{"10.0.0.0/8\n", "", "a route table goes after --table"},
+		{"seed: 1\n", "rounds", "--set rounds: write KEY=VALUE"},
+		{"seed: 1\n", "rounds=0", `--set rounds=0: rounds: "0" will not do`},
+		{"seed: 1\n", "sead=2", `--set sead=2: unknown key "sead"; did you mean "seed"?`},
+	} {
+		var overrides []string
+		if tt.override != "" {
+			overrides = append(overrides, tt.override)
+		}
+		if _, err := load(t, tt.text, overrides...); err == nil || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("%q %s:\n got %v\nwant %s", tt.text, tt.override, err, tt.want)
+		}
+	}
+	if _, err := Load("quik"); err == nil || !strings.Contains(err.Error(), `did you mean "quick"?`) {
+		t.Errorf("Load of a misspelt name: %v", err)
+	}
+}
