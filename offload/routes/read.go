@@ -1,0 +1,98 @@
+package routes
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/netip"
+	"os"
+	"strings"
+
+	"github.com/fwdbench/fwdbench/offload/routes/internal/formats"
+)
+
+// maxRoutes is some fifteen times the Internet's table.
+const maxRoutes = 20_000_000
+
+var errTooManyRoutes = fmt.Errorf("more than %d distinct prefixes, which is the limit: split the file", maxRoutes)
+
+// Stats says what a table was read from, and what was tidied on the way.
+type Stats struct {
+	Format      string   `json:"format"`
+	Compression string   `json:"compression,omitempty"`
+	Entries     int      `json:"entries"`         // prefixes in the input, duplicates included
+	Duplicates  int      `json:"duplicates"`      // entries merged with an earlier one
+	HostBits    int      `json:"host_bits"`       // entries whose host bits were cleared
+	Notes       []string `json:"notes,omitempty"` // what else the user should know
+}
+
+// Open returns the table that spec names: a file in any format that [Read]
+// knows, "-" for standard input, or one generated from the seed:
+//
+//	synthetic:default-route         0.0.0.0/0 and ::/0
+//	synthetic:full-view[:SIZE]      like the Internet's, 1,042,000 IPv4 and 246,000 IPv6 routes
+//	synthetic:contiguous-32[:SIZE]  500k adjacent IPv4 host routes
+//	synthetic:contiguous-48[:SIZE]  100k adjacent IPv6 /48s
+//	synthetic:random-128[:SIZE]     100k scattered IPv6 host routes
+//
+// SIZE is the number of routes in all, such as 2500, 500k or 2M. Errors begin
+// with the table's name.
+func Open(spec string, seed uint64) (*Table, Stats, error) {
+	t, stats, err := open(spec, seed)
+	if err == nil {
+		return t, stats, nil
+	}
+	if spec == "-" {
+		spec = "standard input"
+	}
+	return nil, Stats{}, fmt.Errorf("%s: %w", spec, err)
+}
+
+func open(spec string, seed uint64) (*Table, Stats, error) {
+	if spec == "-" {
+		return Read(os.Stdin)
+	}
+	if name, ok := strings.CutPrefix(spec, syntheticScheme); ok {
+		t, err := generate(name, seed)
+		if err != nil {
+			return nil, Stats{}, err
+		}
+		return t, Stats{Format: "synthetic", Entries: t.size()}, nil
+	}
+	f, err := os.Open(spec)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, Stats{}, fmt.Errorf("%w: name a readable file, - for standard input, or synthetic:full-view", pathErr.Err)
+	}
+	defer f.Close()
+	return Read(f)
+}
+
+// Read reads a table, finding its compression, encoding and format from the
+// content. It returns the whole table or an error that says where the input is
+// at fault, never a part of the table.
+func Read(r io.Reader) (*Table, Stats, error) {
+	var stats Stats
+	b := newBuilder()
+	source, err := formats.Read(r, func(p netip.Prefix) error {
+		stats.Entries++
+		masked := p.Masked()
+		if masked != p {
+			stats.HostBits++
+		}
+		if b.add(masked); b.atLeast() > maxRoutes {
+			return errTooManyRoutes
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, Stats{}, err
+	}
+	t := b.table()
+	if t.size() > maxRoutes {
+		return nil, Stats{}, errTooManyRoutes
+	}
+	stats.Format, stats.Compression, stats.Notes = source.Format, source.Compression, source.Notes
+	stats.Duplicates = stats.Entries - t.size()
+	return t, stats, nil
+}
