@@ -1,0 +1,104 @@
+package kmod
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/features"
+	"github.com/cilium/ebpf/rlimit"
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/kmod/internal/fibbpf"
+)
+
+// OpenBPF returns a Timer of bpf_fib_lookup, asked as for a frame that came in
+// on the port named ingress. The Timer belongs to the caller's network
+// namespace, and forwarding must be on for that port when it is used.
+//
+// Without the privilege or the kernel feature the error wraps [ErrNotSupported].
+func OpenBPF(ingress string) (*Timer, error) {
+	port, err := net.InterfaceByName(ingress)
+	if err != nil {
+		return nil, fmt.Errorf("ingress port %q: %w", ingress, err)
+	}
+	// Kernels before 5.11 charge BPF to this limit. If it stays too low, loading says so.
+	_ = rlimit.RemoveMemlock()
+
+	e := &bpfEngine{port: port}
+	if err := fibbpf.LoadLookupObjects(&e.objects, nil); err != nil {
+		return nil, explainBPF(err)
+	}
+	if e.keys, err = e.objects.Batch.Memory(); err != nil {
+		return nil, errors.Join(explainBPF(err), e.close())
+	}
+	return &Timer{method: BPF, engine: e}, nil
+}
+
+func explainBPF(err error) error {
+	switch {
+	case errors.Is(err, unix.EPERM):
+		return fmt.Errorf("timing lookups with BPF is %w: it needs root, or CAP_BPF and CAP_NET_ADMIN, outside any user namespace", ErrNotSupported)
+	case errors.Is(err, unix.ENOSYS), errors.Is(err, ebpf.ErrNotSupported),
+		errors.Is(features.HaveProgramHelper(ebpf.SchedCLS, asm.FnFibLookup), ebpf.ErrNotSupported):
+		return fmt.Errorf("timing lookups with BPF is %w: this kernel cannot run the program: %w", ErrNotSupported, err)
+	}
+	return fmt.Errorf("loading the BPF lookup timer: %w", err)
+}
+
+// bpfEngine runs the program once for each batch.
+type bpfEngine struct {
+	port    *net.Interface
+	objects fibbpf.LookupObjects
+	keys    *ebpf.Memory // the program's array, mapped
+	frame   [64]byte // BPF_PROG_RUN wants one; the program never reads it
+}
+
+func (e *bpfEngine) run(family uint8, keys []key, nanos []int64) (hits int, err error) {
+	batch := len(keys) / len(nanos)
+	request := fibbpf.LookupRequest{Ifindex: uint32(e.port.Index), Family: uint32(family), Count: uint32(batch)}
+	if err := e.objects.Request.Set(&request); err != nil {
+		return 0, err
+	}
+	for i := range nanos {
+		reply, err := e.runBatch(keys[i*batch:][:batch])
+		if err != nil {
+			return 0, err
+		}
+		nanos[i] = reply.Nanos
+		hits += int(reply.Hits)
+	}
+	return hits, nil
+}
+
+func (e *bpfEngine) runBatch(keys []key) (reply fibbpf.LookupReply, err error) {
+	if len(keys) > 0 {
+		if _, err := e.keys.WriteAt(bytesOf(keys), 0); err != nil {
+			return reply, err
+		}
+	}
+	if _, err := e.objects.TimeBatch.Run(&ebpf.RunOptions{Data: e.frame[:]}); err != nil {
+		return reply, err
+	}
+	if err := e.objects.Reply.Get(&reply); err != nil {
+		return reply, err
+	}
+	// With these verdicts the helper returned before it looked anything up.
+	switch {
+	case reply.Verdict == unix.BPF_FIB_LKUP_RET_FWD_DISABLED:
+		return reply, fmt.Errorf("forwarding of this family is off on %s", e.port.Name)
+	case reply.Verdict < 0:
+		return reply, fmt.Errorf("on %s: %w", e.port.Name, os.NewSyscallError("bpf_fib_lookup", unix.Errno(-reply.Verdict)))
+	}
+	return reply, nil
+}
+
+func (e *bpfEngine) close() error { return e.objects.Close() }
+
+func bytesOf(keys []key) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(keys))), len(keys)*len(key{}))
+}

@@ -1,0 +1,99 @@
+// Package kmod times the kernel's route lookup from inside the kernel.
+//
+// There are two methods. [OpenModule] loads a kernel module that calls the
+// lookup and nothing else. [OpenBPF] needs no module, but times the
+// bpf_fib_lookup helper, which also checks the port and the MTU and finds the
+// neighbour. Their figures are not comparable.
+//
+// Both read the routes of the calling thread's network namespace and change none.
+package kmod
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+)
+
+// ErrNotSupported is wrapped by the errors that say that a method cannot run
+// here, for want of a privilege or of a kernel feature.
+var ErrNotSupported = errors.New("not supported")
+
+// Method is a way to time lookups.
+type Method string
+
+// The methods.
+const (
+	Module Method = "module" // fib_lookup and fib6_lookup, called by a kernel module
+	BPF    Method = "bpf"    // bpf_fib_lookup, called under BPF_PROG_RUN
+)
+
+const (
+	defaultBatch = 256
+	maxBatch     = 1024 // MAX_BATCH in both C sources
+	maxBatches   = 1 << 24
+)
+
+// Request says which lookups to time.
+type Request struct {
+	// Destinations are of one family. All are looked up once to warm the
+	// caches; timing then cycles through them from the first.
+	Destinations []netip.Addr `json:"destinations"`
+	// Lookups is how many to time. It is rounded up to whole batches.
+	Lookups int `json:"lookups"`
+	// Batch is the number of lookups between two reads of the clock, at most
+	// 1,024. Zero means 256.
+	Batch int `json:"batch,omitempty"`
+	// CPUs are those that may be used; the lookups are pinned to the highest.
+	// Empty means those that the caller may run on.
+	CPUs []int `json:"cpus,omitempty"`
+}
+
+// Samples are raw timings. One lookup of batch i took, on average,
+// (Nanos[i] - Overhead) / Batch nanoseconds.
+type Samples struct {
+	Method Method `json:"method"`
+	// CPU is where the lookups ran.
+	CPU int `json:"cpu"`
+	// Batch is the number of lookups in each sample.
+	Batch int `json:"batch"`
+	// Nanos holds the duration of each batch in order, Overhead included.
+	Nanos []int64 `json:"nanos"`
+	// Overhead is the median duration of a batch of no lookups, in nanoseconds.
+	Overhead int64 `json:"overhead"`
+	// Hits counts the timed lookups that found a unicast route.
+	Hits int `json:"hits"`
+	// Misses counts the others: no route, a rejecting one or a local address.
+	Misses int `json:"misses"`
+}
+
+func (r Request) batch() int {
+	if r.Batch == 0 {
+		return defaultBatch
+	}
+	return r.Batch
+}
+
+func (r Request) validate() error {
+	switch {
+	case len(r.Destinations) == 0:
+		return errors.New("no destinations")
+	case r.Batch < 0 || r.Batch > maxBatch:
+		return fmt.Errorf("a batch of %d lookups is outside 1 to %d", r.Batch, maxBatch)
+	case r.Lookups < 1:
+		return fmt.Errorf("%d lookups are too few", r.Lookups)
+	case r.Lookups/r.batch() > maxBatches:
+		return fmt.Errorf("%d lookups make more than %d batches of %d", r.Lookups, maxBatches, r.batch())
+	}
+	for _, dst := range r.Destinations {
+		switch {
+		case !dst.IsValid():
+			return errors.New("a destination is the zero address")
+		case dst.Is4() != r.Destinations[0].Is4():
+			return fmt.Errorf("destinations %v and %v are of different families", r.Destinations[0], dst)
+		case dst.Is6() && (dst.Is4In6() || !dst.IsGlobalUnicast()):
+			// bpf_fib_lookup turns scoped addresses away without a lookup.
+			return fmt.Errorf("destination %v is never forwarded", dst)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package kmod
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
+)
+
+// fakeEngine takes 30 ns to read its clock and 10 ns for a lookup, and has a
+// route to the addresses whose fourth byte is odd.
+type fakeEngine struct {
+	seen    []byte // the fourth byte of each key
+	cpus    unix.CPUSet
+	stopped bool // the clock
+}
+
+func (e *fakeEngine) run(_ uint8, keys []key, nanos []int64) (hits int, err error) {
+	if len(keys) > maxCall || len(nanos) > maxCall {
+		return 0, unix.E2BIG
+	}
+	for _, k := range keys {
+		e.seen = append(e.seen, k[3])
+		hits += int(k[3] & 1)
+	}
+	for i := range nanos {
+		if !e.stopped {
+			nanos[i] = int64(30 + 10*len(keys)/len(nanos))
+		}
+	}
+	return hits, unix.SchedGetaffinity(0, &e.cpus)
+}
+
+func (*fakeEngine) close() error { return nil }
+
+var three = []netip.Addr{
+	netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("10.0.0.2"), netip.MustParseAddr("10.0.0.3"),
+}
+
+func TestTimeWarmsUpAndThenCycles(t *testing.T) {
+	e := new(fakeEngine)
+	got, err := (&Timer{method: Module, engine: e}).Time(t.Context(), Request{Destinations: three, Lookups: 7, Batch: 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := Samples{Method: Module, CPU: got.CPU, Batch: 2, Nanos: []int64{50, 50, 50, 50}, Overhead: 30, Hits: 5, Misses: 3}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("samples (-want +got):\n%s", diff)
+	}
+	if diff := cmp.Diff([]byte{1, 2, 3, 1 /* timed: */, 1, 2, 3, 1, 2, 3, 1, 2}, e.seen); diff != "" {
+		t.Errorf("order of lookups (-want +got):\n%s", diff)
+	}
+}
+
+func TestCycleCarriesOnAcrossCalls(t *testing.T) {
+	e := new(fakeEngine)
+	if _, err := newCycle(e, three, 1000).run(t.Context(), make([]int64, 9)); err != nil || len(e.seen) != 9000 {
+		t.Fatalf("%d lookups, want 9000; error %v", len(e.seen), err)
+	}
+	for i, b := range e.seen {
+		if int(b) != i%3+1 {
+			t.Fatalf("lookup %d went to 10.0.0.%d", i, b)
+		}
+	}
+}
+
+func TestTimePinsAndUnpins(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var before, after unix.CPUSet
+	e := new(fakeEngine)
+	err1 := unix.SchedGetaffinity(0, &before)
+	s, err2 := (&Timer{engine: e}).Time(t.Context(), Request{Destinations: three, Lookups: 1})
+	if err := errors.Join(err1, err2, unix.SchedGetaffinity(0, &after)); err != nil {
+		t.Fatal(err)
+	}
+	if e.cpus.Count() != 1 || !e.cpus.IsSet(s.CPU) || !before.IsSet(s.CPU) || before.IsSet(s.CPU+1) {
+		t.Errorf("ran on %v and reports CPU %d, want the last of %v", e.cpus, s.CPU, before)
+	}
+	if after != before {
+		t.Errorf("the thread is left on %v, was on %v", after, before)
+	}
+}
+
+func TestTimeRefuses(t *testing.T) {
+	one := func(s string) []netip.Addr { return []netip.Addr{netip.MustParseAddr(s)} }
+	for want, req := range map[string]Request{
+		"no destinations":      {Lookups: 1},
+		"too few":              {Destinations: three},
+		"more than":            {Destinations: three, Lookups: 1 << 62},
+		"batch of -1":          {Destinations: three, Lookups: 1, Batch: -1},
+		"batch of 1025":        {Destinations: three, Lookups: 1, Batch: 1025},
+		"zero address":         {Destinations: []netip.Addr{{}}, Lookups: 1},
+		"different families":   {Destinations: append(one("2001:db8::1"), three...), Lookups: 1},
+		"fe80::1 is never":     {Destinations: one("fe80::1"), Lookups: 1},
+		"10.0.0.1 is never":    {Destinations: one("::ffff:10.0.0.1"), Lookups: 1},
+		"pinning to CPU -1":    {Destinations: three, Lookups: 1, CPUs: []int{-1}},
+		"pinning to CPU 99999": {Destinations: three, Lookups: 1, CPUs: []int{99999}},
+		"clock stood still":    {Destinations: three, Lookups: 1},
+	} {
+		_, err := (&Timer{engine: &fakeEngine{stopped: true}}).Time(t.Context(), req)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestTimeAfterCancelOrClose(t *testing.T) {
+	timer, req := &Timer{engine: new(fakeEngine)}, Request{Destinations: three, Lookups: 1}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := timer.Time(ctx, req); !errors.Is(err, context.Canceled) {
+		t.Errorf("cancelled: got %v", err)
+	}
+	if err := errors.Join(timer.Close(), timer.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := timer.Time(t.Context(), req); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("closed: got %v", err)
+	}
+}
