@@ -1,0 +1,54 @@
+package offload
+
+import (
+	"context"
+
+	"github.com/vishvananda/netlink"
+
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+// A driver holds what one NIC driver does differently. Each has a file of its
+// own, and embeds plainNIC for the rest.
+type driver interface {
+	// offloadsFIB reports whether the device forwards by the kernel's routes itself.
+	offloadsFIB() bool
+
+	// checkFamily says why no path can forward the family through these ports.
+	checkFamily(routes.Family) error
+
+	// settle waits until the device has every route change made so far.
+	settle(context.Context) error
+
+	// divertToCPU makes a device that would forward the programmed table hand
+	// those frames to the CPU instead, until endDiversion.
+	divertToCPU(context.Context) error
+	endDiversion(context.Context) error
+
+	// cpuReceived counts the frames from the ingress port that reached the CPU.
+	cpuReceived() (int64, error)
+}
+
+func driverFor(r *Router) driver {
+	if r.device.Driver == "rocker" {
+		return rocker{plainNIC{r}}
+	}
+	return plainNIC{r}
+}
+
+// plainNIC gives every frame to the CPU.
+type plainNIC struct{ router *Router }
+
+func (plainNIC) offloadsFIB() bool                  { return false }
+func (plainNIC) checkFamily(routes.Family) error    { return nil }
+func (plainNIC) settle(context.Context) error       { return nil }
+func (plainNIC) divertToCPU(context.Context) error  { return nil }
+func (plainNIC) endDiversion(context.Context) error { return nil }
+
+func (d plainNIC) cpuReceived() (int64, error) {
+	port, err := netlink.LinkByIndex(d.router.ingress)
+	if err != nil {
+		return 0, err
+	}
+	return int64(port.Attrs().Statistics.RxPackets), nil
+}

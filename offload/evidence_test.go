@@ -1,0 +1,36 @@
+package offload
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestJudge(t *testing.T) {
+	for _, tt := range []struct {
+		name, path string
+		returned   int64
+		counters   Counters
+		want       Forwarder
+		cause      string // empty if the trial counts
+	}{
+		{"kernel", "kernel", 1000, Counters{CPUReceived: 1002, KernelForwarded: 1000}, Kernel, ""},
+		{"loss after the kernel", "kernel", 900, Counters{CPUReceived: 1000, KernelForwarded: 1000}, Kernel, ""},
+		{"XDP", "xdp-fib", 1000, Counters{CPUReceived: 1001, XDPRedirected: 1000, XDPPassed: 1}, XDP, ""},
+		{"hardware beside control traffic", "switchdev", 1000, Counters{CPUReceived: 5}, Hardware, ""},
+
+		{"CPU saw a hundredth", "switchdev", 1000, Counters{CPUReceived: 10}, Unknown, "CPU saw 10"},
+		{"foreign program", "switchdev", 1000, Counters{CPUReceived: 1000}, Unknown, "CPU saw 1000, its kernel forwarded 0"},
+		{"counter reset", "switchdev", 1000, Counters{CPUReceived: -40}, Unknown, "CPU saw -40"},
+		{"one trapped frame", "switchdev", 1000, Counters{CPUReceived: 1, KernelForwarded: 1}, Mixed, "kernel forwarded 1"},
+		{"baseline was offloaded", "kernel", 1000, Counters{}, Hardware, "the kernel path did not forward"},
+		{"baseline partly offloaded", "kernel", 1000, Counters{CPUReceived: 999, KernelForwarded: 999}, Mixed, "forwarded 999"},
+		{"XDP passed some", "xdp-fib", 1000, Counters{1000, 3, 997, 3}, Mixed, "passed 3 up to the stack"},
+		{"other traffic", "kernel", 1000, Counters{CPUReceived: 2000, KernelForwarded: 2000}, Kernel, "other traffic"},
+		{"silence is not hardware", "switchdev", 0, Counters{}, Unknown, "none of 1000 frames came back"},
+	} {
+		by, err := Evidence{Sent: 1000, Returned: tt.returned, Counters: tt.counters}.Judge(tt.path)
+		if by != tt.want || (err == nil) != (tt.cause == "") || err != nil && !strings.Contains(err.Error(), tt.cause) {
+			t.Errorf("%s: got %s, %v; want %s, %q", tt.name, by, err, tt.want, tt.cause)
+		}
+	}
+}
