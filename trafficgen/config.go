@@ -1,0 +1,121 @@
+package trafficgen
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
+)
+
+// ErrSetup matches the errors that a different Config, Plan or state of the ports
+// would cure. Nothing was sent.
+var ErrSetup = errors.New("unusable setup")
+
+type setupError struct{ error }
+
+func (setupError) Is(target error) bool { return target == ErrSetup }
+func (e setupError) Unwrap() error      { return e.error }
+
+func setupErrorf(format string, args ...any) error { return setupError{fmt.Errorf(format, args...)} }
+
+// A Target is a destination, and the MAC that the router must send its frames to.
+type Target struct {
+	Addr    netip.Addr `json:"addr"`
+	NextHop MAC        `json:"next_hop,omitzero"` // zero is not checked
+}
+
+// A Config says where frames go and what they look like. TX, Gateway and Targets
+// are required.
+type Config struct {
+	TX      string `json:"tx"`
+	RX      string `json:"rx,omitzero"` // default TX
+	Gateway MAC    `json:"gateway"`     // the router's port that faces TX
+
+	// Targets are of one family. Frames cycle through them in order, and each
+	// run carries on where the last one stopped.
+	Targets []Target   `json:"targets"`
+	Source  netip.Addr `json:"source,omitzero"` // default 198.18.0.2 or 2001:2::2
+	TTL     int        `json:"ttl,omitzero"`    // default 2: across one router and no further
+	Flows   int        `json:"flows,omitzero"`  // UDP source ports to cycle through, for RSS; default 1
+
+	// FrameSize counts the FCS and any VLAN tag. It rises to the smallest frame
+	// that holds a probe: 64 bytes for IPv4, 78 for IPv6, 82 for IPv6 in a VLAN.
+	FrameSize int  `json:"frame_size,omitzero"`
+	IMIX      bool `json:"imix,omitzero"` // in place of FrameSize: 64, 570 and 1518 bytes as 7:4:1
+
+	VLAN   int `json:"vlan,omitzero"`    // the tag to send with
+	RXVLAN int `json:"rx_vlan,omitzero"` // the tag that frames must return with; zero is not checked
+
+	// Force allows ports that carry the host's addresses or default route.
+	Force bool `json:"force,omitzero"`
+}
+
+const maxFrameSize = 16384
+
+// imix spreads the sizes out, so that a short stretch has the mix of the whole.
+var imix = []int{64, 570, 64, 64, 570, 64, 1518, 64, 570, 64, 64, 570}
+
+// resolve returns c with its defaults filled in, or what is wrong with it.
+func (c Config) resolve() (Config, error) {
+	switch {
+	case c.TX == "":
+		return c, setupErrorf("no port to send on")
+	case c.Gateway == MAC{} || c.Gateway[0]&1 != 0:
+		return c, setupErrorf("the gateway %s is not the MAC of one port", c.Gateway)
+	case len(c.Targets) == 0:
+		return c, setupErrorf("no destination")
+	case c.IMIX && c.FrameSize != 0:
+		return c, setupErrorf("give a frame size or IMIX, not both")
+	}
+
+	source := netip.MustParseAddr("2001:2::2")
+	if c.Targets[0].Addr.Is4() {
+		source = netip.MustParseAddr("198.18.0.2")
+	}
+	c.Source = cmp.Or(c.Source, source)
+	c.RX = cmp.Or(c.RX, c.TX)
+	c.TTL = cmp.Or(c.TTL, 2)
+	c.Flows = cmp.Or(c.Flows, 1)
+	return c, cmp.Or(
+		c.checkAddresses(),
+		within("frame size", c.FrameSize, 0, maxFrameSize),
+		within("TTL", c.TTL, 1, 255),
+		within("number of flows", c.Flows, 1, frame.MaxFlows),
+		within("VLAN", c.VLAN, 0, 4094),
+		within("return VLAN", c.RXVLAN, 0, 4094),
+	)
+}
+
+func (c Config) checkAddresses() error {
+	for _, t := range c.Targets {
+		switch {
+		case !t.Addr.IsGlobalUnicast() || t.Addr.Is4In6():
+			return setupErrorf("%s is no destination that a router forwards to", t.Addr)
+		case t.Addr.Is4() != c.Source.Is4():
+			return setupErrorf("the destination %s and the source %s are of different families", t.Addr, c.Source)
+		}
+	}
+	return nil
+}
+
+func within(what string, value, low, high int) error {
+	if value < low || value > high {
+		return setupErrorf("the %s is %d; it must be from %d to %d", what, value, low, high)
+	}
+	return nil
+}
+
+func (c Config) frameSpec(from MAC) frame.Spec {
+	sizes := []int{c.FrameSize}
+	if c.IMIX {
+		sizes = imix
+	}
+	return frame.Spec{
+		From: from, Gateway: c.Gateway,
+		VLAN: uint16(c.VLAN), ReturnVLAN: uint16(c.RXVLAN),
+		Source: c.Source, TTL: uint8(c.TTL),
+		Sizes: sizes, Flows: c.Flows,
+	}
+}

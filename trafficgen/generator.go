@@ -1,0 +1,127 @@
+package trafficgen
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/port"
+)
+
+const (
+	// Few enough not to push the router's table out of a cache that it shares with us.
+	probeSlots = 2048
+	// The kernel turns receive stamps on from a work queue, a moment after the
+	// first socket asks. A probe that comes sooner still gives no false sample.
+	stampStartup = 30 * time.Millisecond
+)
+
+// A Generator sends on one port and receives on the same or another. It does one
+// run at a time. Several generators may share ports.
+type Generator struct {
+	config  Config
+	tx, rx  port.Port
+	targets []frame.Target
+
+	probeShape  *frame.Shape
+	probeSocket *packet.ProbeSocket
+	probeRing   *packet.RXRing // receives the foreign frames too
+	nextTarget  int
+	stampsReady time.Time
+
+	closers []io.Closer
+}
+
+// Open checks the ports and prepares to send. It sends nothing.
+func Open(config Config) (*Generator, error) {
+	config, err := config.resolve()
+	if err != nil {
+		return nil, err
+	}
+	g := &Generator{config: config, targets: make([]frame.Target, len(config.Targets))}
+	for i, t := range config.Targets {
+		g.targets[i] = frame.NewTarget(t.Addr, t.NextHop)
+	}
+	g.config.Targets = nil // the caller's to change
+
+	if g.tx, err = claimPort(config.TX, config.Force); err != nil {
+		return nil, err
+	}
+	if g.rx, err = claimPort(config.RX, config.Force); err != nil {
+		return nil, err
+	}
+	if err := g.openProbes(); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
+	return g, nil
+}
+
+// claimPort finds a port that is fit to test on.
+func claimPort(name string, force bool) (port.Port, error) {
+	p, err := port.Find(name)
+	if err != nil {
+		return p, setupError{err}
+	}
+	if !force {
+		if use, err := p.HostUse(); err != nil {
+			return p, err
+		} else if use != "" {
+			return p, setupErrorf("%s carries this host's %s, and test traffic could cut the host off; use another port, or --force", name, use)
+		}
+	}
+	_, err = stateIfUp(p)
+	return p, err
+}
+
+func stateIfUp(p port.Port) (port.State, error) {
+	state, err := p.State()
+	if err == nil && state.Down != nil {
+		err = setupError{state.Down}
+	}
+	return state, err
+}
+
+func (g *Generator) newShape(spec frame.Spec) (*frame.Shape, error) {
+	shape, err := frame.NewShape(spec)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range []port.Port{g.tx, g.rx} {
+		if shape.MTU() > p.MTU {
+			return nil, setupErrorf("a frame of %d bytes needs an MTU of %d, and %s has %d; use smaller frames, or 'ip link set %[3]s mtu %[2]d'",
+				shape.MaxLen()+frame.FCSLen, shape.MTU(), p.Name, p.MTU)
+		}
+	}
+	return shape, nil
+}
+
+func (g *Generator) openProbes() (err error) {
+	if g.probeShape, err = g.newShape(g.config.frameSpec(g.tx.MAC)); err != nil {
+		return err
+	}
+	if g.probeRing, err = packet.OpenRXRing(g.rx.Index, g.probeShape.MaxLen(), probeSlots, false); err != nil {
+		return fmt.Errorf("receiving on %s: %w", g.rx.Name, err)
+	}
+	g.closers = append(g.closers, g.probeRing)
+	g.stampsReady = time.Now().Add(stampStartup)
+
+	if g.probeSocket, err = packet.OpenProbeSocket(g.tx, false); err != nil {
+		return fmt.Errorf("sending on %s: %w", g.tx.Name, err)
+	}
+	g.closers = append(g.closers, g.probeSocket)
+	return nil
+}
+
+// Close releases the ports and puts back what Open changed on them.
+func (g *Generator) Close() error {
+	var err error
+	for _, c := range slices.Backward(g.closers) {
+		err = errors.Join(err, c.Close())
+	}
+	g.closers = nil
+	return err
+}

@@ -1,0 +1,161 @@
+// Package frame writes test frames and checks them on their return.
+//
+// A frame is a pure function of its stream and sequence number, so the receiver
+// keeps no record of what was sent: it writes the frame again and compares.
+package frame
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net/netip"
+
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
+)
+
+const (
+	// FCSLen is the part of a frame's size that the NIC appends.
+	FCSLen = 4
+	// MaxFlows is the number of source ports in the dynamic range.
+	MaxFlows = 1 << 14
+
+	minSize     = 64
+	ethernetLen = 14
+	vlanLen     = 4
+	ipv4Len     = 20
+	ipv6Len     = 40
+	udpLen      = 8
+
+	firstSourcePort = 49152
+	discardPort     = 9
+)
+
+// A Spec says what frames look like and how they should come back.
+type Spec struct {
+	From, Gateway    [6]byte
+	VLAN, ReturnVLAN uint16 // 0 sends no tag, and accepts any
+	Source           netip.Addr
+	TTL              uint8
+	Sizes            []int // with FCS, used in turn; each rises to what the headers need
+	Flows            int
+	PTP              bool // pose as PTP, for NICs that stamp nothing else
+}
+
+// A Shape is a Spec made into templates.
+type Shape struct {
+	spec      Spec
+	ipv6      bool
+	templates []template
+
+	ip, udp, tag int // offsets in a frame as it is sent
+}
+
+// A template is a frame whose destination and tag are zero.
+type template struct {
+	bytes         []byte
+	ipSum, udpSum uint64 // the one's complement sums of what is there
+}
+
+// NewShape builds the templates.
+func NewShape(spec Spec) (*Shape, error) {
+	s := &Shape{spec: spec, ipv6: spec.Source.Is6(), ip: ethernetLen}
+	if spec.VLAN != 0 {
+		s.ip += vlanLen
+	}
+	s.udp = s.ip + ipv4Len
+	if s.ipv6 {
+		s.udp = s.ip + ipv6Len
+	}
+	s.tag = s.udp + udpLen
+	minPayload := tagLen
+	if spec.PTP {
+		s.tag += ptpTagOffset
+		minPayload = ptpLen
+	}
+
+	for _, size := range spec.Sizes {
+		payloadLen := max(size, minSize) - FCSLen - s.udp - udpLen
+		t, err := s.newTemplate(max(payloadLen, minPayload))
+		if err != nil {
+			return nil, fmt.Errorf("building a frame of %d bytes: %w", size, err)
+		}
+		s.templates = append(s.templates, t)
+	}
+	return s, nil
+}
+
+// MeanSize returns the mean size of the frames, with FCS, to the nearest byte.
+func (s *Shape) MeanSize() int {
+	total := 0
+	for _, t := range s.templates {
+		total += len(t.bytes) + FCSLen
+	}
+	return (total + len(s.templates)/2) / len(s.templates)
+}
+
+// MaxLen returns the length of the longest frame, without FCS.
+func (s *Shape) MaxLen() int {
+	longest := 0
+	for _, t := range s.templates {
+		longest = max(longest, len(t.bytes))
+	}
+	return longest
+}
+
+// MTU returns the smallest MTU that lets every frame pass.
+func (s *Shape) MTU() int { return s.MaxLen() - s.ip }
+
+func (s *Shape) newTemplate(payloadLen int) (template, error) {
+	payload := make([]byte, payloadLen)
+	for i := tagLen; i < len(payload); i++ {
+		payload[i] = byte(i)
+	}
+	udp := &layers.UDP{SrcPort: firstSourcePort, DstPort: discardPort}
+	if s.spec.PTP {
+		udp.DstPort = ptpEventPort
+		writePTPSync(payload)
+	}
+	ip, etherType := s.networkLayer()
+	if err := udp.SetNetworkLayerForChecksum(ip); err != nil {
+		return template{}, err
+	}
+
+	buf := gopacket.NewSerializeBuffer()
+	stack := append(s.linkLayers(etherType), ip, udp, gopacket.Payload(payload))
+	if err := gopacket.SerializeLayers(buf, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, stack...); err != nil {
+		return template{}, err
+	}
+	b := buf.Bytes()
+	t := template{bytes: b, udpSum: uint64(^binary.BigEndian.Uint16(b[s.udp+udpChecksum:]))}
+	if !s.ipv6 {
+		t.ipSum = uint64(^binary.BigEndian.Uint16(b[s.ip+ipv4Checksum:]))
+	}
+	return t, nil
+}
+
+func (s *Shape) linkLayers(etherType layers.EthernetType) []gopacket.SerializableLayer {
+	eth := &layers.Ethernet{SrcMAC: s.spec.From[:], DstMAC: s.spec.Gateway[:], EthernetType: etherType}
+	if s.spec.VLAN == 0 {
+		return []gopacket.SerializableLayer{eth}
+	}
+	eth.EthernetType = layers.EthernetTypeDot1Q
+	return []gopacket.SerializableLayer{eth, &layers.Dot1Q{VLANIdentifier: s.spec.VLAN, Type: etherType}}
+}
+
+type networkLayer interface {
+	gopacket.NetworkLayer
+	gopacket.SerializableLayer
+}
+
+func (s *Shape) networkLayer() (networkLayer, layers.EthernetType) {
+	if s.ipv6 {
+		return &layers.IPv6{
+			Version: 6, HopLimit: s.spec.TTL, NextHeader: layers.IPProtocolUDP,
+			SrcIP: s.spec.Source.AsSlice(), DstIP: netip.IPv6Unspecified().AsSlice(),
+		}, layers.EthernetTypeIPv6
+	}
+	return &layers.IPv4{
+		Version: 4, TTL: s.spec.TTL, Protocol: layers.IPProtocolUDP, Flags: layers.IPv4DontFragment,
+		SrcIP: s.spec.Source.AsSlice(), DstIP: netip.IPv4Unspecified().AsSlice(),
+	}, layers.EthernetTypeIPv4
+}

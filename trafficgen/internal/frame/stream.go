@@ -1,0 +1,112 @@
+package frame
+
+import (
+	"encoding/binary"
+	"net/netip"
+)
+
+// Offsets within their headers.
+const (
+	ipv4TTL         = 8
+	ipv4Checksum    = 10
+	ipv4Destination = 16
+	ipv6HopLimit    = 7
+	ipv6Destination = 24
+	udpChecksum     = 6
+)
+
+// A Target is a destination, ready to be written into frames.
+type Target struct {
+	addr    [16]byte // an IPv4 address fills the first four
+	sum     uint16
+	nextHop [6]byte
+}
+
+// NewTarget returns a target whose frames must come back to nextHop, unless that is zero.
+func NewTarget(addr netip.Addr, nextHop [6]byte) Target {
+	t := Target{nextHop: nextHop}
+	copy(t.addr[:], addr.AsSlice())
+	t.sum = fold(sum(t.addr[:]))
+	return t
+}
+
+// A Stream is a numbered sequence of frames. It belongs to one thread.
+type Stream struct {
+	*Shape
+	id      uint64 // run and stream, as they stand in the tag
+	targets []Target
+	first   uint64 // the target of frame 0
+	scratch []byte
+}
+
+// Stream returns a stream that cycles through targets, starting at index first.
+func (s *Shape) Stream(run Run, number uint8, targets []Target, first int) *Stream {
+	return &Stream{
+		Shape:   s,
+		id:      (uint64(run)<<8 | uint64(number)) << seqBits,
+		targets: targets,
+		first:   uint64(first),
+		scratch: make([]byte, s.MaxLen()),
+	}
+}
+
+// TargetIndex returns the index of the target that frame seq goes to.
+func (s *Stream) TargetIndex(seq uint64) int { return cycle(s.first+seq, len(s.targets)) }
+
+// Target returns the destination of frame seq, and the MAC that it should come back to.
+func (s *Stream) Target(seq uint64) (netip.Addr, [6]byte) {
+	t := s.targets[s.TargetIndex(seq)]
+	if s.ipv6 {
+		return netip.AddrFrom16(t.addr), t.nextHop
+	}
+	return netip.AddrFrom4([4]byte(t.addr[:])), t.nextHop
+}
+
+// Write puts frame seq at the start of buf and returns its length.
+func (s *Stream) Write(buf []byte, seq uint64) int {
+	t := &s.templates[cycle(seq, len(s.templates))]
+	target := &s.targets[s.TargetIndex(seq)]
+	flow := uint64(cycle(seq, s.spec.Flows))
+	tag := s.id | seq
+
+	n := copy(buf, t.bytes)
+	if s.ipv6 {
+		*(*[16]byte)(buf[s.ip+ipv6Destination:]) = target.addr
+	} else {
+		*(*[4]byte)(buf[s.ip+ipv4Destination:]) = [4]byte(target.addr[:])
+		binary.BigEndian.PutUint16(buf[s.ip+ipv4Checksum:], ^fold(t.ipSum+uint64(target.sum)))
+	}
+	binary.BigEndian.PutUint16(buf[s.udp:], uint16(firstSourcePort+flow))
+	binary.BigEndian.PutUint32(buf[s.tag:], signature)
+	binary.BigEndian.PutUint64(buf[s.tag+4:], tag)
+
+	checksum := ^fold(t.udpSum + uint64(target.sum) + flow + uint64(signature) + tag>>32 + tag&0xffffffff)
+	if checksum == 0 {
+		checksum = 0xffff // zero would mean that there is none
+	}
+	binary.BigEndian.PutUint16(buf[s.udp+udpChecksum:], checksum)
+	return n
+}
+
+// cycle returns i modulo n, and spares the division where there is no choice.
+func cycle(i uint64, n int) int {
+	if n == 1 {
+		return 0
+	}
+	return int(i % uint64(n))
+}
+
+// sum adds up the 32-bit words of b.
+func sum(b []byte) (total uint64) {
+	for ; len(b) >= 4; b = b[4:] {
+		total += uint64(binary.BigEndian.Uint32(b))
+	}
+	return total
+}
+
+// fold reduces a total of less than 48 bits to a one's complement sum.
+func fold(total uint64) uint16 {
+	total = total>>32 + total>>16&0xffff + total&0xffff
+	total = total>>16 + total&0xffff
+	return uint16(total>>16 + total)
+}

@@ -1,0 +1,71 @@
+package frame
+
+import (
+	"math/rand/v2"
+	"sync/atomic"
+
+	"golang.org/x/net/bpf"
+)
+
+// The tag opens the UDP payload. In network byte order it holds:
+//
+//	32 bits  this process's signature
+//	16 bits  run
+//	 8 bits  stream
+//	40 bits  sequence number
+const (
+	tagLen  = 12
+	seqBits = 40
+
+	// MaxFrames is the number of frames that a stream can tell apart.
+	MaxFrames = 1 << seqBits
+	// MaxStreams is the number of streams that a run can tell apart.
+	MaxStreams = 1 << 8
+)
+
+var (
+	signature = rand.Uint32() | 1<<31 // never the zeros of another frame's padding
+	lastRun   atomic.Uint32
+)
+
+// A Run marks the frames of one measurement.
+type Run uint16
+
+// NewRun returns a mark that no recent measurement in this process has used.
+func NewRun() Run { return Run(lastRun.Add(1)) }
+
+// Filter returns a socket filter that passes the frames of this stream and no
+// other frame of this process. With foreign set, it also passes all that this
+// process did not send.
+func (s *Stream) Filter(foreign bool) []bpf.Instruction {
+	const (
+		pass, drop = 1<<31 - 1, 0
+		etherType  = 12
+		ipv6       = 0x86dd
+	)
+	others := bpf.RetConstant{Val: drop}
+	if foreign {
+		others.Val = pass
+	}
+	// The kernel takes a VLAN tag off before it runs the filter.
+	return []bpf.Instruction{
+		bpf.LoadConstant{Dst: bpf.RegX, Val: ethernetLen + ipv4Len + udpLen},
+		bpf.LoadAbsolute{Off: etherType, Size: 2},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: ipv6, SkipFalse: 1},
+		bpf.LoadConstant{Dst: bpf.RegX, Val: ethernetLen + ipv6Len + udpLen},
+
+		// A load past the end would drop the frame unseen.
+		bpf.LoadExtension{Num: bpf.ExtLen},
+		bpf.ALUOpConstant{Op: bpf.ALUOpSub, Val: tagLen},
+		bpf.JumpIfX{Cond: bpf.JumpGreaterOrEqual, SkipFalse: 2},
+		bpf.LoadIndirect{Off: 0, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: signature, SkipTrue: 1},
+		others,
+
+		bpf.LoadIndirect{Off: 4, Size: 4},
+		bpf.ALUOpConstant{Op: bpf.ALUOpShiftRight, Val: seqBits - 32},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(s.id >> seqBits), SkipTrue: 1},
+		bpf.RetConstant{Val: drop},
+		bpf.RetConstant{Val: pass},
+	}
+}

@@ -1,0 +1,81 @@
+package trafficgen
+
+import (
+	"fmt"
+	"net/netip"
+)
+
+// A Status says whether the figures of a Result hold.
+type Status string
+
+const (
+	// OK means that the figures describe the router.
+	OK Status = "ok"
+	// GeneratorLimited means that the tester missed the rate or dropped frames
+	// itself. The figures hold for the rate achieved, and loss is a lower bound.
+	GeneratorLimited Status = "generator-limited"
+	// Invalid means that a link went down, that frames came back damaged or by
+	// the wrong next hop, or that none came back.
+	Invalid Status = "invalid"
+)
+
+// Timestamps names the clock behind a latency.
+type Timestamps string
+
+const (
+	// Software stamps are the kernel's, taken in the driver on the way out and on
+	// entering the stack on the way in.
+	Software Timestamps = "software"
+	// Hardware stamps are the NIC's.
+	Hardware Timestamps = "hardware"
+)
+
+// A Result is what one run found. Its counts cover probes and load together, and
+// every frame that was sent is one of Received, Corrupted, TesterDrops and Lost.
+type Result struct {
+	Status Status `json:"status"`
+	Reason string `json:"reason,omitzero"` // why the status is not OK
+
+	Sent        uint64 `json:"sent"`
+	Received    uint64 `json:"received"`     // came back intact, each counted once
+	Corrupted   uint64 `json:"corrupted"`    // came back changed
+	TesterDrops uint64 `json:"tester_drops"` // dropped by the tester's own sockets or ports
+	Lost        uint64 `json:"lost"`
+
+	// Of the frames received:
+	Reordered    uint64 `json:"reordered"`      // after a later frame of the same stream
+	TTLUnchanged uint64 `json:"ttl_unchanged"`  // with the TTL that they left with
+	WrongNextHop uint64 `json:"wrong_next_hop"` // at another MAC or VLAN than expected
+
+	// Beyond the frames sent:
+	Duplicated uint64 `json:"duplicated"` // further copies of received frames
+	Foreign    uint64 `json:"foreign"`    // frames that this process did not send
+
+	Misrouted *Misrouted `json:"misrouted,omitzero"` // one of the WrongNextHop frames
+
+	FrameSize int     `json:"frame_size"` // bytes with FCS; the mean of a mix
+	Rate      float64 `json:"rate"`       // frames a second, as achieved
+
+	Timestamps Timestamps `json:"timestamps"`
+	Latency    Histogram  `json:"latency"`
+	Unstamped  uint64     `json:"unstamped"` // probes that came back but lack a usable stamp
+}
+
+// Misrouted describes a frame that came back by the wrong next hop.
+type Misrouted struct {
+	Addr netip.Addr `json:"addr"`
+	Want MAC        `json:"want,omitzero"`
+	Got  MAC        `json:"got"`
+	VLAN int        `json:"vlan,omitzero"` // as received
+}
+
+func (m Misrouted) String() string {
+	s := fmt.Sprintf("the frame for %s came back to %s", m.Addr, m.Got)
+	if m.Want != (MAC{}) && m.Want != m.Got {
+		return fmt.Sprintf("%s, not %s", s, m.Want)
+	}
+	if m.VLAN == 0 {
+		return s + " without a VLAN tag"
+	}
+	return fmt.Sprintf("%s in VLAN %d", s, m.VLAN)
+}
