@@ -1,11 +1,12 @@
 package testenv
 
 import (
-	"bytes"
 	"os"
 	"os/exec"
 	"regexp"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -23,11 +24,61 @@ const isolatedTest = "FWDBENCH_ISOLATED_TEST"
 // What the test does before it calls Isolate happens in both processes.
 func Isolate(t *testing.T, body func(t *testing.T)) {
 	t.Helper()
-	if os.Getenv(isolatedTest) == t.Name() {
-		mountPrivateViews(t)
+	if enterIsolation(t) {
 		body(t)
 		return
 	}
+	out := runIsolated(t, "-test.timeout=10m", "-test.run="+exactly(t.Name()))
+	if !strings.Contains(out, "--- PASS: "+t.Name()+" ") {
+		t.Fatalf("the test did not run in its namespaces:\n%s", out)
+	}
+	t.Logf("in its namespaces:\n%s", out)
+}
+
+// IsolateBenchmark is [Isolate] for a benchmark. Body runs once, whatever
+// -benchtime says, and must not call b.Run. The metrics that it reports become
+// those of b, and what it logs is shown.
+func IsolateBenchmark(b *testing.B, body func(b *testing.B)) {
+	b.Helper()
+	if enterIsolation(b) {
+		body(b)
+		return
+	}
+	out := runIsolated(b, "-test.run=^$", "-test.benchtime=1x", "-test.bench="+exactly(b.Name()))
+
+	// A result reads: name, iterations, then pairs of value and unit.
+	result := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(b.Name()) + `(?:-\d+)?\s+1\b(.*)$`).FindStringSubmatch(out)
+	if result == nil {
+		b.Fatalf("the benchmark did not run in its namespaces:\n%s", out)
+	}
+	b.ReportMetric(0, "ns/op") // would time the start of the process
+	for metric := range slices.Chunk(strings.Fields(result[1]), 2) {
+		value, err := strconv.ParseFloat(metric[0], 64)
+		if err != nil || len(metric) != 2 {
+			b.Fatalf("cannot read the metrics in %q", result[0])
+		}
+		b.ReportMetric(value, metric[1])
+	}
+	for line := range strings.Lines(out) {
+		if strings.HasPrefix(line, "    ") {
+			b.Log(strings.TrimSpace(line))
+		}
+	}
+}
+
+// enterIsolation reports whether this process is the copy that was started for t.
+func enterIsolation(t testing.TB) bool {
+	t.Helper()
+	if os.Getenv(isolatedTest) != t.Name() {
+		return false
+	}
+	mountPrivateViews(t)
+	return true
+}
+
+// runIsolated starts the copy and returns its output. If it fails or skips, so does t.
+func runIsolated(t testing.TB, flags ...string) string {
+	t.Helper()
 	NeedRoot(t)
 	NeedPrograms(t, "ip")
 
@@ -35,7 +86,7 @@ func Isolate(t *testing.T, body func(t *testing.T)) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.timeout=10m", "-test.run="+exactly(t.Name()))
+	cmd := exec.CommandContext(t.Context(), self, append(flags, "-test.v")...)
 	cmd.Env = append(os.Environ(), isolatedTest+"="+t.Name())
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID,
@@ -46,16 +97,13 @@ func Isolate(t *testing.T, body func(t *testing.T)) {
 	defer runtime.UnlockOSThread()
 
 	out, err := cmd.CombinedOutput()
-	switch {
-	case err != nil:
+	if err != nil {
 		t.Fatalf("in its namespaces: %v\n%s", err, out)
-	case bytes.Contains(out, []byte("--- SKIP: "+t.Name()+" ")):
-		t.Skipf("in its namespaces:\n%s", out)
-	case !bytes.Contains(out, []byte("--- PASS: "+t.Name()+" ")):
-		t.Fatalf("the test did not run in its namespaces:\n%s", out)
-	default:
-		t.Logf("in its namespaces:\n%s", out)
 	}
+	if regexp.MustCompile(`--- SKIP: ` + regexp.QuoteMeta(t.Name()) + `\s`).Match(out) {
+		t.Skipf("in its namespaces:\n%s", out)
+	}
+	return string(out)
 }
 
 // exactly returns the -test.run pattern that selects one test.
@@ -68,7 +116,7 @@ func exactly(name string) string {
 }
 
 // mountPrivateViews makes /proc, /sys and /run/netns show the new namespaces.
-func mountPrivateViews(t *testing.T) {
+func mountPrivateViews(t testing.TB) {
 	t.Helper()
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		t.Fatalf("making mounts private: %v", err)
