@@ -2,9 +2,12 @@ package trafficgen
 
 import (
 	"cmp"
+	"time"
 
+	"github.com/fwdbench/fwdbench/trafficgen/internal/capture"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/ledger"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/pace"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
 )
 
@@ -27,7 +30,35 @@ type account struct {
 
 	damage    string // of the first corrupted frame
 	misrouted *Misrouted
+
+	sentSample, receivedSample capture.Sample
+	buf                        []byte
 }
+
+func newAccount(stream *frame.Stream, ring *packet.RXRing, captured int) account {
+	return account{
+		stream:         stream,
+		ring:           ring,
+		sentSample:     capture.NewSample(captured, stream.MaxLen()),
+		receivedSample: capture.NewSample(captured, stream.MaxLen()),
+		buf:            make([]byte, stream.MaxLen()),
+	}
+}
+
+// write returns a frame of the stream, which stays until the next call.
+func (a *account) write(seq uint64) []byte { return a.buf[:a.stream.Write(a.buf, seq)] }
+
+// markSent counts the next n frames, which were handed to the kernel at a time by pace.Now.
+func (a *account) markSent(n int, at time.Duration) {
+	for i := 0; i < n && !a.sentSample.Full(); i++ {
+		b := a.write(a.sent + uint64(i))
+		a.sentSample.Add(pace.Wall(at), b, len(b), 0)
+	}
+	a.sent += uint64(n)
+}
+
+// nextTarget returns where the stream's successor in the next run starts.
+func (a *account) nextTarget() int { return a.stream.TargetIndex(a.sent) }
 
 // receive checks frames that are waiting, and reports whether there were any.
 func (a *account) receive() bool {
@@ -40,8 +71,10 @@ func (a *account) receive() bool {
 }
 
 func (a *account) check(f *packet.Frame) {
-	switch v := a.stream.Check(f.Bytes, f.VLAN, a.sent); v.Kind {
+	v := a.stream.Check(f.Bytes, f.VLAN, a.sent)
+	switch v.Kind {
 	case frame.Stale:
+		return
 	case frame.Foreign:
 		a.foreign++
 	case frame.Corrupted:
@@ -51,6 +84,13 @@ func (a *account) check(f *packet.Frame) {
 		if a.ledger.Record(v.Seq) {
 			a.firstReturn(v, f)
 		}
+	}
+	if !a.receivedSample.Full() {
+		at := f.Time
+		if a.ring.HardwareStamps { // by a clock that the sent frames' times are not
+			at = pace.Wall(pace.Now())
+		}
+		a.receivedSample.Add(at, f.Bytes, f.Len, f.VLAN)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 )
@@ -48,6 +49,12 @@ type Config struct {
 	VLAN   int `json:"vlan,omitzero"`    // the tag to send with
 	RXVLAN int `json:"rx_vlan,omitzero"` // the tag that frames must return with; zero is not checked
 
+	Engine Engine `json:"engine,omitzero"` // default Packet
+	Queues int    `json:"queues,omitzero"` // threads that send load, each on a CPU of its own; default 1
+
+	// Timestamps defaults to Hardware where both ports have it, and else to Software.
+	Timestamps Timestamps `json:"timestamps,omitzero"`
+
 	// Force allows ports that carry the host's addresses or default route.
 	Force bool `json:"force,omitzero"`
 }
@@ -68,6 +75,10 @@ func (c Config) resolve() (Config, error) {
 		return c, setupErrorf("no destination")
 	case c.IMIX && c.FrameSize != 0:
 		return c, setupErrorf("give a frame size or IMIX, not both")
+	case !slices.Contains([]Engine{"", Packet, XDP}, c.Engine):
+		return c, setupErrorf("there is no engine %q; use %s or %s", c.Engine, Packet, XDP)
+	case !slices.Contains([]Timestamps{"", Software, Hardware}, c.Timestamps):
+		return c, setupErrorf("there are no %q timestamps; use %s or %s", c.Timestamps, Software, Hardware)
 	}
 
 	source := netip.MustParseAddr("2001:2::2")
@@ -78,11 +89,14 @@ func (c Config) resolve() (Config, error) {
 	c.RX = cmp.Or(c.RX, c.TX)
 	c.TTL = cmp.Or(c.TTL, 2)
 	c.Flows = cmp.Or(c.Flows, 1)
+	c.Engine = cmp.Or(c.Engine, Packet)
+	c.Queues = cmp.Or(c.Queues, 1)
 	return c, cmp.Or(
 		c.checkAddresses(),
 		within("frame size", c.FrameSize, 0, maxFrameSize),
 		within("TTL", c.TTL, 1, 255),
 		within("number of flows", c.Flows, 1, frame.MaxFlows),
+		within("number of queues", c.Queues, 1, frame.MaxStreams-1),
 		within("VLAN", c.VLAN, 0, 4094),
 		within("return VLAN", c.RXVLAN, 0, 4094),
 	)
@@ -100,11 +114,11 @@ func (c Config) checkAddresses() error {
 	return nil
 }
 
-func within(what string, value, low, high int) error {
-	if value < low || value > high {
-		return setupErrorf("the %s is %d; it must be from %d to %d", what, value, low, high)
+func within[T cmp.Ordered](what string, value, low, high T) error {
+	if value >= low && value <= high { // which NaN is not
+		return nil
 	}
-	return nil
+	return setupErrorf("the %s is %v; it must be from %v to %v", what, value, low, high)
 }
 
 func (c Config) frameSpec(from MAC) frame.Spec {

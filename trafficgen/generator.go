@@ -1,6 +1,7 @@
 package trafficgen
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/port"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/stamp"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	// The kernel turns receive stamps on from a work queue, a moment after the
 	// first socket asks. A probe that comes sooner still gives no false sample.
 	stampStartup = 30 * time.Millisecond
+	// linkTime is how long a link may take to return after a driver has reset it.
+	linkTime = 15 * time.Second
 )
 
 // A Generator sends on one port and receives on the same or another. It does one
@@ -26,6 +30,12 @@ type Generator struct {
 	config  Config
 	tx, rx  port.Port
 	targets []frame.Target
+
+	hardware *stamp.Hardware // nil with software stamps
+
+	loadShape *frame.Shape
+	queues    []*queue
+	zeroCopy  bool
 
 	probeShape  *frame.Shape
 	probeSocket *packet.ProbeSocket
@@ -37,7 +47,9 @@ type Generator struct {
 }
 
 // Open checks the ports and prepares to send. It sends nothing.
-func Open(config Config) (*Generator, error) {
+func Open(config Config) (*Generator, error) { return open(config, stamp.Linux{}) }
+
+func open(config Config, kernel stamp.Kernel) (*Generator, error) {
 	config, err := config.resolve()
 	if err != nil {
 		return nil, err
@@ -54,7 +66,13 @@ func Open(config Config) (*Generator, error) {
 	if g.rx, err = claimPort(config.RX, config.Force); err != nil {
 		return nil, err
 	}
-	if err := g.openProbes(); err != nil {
+	if g.loadShape, err = g.newShape(config.frameSpec(g.tx.MAC)); err != nil {
+		return nil, err
+	}
+	if err = g.chooseTimestamps(kernel); err == nil {
+		err = g.openProbes()
+	}
+	if err != nil {
 		return nil, errors.Join(err, g.Close())
 	}
 	return g, nil
@@ -99,17 +117,48 @@ func (g *Generator) newShape(spec frame.Spec) (*frame.Shape, error) {
 	return shape, nil
 }
 
+func (g *Generator) chooseTimestamps(kernel stamp.Kernel) (err error) {
+	if g.config.Timestamps == Software {
+		return nil
+	}
+	g.hardware, err = stamp.Enable(kernel, g.tx.Name, g.rx.Name)
+	switch {
+	case err == nil:
+		g.config.Timestamps = Hardware
+		g.closers = append(g.closers, g.hardware)
+	case g.config.Timestamps == Hardware:
+		return setupErrorf("no hardware timestamps: %w", err)
+	default:
+		g.config.Timestamps = Software
+	}
+	return g.awaitLinks()
+}
+
+// awaitLinks follows a change for which some drivers reset the link.
+func (g *Generator) awaitLinks() error {
+	for deadline := time.Now().Add(linkTime); ; time.Sleep(10 * time.Millisecond) {
+		_, txErr := stateIfUp(g.tx)
+		_, rxErr := stateIfUp(g.rx)
+		if err := cmp.Or(txErr, rxErr); !errors.Is(err, ErrSetup) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
 func (g *Generator) openProbes() (err error) {
-	if g.probeShape, err = g.newShape(g.config.frameSpec(g.tx.MAC)); err != nil {
+	hardware := g.hardware != nil
+	spec := g.config.frameSpec(g.tx.MAC)
+	spec.PTP = hardware && g.hardware.PTPOnly
+	if g.probeShape, err = g.newShape(spec); err != nil {
 		return err
 	}
-	if g.probeRing, err = packet.OpenRXRing(g.rx.Index, g.probeShape.MaxLen(), probeSlots, false); err != nil {
+	if g.probeRing, err = packet.OpenRXRing(g.rx.Index, g.probeShape.MaxLen(), probeSlots, hardware); err != nil {
 		return fmt.Errorf("receiving on %s: %w", g.rx.Name, err)
 	}
 	g.closers = append(g.closers, g.probeRing)
 	g.stampsReady = time.Now().Add(stampStartup)
 
-	if g.probeSocket, err = packet.OpenProbeSocket(g.tx, false); err != nil {
+	if g.probeSocket, err = packet.OpenProbeSocket(g.tx, hardware); err != nil {
 		return fmt.Errorf("sending on %s: %w", g.tx.Name, err)
 	}
 	g.closers = append(g.closers, g.probeSocket)

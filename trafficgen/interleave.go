@@ -3,7 +3,6 @@ package trafficgen
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/fwdbench/fwdbench/trafficgen/internal/pace"
@@ -21,33 +20,18 @@ const maxColdProbes = 4
 // The first probes of a block (an eighth of it, at most four) pay for the change
 // of router. They are counted and checked, but give no latency sample.
 func Interleave(ctx context.Context, plan Plan, block int, gens ...*Generator) ([]Result, error) {
-	plan, err := plan.resolve()
-	if err != nil {
+	plan, err := plan.resolve(1)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if block < 1 {
+	case plan.isLoad():
+		return nil, setupErrorf("only idle probes can be interleaved")
+	case block < 1:
 		return nil, setupErrorf("a block needs at least one probe")
 	}
-	trials := make([]*trial, len(gens))
-	for i, g := range gens {
-		if slices.Contains(gens[:i], g) {
-			return nil, setupErrorf("a generator cannot alternate with itself; open a second one")
-		}
-		if trials[i], err = g.newTrial(plan); err != nil {
-			return nil, err
-		}
-	}
-
-	if err := pace.Pinned(plan.CPUs[0], func() error { return probeInTurn(ctx, plan, block, trials) }); err != nil {
-		return nil, err
-	}
-	results := make([]Result, len(trials))
-	for i, t := range trials {
-		if results[i], err = t.result(); err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
+	return runTrials(plan, gens, func(trials []*trial) error {
+		return pace.Pinned(plan.CPUs[0], func() error { return probeInTurn(ctx, plan, block, trials) })
+	})
 }
 
 func probeInTurn(ctx context.Context, plan Plan, block int, trials []*trial) error {
@@ -56,7 +40,6 @@ func probeInTurn(ctx context.Context, plan Plan, block int, trials []*trial) err
 		cold = min(block/8, maxColdProbes)
 	}
 	beat := metronome{interval: time.Duration(float64(time.Second) / plan.ProbeRate), due: pace.Now()}
-	spent := make([]time.Duration, len(trials))
 
 	for left := plan.Probes; left > 0; left -= block {
 		for _, i := range rand.Perm(len(trials)) {
@@ -68,16 +51,13 @@ func probeInTurn(ctx context.Context, plan Plan, block int, trials []*trial) err
 					return err
 				}
 			}
-			spent[i] += beat.due - start
+			t.idleTime += beat.due - start
 		}
 	}
 
 	receivers := make([]receiver, len(trials))
 	for i, t := range trials {
 		receivers[i] = t.prober
-		if spent[i] > 0 {
-			t.rate = float64(t.prober.sent) / spent[i].Seconds()
-		}
 	}
 	return drain(ctx, plan.Drain, receivers...)
 }
@@ -92,13 +72,13 @@ type metronome struct {
 // send sends one probe when it is due, waiting for a port that has no room.
 func (m *metronome) send(ctx context.Context, p *prober, cold bool) error {
 	now := pace.Now()
-	for ; now < m.due && ctx.Err() == nil; now = pace.Now() {
+	for ; (now < m.due || !p.ready()) && ctx.Err() == nil; now = pace.Now() {
 		if !p.receive() {
 			pace.Doze(m.due - now)
 		}
 	}
 	for giveUp := now + patience; ctx.Err() == nil; now = pace.Now() {
-		sent, err := p.send(cold)
+		sent, err := p.send(probe{cold: cold}, false)
 		p.receive()
 		switch {
 		case err != nil:

@@ -6,6 +6,7 @@ import "fmt"
 type circumstances struct {
 	tx, rx    string
 	gateway   MAC
+	rate      float64 // as asked for, or zero
 	linkFault string
 	cutShort  error
 	damage    string
@@ -26,6 +27,8 @@ func judge(r Result, c circumstances) (Status, string) {
 		return Invalid, fmt.Sprintf("nothing came back on %s; likely causes: %s is not the MAC of the router's port, "+
 			"forwarding is off, the router has no route to the destinations or no static neighbour entry for their next hop, "+
 			"its rp_filter or firewall drops the source, or the cables or VLANs lead elsewhere", c.rx, c.gateway)
+	case r.Rate < c.rate*(1-rateTolerance):
+		return GeneratorLimited, fmt.Sprintf("the tester sent %.0f of the %.0f frames a second asked for", r.Rate, c.rate)
 	case r.TesterDrops > 0:
 		return GeneratorLimited, fmt.Sprintf("the tester's own sockets or ports dropped %d of %d frames", r.TesterDrops, r.Sent)
 	}

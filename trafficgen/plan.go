@@ -2,46 +2,118 @@ package trafficgen
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/pace"
 )
 
 // A Plan says how much one run sends, and how fast.
+//
+// With Count or Duration it is a load, and probes take the place of some of its
+// frames. Without them it is idle: Probes are sent, and nothing else.
 type Plan struct {
+	// Probes is the number of probes. A load spreads them over its length, or,
+	// given none, carries ProbeRate of them a second.
 	Probes int `json:"probes,omitzero"`
-	// ProbeRate is the most probes a second; default 1,000. A sender that was
-	// held up does not hurry afterwards.
+	// ProbeRate defaults to 1,000. In an idle run it is a ceiling: a sender that
+	// was held up does not hurry afterwards, and is not generator-limited.
 	ProbeRate float64 `json:"probe_rate,omitzero"`
+
+	// A load ends at Count frames or after Duration, whichever comes first.
+	Count    uint64        `json:"count,omitzero"`
+	Duration time.Duration `json:"duration,omitzero"`
+	// Rate is frames a second over all queues, evenly spaced; zero is as fast as
+	// possible. A sender that was held up makes up for it: see Result.Stall.
+	Rate float64 `json:"rate,omitzero"`
+	// Ramp comes before Duration, and takes the rate evenly from zero to Rate.
+	// Its frames are counted like any other, but none is a probe.
+	Ramp time.Duration `json:"ramp,omitzero"`
 
 	// Drain is how long to wait for frames that are still out; default 1 s. The
 	// wait ends soon after the last one is back.
 	Drain time.Duration `json:"drain,omitzero"`
 
-	// CPUs holds the CPU to send from. The default is the last one allowed.
+	// CPUs holds one CPU for each queue. Probes leave from the first. The default
+	// is the CPUs that the process may use, from the last one down.
 	CPUs []int `json:"cpus,omitzero"`
+
+	// Capture is the number of frames in each direction to keep in Result.Pcap.
+	Capture int `json:"capture,omitzero"`
 }
 
-// maxProbes keeps the stamps of one run within a gigabyte.
-const maxProbes = 30_000_000
+const (
+	maxProbes  = 30_000_000 // keeps the stamps of one run within a gigabyte
+	maxCapture = 1_000_000
 
-// resolve returns p with its defaults filled in, or what is wrong with it.
-func (p Plan) resolve() (Plan, error) {
-	if err := within("number of probes", p.Probes, 1, maxProbes); err != nil {
-		return p, err
-	}
-	if !(p.ProbeRate >= 0) || p.Drain < 0 {
-		return p, setupErrorf("rates and times must not be negative")
-	}
+	// Within these, no schedule overflows.
+	minRate, maxRate = 0.01, 1e10
+	maxTime          = 30 * 24 * time.Hour
+)
+
+func (p Plan) isLoad() bool { return p.Count != 0 || p.Duration != 0 }
+
+// resolve returns p with its defaults filled in for that many threads, or what is wrong with it.
+func (p Plan) resolve(threads int) (_ Plan, err error) {
 	p.ProbeRate = cmp.Or(p.ProbeRate, 1000)
 	p.Drain = cmp.Or(p.Drain, time.Second)
-	if len(p.CPUs) == 0 {
-		allowed, err := pace.AllowedCPUs()
-		if err != nil {
-			return p, err
-		}
-		p.CPUs = slices.Clip(allowed[:1])
+	if err := cmp.Or(
+		within("number of probes", p.Probes, 0, maxProbes),
+		within("probe rate", p.ProbeRate, minRate, maxRate),
+		within("count", p.Count, 0, frame.MaxFrames),
+		within("duration", p.Duration, 0, maxTime),
+		within("rate", cmp.Or(p.Rate, maxRate), minRate, maxRate),
+		within("ramp", p.Ramp, 0, maxTime),
+		within("drain", p.Drain, 0, maxTime),
+		within("number of frames to capture", p.Capture, 0, maxCapture),
+	); err != nil {
+		return p, err
 	}
-	return p, nil
+	switch {
+	case !p.isLoad() && p.Rate != 0:
+		return p, setupErrorf("a rate needs a count or a duration")
+	case !p.isLoad() && p.Probes == 0:
+		return p, setupErrorf("nothing to send: give a number of probes, a count or a duration")
+	case p.Ramp != 0 && p.Rate == 0:
+		return p, setupErrorf("a ramp needs a rate to climb to")
+	case p.Count != 0 && p.Count <= p.rampFrames():
+		return p, setupErrorf("the ramp alone takes %d frames, and the count is %d", p.rampFrames(), p.Count)
+	}
+	p.CPUs, err = chooseCPUs(p.CPUs, threads)
+	return p, err
+}
+
+func (p Plan) rampFrames() uint64 { return uint64(math.Ceil(p.Rate * p.Ramp.Seconds() / 2)) }
+
+// frames returns the length of a load, or false where only the clock will tell.
+func (p Plan) frames() (uint64, bool) {
+	count := cmp.Or(p.Count, frame.MaxFrames)
+	if p.Duration == 0 || p.Rate == 0 {
+		return count, p.Duration == 0
+	}
+	return min(count, p.rampFrames()+uint64(max(math.Round(p.Rate*p.Duration.Seconds()), 1))), true
+}
+
+func chooseCPUs(wanted []int, threads int) ([]int, error) {
+	allowed, err := pace.AllowedCPUs()
+	if err != nil {
+		return nil, err
+	}
+	if len(wanted) == 0 {
+		wanted = allowed
+	}
+	if len(wanted) < threads {
+		return nil, setupErrorf("%d sending threads need a CPU each, and have only %v", threads, wanted)
+	}
+	for i, cpu := range wanted {
+		switch {
+		case !slices.Contains(allowed, cpu):
+			return nil, setupErrorf("CPU %d is not among those that this process may use, %v", cpu, allowed)
+		case slices.Contains(wanted[:i], cpu):
+			return nil, setupErrorf("CPU %d is named twice", cpu)
+		}
+	}
+	return wanted[:threads], nil
 }

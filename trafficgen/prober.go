@@ -4,18 +4,24 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/pace"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/stamp"
 )
+
+// stampTimeout is how long a NIC may take to deliver a departure stamp.
+const stampTimeout = 10 * time.Millisecond
 
 // A prober sends the probes of one run and pairs up their stamps.
 type prober struct {
 	account
-	socket *packet.ProbeSocket
-	buf    []byte
-	probes []probe // by sequence number
-	err    error   // from reading stamps
+	socket   *packet.ProbeSocket
+	probes   []probe // by sequence number
+	lastSend time.Duration
+	err      error // from reading stamps
 }
 
 type probe struct {
@@ -25,12 +31,11 @@ type probe struct {
 	left, arrived int64 // zero without a stamp
 }
 
-func newProber(g *Generator, run frame.Run, expected int) *prober {
+func newProber(g *Generator, run frame.Run, plan Plan) *prober {
 	p := &prober{
-		account: account{stream: g.probeShape.Stream(run, 0, g.targets, g.nextTarget), ring: g.probeRing},
+		account: newAccount(g.probeShape.Stream(run, 0, g.targets, g.nextTarget), g.probeRing, plan.Capture),
 		socket:  g.probeSocket,
-		buf:     make([]byte, g.probeShape.MaxLen()),
-		probes:  make([]probe, 0, expected),
+		probes:  make([]probe, 0, plan.Probes),
 	}
 	p.onReturn = func(seq uint64, f *packet.Frame) {
 		p.probes[seq].back = true
@@ -41,15 +46,23 @@ func newProber(g *Generator, run frame.Run, expected int) *prober {
 	return p
 }
 
+// ready reports whether a probe sent now could be stamped. Some NICs have room
+// for one departure stamp only, and silently skip frames until it has been read.
+func (p *prober) ready() bool { return !p.ring.HardwareStamps || !p.awaitingStamp() }
+
 // send offers the next probe to the port, and reports whether it counts as sent.
-func (p *prober) send(cold bool) (bool, error) {
-	key, outcome, err := p.socket.Send(p.buf[:p.stream.Write(p.buf, p.sent)])
-	if outcome != packet.Sent {
+func (p *prober) send(next probe, refusalIsLoss bool) (bool, error) {
+	now := pace.Now()
+	key, outcome, err := p.socket.Send(p.write(p.sent))
+	if outcome == packet.Busy || outcome == packet.Refused && !refusalIsLoss {
 		p.readStamps() // a refused frame may leave one, and room for them is short
 		return false, err
 	}
-	p.probes = append(p.probes, probe{key: key, cold: cold})
-	p.sent++
+	next.key = key
+	p.probes = append(p.probes, next)
+	p.lastSend = now
+	p.markSent(1, now)
+	p.readStamps()
 	return true, nil
 }
 
@@ -61,7 +74,9 @@ func (p *prober) receive() bool {
 	return p.account.receive()
 }
 
-func (p *prober) awaitingStamp() bool { return p.sent > 0 && p.probes[p.sent-1].left == 0 }
+func (p *prober) awaitingStamp() bool {
+	return p.sent > 0 && p.probes[p.sent-1].left == 0 && pace.Now()-p.lastSend < stampTimeout
+}
 
 func (p *prober) readStamps() {
 	for {
@@ -99,15 +114,15 @@ func (p *prober) find(key uint32) *probe {
 }
 
 // latency returns the samples, and the number of probes that should have given one and did not.
-func (p *prober) latency() (h Histogram, unstamped uint64) {
+func (p *prober) latency(offset stamp.Offset) (h Histogram, unstamped uint64) {
 	samples := make([]int64, 0, len(p.probes))
 	for _, probe := range p.probes {
-		switch {
+		switch ns := probe.arrived - probe.left - offset.At(probe.left); {
 		case !probe.back || probe.cold:
-		case probe.left == 0 || probe.arrived < probe.left:
+		case probe.left == 0 || probe.arrived == 0 || ns < 0:
 			unstamped++
 		default:
-			samples = append(samples, probe.arrived-probe.left)
+			samples = append(samples, ns)
 		}
 	}
 	return NewHistogram(samples...), unstamped

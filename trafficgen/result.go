@@ -3,6 +3,7 @@ package trafficgen
 import (
 	"fmt"
 	"net/netip"
+	"time"
 )
 
 // A Status says whether the figures of a Result hold.
@@ -54,11 +55,24 @@ type Result struct {
 	Misrouted *Misrouted `json:"misrouted,omitzero"` // one of the WrongNextHop frames
 
 	FrameSize int     `json:"frame_size"` // bytes with FCS; the mean of a mix
-	Rate      float64 `json:"rate"`       // frames a second, as achieved
+	ProbeSize int     `json:"probe_size"` // larger where probes must pose as PTP
+	Rate      float64 `json:"rate"`       // frames a second, as achieved after the ramp
+
+	// Of a load:
+	Engine   Engine `json:"engine,omitzero"`
+	ZeroCopy bool   `json:"zero_copy,omitzero"`
+	Late     uint64 `json:"late,omitzero"` // frames handed to the kernel over 1 µs after their time
+	// Stall is the furthest that a sender fell behind. It then sent Stall × Rate
+	// frames in a burst, which may be what a router lost.
+	Stall time.Duration `json:"stall,omitzero"`
 
 	Timestamps Timestamps `json:"timestamps"`
 	Latency    Histogram  `json:"latency"`
 	Unstamped  uint64     `json:"unstamped"` // probes that came back but lack a usable stamp
+	// ClockError bounds the error of every sample, where the two ports have different clocks.
+	ClockError time.Duration `json:"clock_error,omitzero"`
+
+	Pcap []byte `json:"pcap,omitzero"` // a pcap file, if the plan asked for a capture
 }
 
 // Misrouted describes a frame that came back by the wrong next hop.

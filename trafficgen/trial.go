@@ -1,16 +1,17 @@
 package trafficgen
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/port"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/stamp"
 )
 
 // patience is how long a port may refuse every frame before a run gives up on it.
@@ -18,75 +19,94 @@ const patience = time.Second
 
 var errStuck = errors.New("the port has stopped taking frames")
 
-// A trial is one run of one generator, from the state of the ports before it to its Result.
+// isPortFailure tells the errors that are a finding about the link from those of the tester.
+func isPortFailure(err error) bool {
+	return errors.Is(err, errStuck) || errors.Is(err, unix.ENETDOWN) || errors.Is(err, unix.ENXIO)
+}
+
+// A trial is one run of one generator.
 type trial struct {
 	g                  *Generator
+	plan               Plan
 	txBefore, rxBefore port.State
-	prober             *prober
+	clockOffset        func() (stamp.Offset, error)
 
-	rate     float64
-	cutShort error // why the port let the sending end early
+	prober  *prober
+	senders []*sender // none in an idle run
+
+	// Of an idle run; senders keep their own.
+	idleTime time.Duration
+	cutShort error
+}
+
+// runTrials gives each generator a trial, has send carry them out, and returns their results.
+func runTrials(plan Plan, gens []*Generator, send func([]*trial) error) (_ []Result, err error) {
+	// All queues open first, because that can reset a link that another generator watches.
+	for i, g := range gens {
+		switch {
+		case g.closers == nil:
+			return nil, fmt.Errorf("generator: %w", os.ErrClosed)
+		case slices.Contains(gens[:i], g):
+			return nil, setupErrorf("a generator is named twice; open a second one")
+		case plan.isLoad():
+			if err := g.openQueues(); err != nil {
+				return nil, err
+			}
+		}
+		time.Sleep(time.Until(g.stampsReady))
+	}
+
+	trials := make([]*trial, len(gens))
+	for i, g := range gens {
+		if trials[i], err = g.newTrial(plan); err != nil {
+			return nil, err
+		}
+		defer trials[i].clockOffset() //nolint:errcheck // only stops the tracking; result reports its error
+	}
+	if err := send(trials); err != nil {
+		return nil, err
+	}
+	results := make([]Result, len(trials))
+	for i, t := range trials {
+		if results[i], err = t.result(); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
 }
 
 func (g *Generator) newTrial(plan Plan) (t *trial, err error) {
-	if g.closers == nil {
-		return nil, fmt.Errorf("generator: %w", os.ErrClosed)
+	run := frame.NewRun()
+	t = &trial{g: g, plan: plan, prober: newProber(g, run, plan)}
+	if plan.isLoad() {
+		for i, q := range g.queues {
+			a := newAccount(g.loadShape.Stream(run, uint8(i+1), g.targets, q.nextTarget), q.ring, plan.Capture)
+			t.senders = append(t.senders, newSender(a, q.engine, plan, i, len(g.queues)))
+		}
+		first := t.senders[0]
+		first.probes = newProbeSlotter(t.prober, plan, first, g.tx.RefusalIsLoss())
 	}
-	time.Sleep(time.Until(g.stampsReady))
 
-	t = &trial{g: g, prober: newProber(g, frame.NewRun(), plan.Probes)}
 	if t.txBefore, err = stateIfUp(g.tx); err != nil {
 		return nil, err
 	}
 	if t.rxBefore, err = stateIfUp(g.rx); err != nil {
 		return nil, err
 	}
-	return t, g.probeRing.Reset(t.prober.stream.Filter(true))
-}
-
-// isPortFailure tells the errors that are a finding about the link from those of the tester.
-func isPortFailure(err error) bool {
-	return errors.Is(err, errStuck) || errors.Is(err, unix.ENETDOWN) || errors.Is(err, unix.ENXIO)
-}
-
-// result closes the accounts, once the drain is over.
-func (t *trial) result() (Result, error) {
-	g := t.g
-	t.prober.readStamps()
-	g.nextTarget = t.prober.stream.TargetIndex(t.prober.sent)
-
-	r := Result{FrameSize: g.probeShape.MeanSize(), Rate: t.rate, Timestamps: Software}
-	r.Latency, r.Unstamped = t.prober.latency()
-	t.prober.addTo(&r)
-	drops, dropsErr := t.prober.ring.Drops()
-
-	tx, txErr := g.tx.State()
-	rx, rxErr := g.rx.State()
-	if err := errors.Join(t.prober.err, dropsErr, txErr, rxErr); err != nil {
-		return Result{}, err
+	for i, a := range t.accounts() {
+		if err := a.ring.Reset(a.stream.Filter(i == 0)); err != nil {
+			return nil, err
+		}
 	}
-	drops += growth(t.txBefore.TXDrops, tx.TXDrops) + growth(t.rxBefore.RXDrops, rx.RXDrops)
-
-	// The tester may have dropped foreign frames too, but no more of ours than are missing.
-	missing := growth(r.Received+r.Corrupted, r.Sent)
-	r.TesterDrops = min(drops, missing)
-	r.Lost = missing - r.TesterDrops
-
-	r.Status, r.Reason = judge(r, circumstances{
-		tx: g.tx.Name, rx: g.rx.Name, gateway: g.config.Gateway,
-		linkFault: cmp.Or(linkFault(g.tx, t.txBefore, tx), linkFault(g.rx, t.rxBefore, rx)),
-		cutShort:  t.cutShort,
-		damage:    t.prober.damage,
-	})
-	return r, nil
+	t.clockOffset = g.hardware.Track()
+	return t, nil
 }
 
-// growth returns by how much to exceeds from.
-func growth(from, to uint64) uint64 { return max(from, to) - from }
-
-func linkFault(p port.Port, before, after port.State) string {
-	if after.Down != nil || after.CarrierChanges != before.CarrierChanges {
-		return fmt.Sprintf("the link of %s went down during the run", p.Name)
+// accounts returns that of the probes, which also counts foreign frames, and then those of the load.
+func (t *trial) accounts() []*account {
+	accounts := []*account{&t.prober.account}
+	for _, s := range t.senders {
+		accounts = append(accounts, &s.account)
 	}
-	return ""
+	return accounts
 }

@@ -32,3 +32,6 @@ func Nap(d time.Duration) {
 	ts := unix.NsecToTimespec(int64(d))
 	_ = unix.Nanosleep(&ts, nil) // a signal only makes the nap shorter
 }
+
+// Wall converts a reading of Now to nanoseconds since 1970.
+func Wall(t time.Duration) int64 { return epoch.UnixNano() + int64(t) }

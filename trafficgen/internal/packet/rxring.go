@@ -8,14 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// rxHeadroom is where the kernel puts an Ethernet frame in a slot.
-const rxHeadroom = 66
+// RXHeadroom is where the kernel puts an Ethernet frame in a slot.
+const RXHeadroom = 66
 
 // An RXRing receives what arrives at a port, whichever MAC it is for.
 type RXRing struct {
 	ring
-	next     int
-	hardware bool
+	HardwareStamps bool
+	next           int
 }
 
 // A Frame is a received frame. Its bytes are the ring's until Release.
@@ -42,8 +42,8 @@ func OpenRXRing(index, maxLen, slots int, hardwareStamps bool) (*RXRing, error) 
 	if err != nil {
 		return nil, err
 	}
-	r := &RXRing{hardware: hardwareStamps}
-	if r.ring, err = s.mapRing(unix.PACKET_RX_RING, rxHeadroom+maxLen, slots); err == nil {
+	r := &RXRing{HardwareStamps: hardwareStamps}
+	if r.ring, err = s.mapRing(unix.PACKET_RX_RING, RXHeadroom+maxLen, slots); err == nil {
 		err = r.listen(index)
 	}
 	if err != nil {
@@ -103,7 +103,7 @@ func (r *RXRing) Peek(f *Frame) bool {
 	f.VLAN = header.Vlan_tci & 0xfff
 	f.Time = int64(header.Sec)*1e9 + int64(header.Nsec)
 	// Without its flag the time is another clock's, or that of the copy into the ring.
-	if r.hardware {
+	if r.HardwareStamps {
 		f.Stamped = status&unix.TP_STATUS_TS_RAW_HARDWARE != 0
 	} else {
 		f.Stamped = status&unix.TP_STATUS_TS_SOFTWARE != 0

@@ -18,12 +18,16 @@ type Port struct {
 	MAC   [6]byte
 	MTU   int
 
-	// Virtual is set for veth and tap. They have no queue of their own: a frame
-	// that they refuse found the queue of the other side full.
-	Virtual bool
-	// Shaped is set when a token bucket limits what the port sends.
-	Shaped bool
+	Shaped bool // a token bucket limits what it sends
+	HasXDP bool // its driver runs an XDP program
+
+	virtual bool // veth or tap
 }
+
+// RefusalIsLoss reports whether a frame that the port refuses was offered to the
+// router and lost. Veth and tap have no queue of their own: what was full is the
+// queue of the other side.
+func (p Port) RefusalIsLoss() bool { return p.virtual && !p.Shaped }
 
 // Find returns the port of that name.
 func Find(name string) (Port, error) {
@@ -42,7 +46,8 @@ func Find(name string) (Port, error) {
 		Index:   attrs.Index,
 		MAC:     [6]byte(attrs.HardwareAddr),
 		MTU:     attrs.MTU,
-		Virtual: link.Type() == "veth" || link.Type() == "tuntap",
+		HasXDP:  attrs.Xdp != nil && attrs.Xdp.AttachMode == nl.XDP_ATTACHED_DRV,
+		virtual: link.Type() == "veth" || link.Type() == "tuntap",
 	}
 
 	qdiscs, err := retry(func() ([]netlink.Qdisc, error) { return netlink.QdiscList(link) })
@@ -105,7 +110,7 @@ func (p Port) parseState(message []byte) (State, error) {
 	}
 	if stats := link.Attrs().Statistics; stats != nil {
 		s.RXDrops = stats.RxDropped + stats.RxMissedErrors + stats.RxFifoErrors + stats.RxOverErrors
-		if !p.Virtual {
+		if !p.virtual {
 			s.TXDrops = stats.TxDropped
 		}
 	}

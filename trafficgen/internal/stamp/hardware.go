@@ -1,0 +1,129 @@
+package stamp
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// usableFilters are those that stamp a probe, best first. All but the first
+// need it to be a PTPv2 Sync message over UDP.
+var usableFilters = []int32{
+	unix.HWTSTAMP_FILTER_ALL,
+	unix.HWTSTAMP_FILTER_PTP_V2_L4_EVENT,
+	unix.HWTSTAMP_FILTER_PTP_V2_EVENT,
+	unix.HWTSTAMP_FILTER_PTP_V2_L4_SYNC,
+	unix.HWTSTAMP_FILTER_PTP_V2_SYNC,
+}
+
+// Hardware is a pair of ports that were set up to stamp frames.
+type Hardware struct {
+	// PTPOnly is set when the receiving port stamps nothing but PTP.
+	PTPOnly bool
+
+	kernel           Kernel
+	txClock, rxClock int
+	undo             []func() error
+}
+
+// Enable turns on stamping of what leaves tx and arrives at rx. If that cannot be
+// had, the error says why and the ports are as they were.
+func Enable(kernel Kernel, tx, rx string) (*Hardware, error) {
+	txInfo, err := kernel.Abilities(tx)
+	if err != nil {
+		return nil, fmt.Errorf("asking %s about timestamps: %w", tx, err)
+	}
+	rxInfo, err := kernel.Abilities(rx)
+	if err != nil {
+		return nil, fmt.Errorf("asking %s about timestamps: %w", rx, err)
+	}
+	switch {
+	case txInfo.So_timestamping&unix.SOF_TIMESTAMPING_TX_HARDWARE == 0 || txInfo.Tx_types&(1<<unix.HWTSTAMP_TX_ON) == 0:
+		return nil, fmt.Errorf("%s does not stamp the frames that it sends", tx)
+	case rxInfo.So_timestamping&unix.SOF_TIMESTAMPING_RX_HARDWARE == 0:
+		return nil, fmt.Errorf("%s does not stamp the frames that it receives", rx)
+	case tx != rx && (txInfo.Phc_index < 0 || rxInfo.Phc_index < 0):
+		return nil, fmt.Errorf("%s and %s do not both name their clock, so their stamps cannot be compared", tx, rx)
+	}
+
+	h := &Hardware{kernel: kernel, txClock: int(txInfo.Phc_index), rxClock: int(rxInfo.Phc_index)}
+	if err := h.enable(tx, rx, rxInfo.Rx_filters); err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	return h, nil
+}
+
+func (h *Hardware) enable(tx, rx string, offeredFilters uint32) error {
+	if h.txClock != h.rxClock {
+		if _, err := h.compareClocks(); err != nil {
+			return err
+		}
+	}
+	if granted, err := h.change(tx, txType, unix.HWTSTAMP_TX_ON); err != nil {
+		return err
+	} else if granted != unix.HWTSTAMP_TX_ON {
+		return fmt.Errorf("%s did not turn on stamping of the frames that it sends", tx)
+	}
+
+	var refusal error
+	for _, filter := range usableFilters {
+		if offeredFilters&(1<<filter) == 0 {
+			continue
+		}
+		granted, err := h.change(rx, rxFilter, filter)
+		if granted == unix.HWTSTAMP_FILTER_SOME { // what was asked for, and more
+			granted = filter
+		}
+		if err == nil && slices.Contains(usableFilters, granted) {
+			h.PTPOnly = granted != unix.HWTSTAMP_FILTER_ALL
+			return nil
+		}
+		refusal = err
+	}
+	return errors.Join(fmt.Errorf("%s has no receive filter that stamps UDP frames", rx), refusal)
+}
+
+// A field selects one half of a port's setting. The other half may be in use by
+// a generator for the opposite direction, and is left alone.
+type field func(*unix.HwTstampConfig) *int32
+
+func txType(c *unix.HwTstampConfig) *int32   { return &c.Tx_type }
+func rxFilter(c *unix.HwTstampConfig) *int32 { return &c.Rx_filter }
+
+// change sets a field until Close, and returns the value that the driver granted.
+func (h *Hardware) change(port string, f field, value int32) (int32, error) {
+	before, granted, err := h.swap(port, f, value)
+	if err == nil && granted != before {
+		h.undo = append(h.undo, func() error {
+			_, _, err := h.swap(port, f, before)
+			return err
+		})
+	}
+	return granted, err
+}
+
+func (h *Hardware) swap(port string, f field, value int32) (before, granted int32, err error) {
+	setting, err := h.kernel.Setting(port)
+	if err != nil {
+		return 0, 0, fmt.Errorf("reading the timestamp setting of %s: %w", port, err)
+	}
+	if before = *f(setting); before != value {
+		*f(setting) = value
+		if err := h.kernel.Set(port, setting); err != nil {
+			return 0, 0, fmt.Errorf("changing the timestamp setting of %s: %w", port, err)
+		}
+	}
+	return before, *f(setting), nil
+}
+
+// Close puts the ports' settings back.
+func (h *Hardware) Close() error {
+	var err error
+	for _, undo := range slices.Backward(h.undo) {
+		err = errors.Join(err, undo())
+	}
+	h.undo = nil
+	return err
+}
