@@ -55,7 +55,8 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-	// one command a line, in alphabetical order
+		// one command a line, in alphabetical order
+		vmCommand(),
 	)
 	return root
 }

@@ -1,0 +1,119 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// streamPort is the name of the virtio-serial port that carries the stream.
+	streamPort = "fwdbench"
+	// greeting is the first thing on the stream. It tells Boot that Init is done.
+	greeting = "ready\n"
+)
+
+// Init is for PID 1 of a guest to call first. It mounts /proc, /sys and /dev,
+// starts the program afresh, and this time loads the drivers and returns the
+// stream to the host. The ports of the rocker switch then exist as eth0, eth1
+// and so on in the order of [Machine.Taps], all down.
+func Init() (io.ReadWriteCloser, error) {
+	if !inGuest() {
+		return nil, errors.New("not PID 1 of an fwdbench guest")
+	}
+	if _, err := os.Stat("/proc/self"); err != nil {
+		return nil, mountAndRestart()
+	}
+	for _, name := range bootModules {
+		if err := LoadModule(name); err != nil {
+			return nil, err
+		}
+	}
+	stream, err := openStream()
+	if err != nil {
+		return nil, err
+	}
+	// Until the driver hears that the host's end is open, a read would give EOF
+	// but a write waits.
+	if _, err := stream.WriteString(greeting); err != nil {
+		stream.Close()
+		return nil, err
+	}
+	return stream, nil
+}
+
+// mountAndRestart returns only if it fails. The restart is for the libraries
+// that read /proc as they are initialized: cilium/ebpf remembers a failure.
+func mountAndRestart() error {
+	for dir, kind := range map[string]string{"/proc": "proc", "/sys": "sysfs", "/dev": "devtmpfs"} {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+		if err := unix.Mount(kind, dir, kind, 0, ""); err != nil {
+			return fmt.Errorf("mounting %s: %w", dir, err)
+		}
+	}
+	return os.NewSyscallError("exec", unix.Exec(os.Args[0], os.Args, os.Environ()))
+}
+
+// inGuest tells a guest from a container, which has a PID 1 too.
+func inGuest() bool {
+	_, err := os.Stat(filepath.Join("/", modulesDir, dependsFile))
+	return err == nil && os.Getpid() == 1
+}
+
+// LoadModule loads one of the image's modules into the guest that calls it,
+// after those it depends on. It may be loaded already, or built in.
+func LoadModule(name string) error {
+	var depends moduleDepends
+	if err := readJSON(filepath.Join("/", modulesDir, dependsFile), &depends); err != nil {
+		return err
+	}
+	return depends.load(name)
+}
+
+func (d moduleDepends) load(name string) error {
+	first, ok := d[name]
+	if !ok {
+		return fmt.Errorf("the guest has no module %s", name)
+	}
+	if _, err := os.Stat("/sys/module/" + name); err == nil {
+		return nil
+	}
+	for _, other := range first {
+		if err := d.load(other); err != nil {
+			return err
+		}
+	}
+	ko, err := os.ReadFile(filepath.Join("/", modulesDir, name+".ko"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // built in
+	} else if err != nil {
+		return err
+	}
+	if err := unix.InitModule(ko, ""); err != nil && !errors.Is(err, unix.EEXIST) {
+		return fmt.Errorf("loading %s: %w", name, err)
+	}
+	return nil
+}
+
+// openStream waits for the port, which QEMU announces after the driver has loaded.
+func openStream() (*os.File, error) {
+	for range 6000 {
+		names, _ := filepath.Glob("/sys/class/virtio-ports/*/name")
+		for _, path := range names {
+			if name, _ := os.ReadFile(path); strings.TrimSpace(string(name)) == streamPort {
+				return os.OpenFile("/dev/"+filepath.Base(filepath.Dir(path)), os.O_RDWR, 0)
+			}
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return nil, fmt.Errorf("no virtio-serial port named %s appeared", streamPort)
+}

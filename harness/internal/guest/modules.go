@@ -1,0 +1,132 @@
+package guest
+
+import (
+	"bytes"
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The modules of an image, besides those that they depend on. A change here is
+// a change of cacheFormat.
+var (
+	bootModules  = []string{"virtio_pci", "virtio_console", "rocker"} // loaded by Init
+	spareModules = []string{"netdevsim", "veth"}                      // left to LoadModule
+)
+
+// dependsFile, beside the modules, holds their moduleDepends.
+const dependsFile = "depends.json"
+
+// moduleDepends maps each module to those that must be loaded before it. A
+// module that is built into the kernel has an entry and no file.
+type moduleDepends map[string][]string
+
+// collectModules copies the image's modules out of the trees into dir, uncompressed.
+func collectModules(ctx context.Context, w *workshop, dir string, trees ...string) error {
+	files, builtIn, err := findModules(trees)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	depends := make(moduleDepends)
+	for queue := slices.Concat(bootModules, spareModules); len(queue) > 0; queue = queue[1:] {
+		name := queue[0]
+		if _, done := depends[name]; done {
+			continue
+		}
+		switch {
+		case builtIn[name]:
+			depends[name] = nil
+		case files[name] == "":
+			return fmt.Errorf("the kernel has no module %s", name)
+		default:
+			if depends[name], err = copyModule(ctx, w, files[name], filepath.Join(dir, name+".ko")); err != nil {
+				return fmt.Errorf("module %s: %w", name, err)
+			}
+			queue = append(queue, depends[name]...)
+		}
+	}
+	return writeJSON(filepath.Join(dir, dependsFile), depends)
+}
+
+// findModules lists the module files in the trees and the modules that need none.
+func findModules(trees []string) (files map[string]string, builtIn map[string]bool, err error) {
+	files, builtIn = make(map[string]string), make(map[string]bool)
+	visit := func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == "modules.builtin":
+			list, err := os.ReadFile(path)
+			for file := range strings.FieldsSeq(string(list)) {
+				builtIn[moduleName(file)] = true
+			}
+			return err
+		case slices.Contains([]string{"ko", "ko.xz", "ko.zst"}, afterDot(entry.Name())):
+			files[moduleName(path)] = path
+		}
+		return nil
+	}
+	for _, tree := range trees {
+		if err := filepath.WalkDir(tree, visit); err != nil {
+			return nil, nil, err
+		}
+	}
+	return files, builtIn, nil
+}
+
+func afterDot(name string) string {
+	_, extensions, _ := strings.Cut(name, ".")
+	return extensions
+}
+
+// moduleName returns the kernel's name for the module in a file.
+func moduleName(path string) string {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	return strings.ReplaceAll(name, "-", "_")
+}
+
+func copyModule(ctx context.Context, w *workshop, from, to string) (depends []string, err error) {
+	ko, err := os.ReadFile(from)
+	if err != nil {
+		return nil, err
+	}
+	if ko, err = decompress(ctx, w, ko); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(to, ko, 0o644); err != nil {
+		return nil, err
+	}
+	return modinfoDepends(ko)
+}
+
+func modinfoDepends(ko []byte) (names []string, err error) {
+	file, err := elf.NewFile(bytes.NewReader(ko))
+	if err != nil {
+		return nil, err
+	}
+	section := file.Section(".modinfo")
+	if section == nil {
+		return nil, errors.New("no .modinfo section")
+	}
+	info, err := section.Data()
+	if err != nil {
+		return nil, err
+	}
+	for field := range strings.SplitSeq(string(info), "\x00") {
+		if list, ok := strings.CutPrefix(field, "depends="); ok && list != "" {
+			for name := range strings.SplitSeq(list, ",") {
+				names = append(names, moduleName(name))
+			}
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,193 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// bootTimeout is far above the seconds that an emulated boot takes on an idle host.
+const bootTimeout = 3 * time.Minute
+
+// StartFunc starts QEMU, in the network namespace where the taps belong, and
+// sees to it that QEMU dies with this process. It returns the command's Wait.
+type StartFunc func(*exec.Cmd) (wait func() error, err error)
+
+// VM is a running guest. It has no file on the host.
+type VM struct {
+	cpu string
+	kvm bool
+
+	stream  net.Conn
+	console *console
+	monitor *monitor
+
+	qemu    *os.Process
+	exited  chan struct{} // closed once QEMU has ended and the console is complete
+	exitErr error
+}
+
+// Boot starts a guest and returns when its PID 1 has called [Init]. The context
+// bounds the boot alone. If the guest fails, the error quotes its console.
+func Boot(ctx context.Context, m Machine, start StartFunc) (*VM, error) {
+	kvm := kvmUsable()
+	m = m.withDefaults(kvm)
+	if err := m.validate(); err != nil {
+		return nil, err
+	}
+	version, err := installedQEMU(ctx)
+	if err != nil {
+		return nil, err
+	}
+	root, err := initramfs(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+
+	vm := &VM{cpu: m.CPU, kvm: kvm, exited: make(chan struct{})}
+	if err := vm.launch(exec.Command(qemu.name, m.qemuArgs(kvm, version)...), root, start); err != nil {
+		return nil, fmt.Errorf("starting QEMU: %w", err)
+	}
+	if err := vm.awaitInit(ctx); err != nil {
+		vm.Close()
+		return nil, fmt.Errorf("booting Linux %s: %w", m.Image.Release, err)
+	}
+	return vm, nil
+}
+
+func (vm *VM) launch(cmd *exec.Cmd, initramfs *os.File, start StartFunc) (err error) {
+	ours := make(map[int]net.Conn)
+	defer func() {
+		if err != nil {
+			for _, conn := range ours {
+				conn.Close()
+			}
+		}
+	}()
+	for fd := fdStream; fd < fdInitramfs; fd++ {
+		conn, theirs, err := socketPair()
+		if err != nil {
+			return err
+		}
+		defer theirs.Close()
+		ours[fd], cmd.ExtraFiles = conn, append(cmd.ExtraFiles, theirs)
+		if fd == fdConsole {
+			cmd.Stdout, cmd.Stderr = theirs, theirs // QEMU's complaints join the guest's
+		}
+	}
+	cmd.ExtraFiles = append(cmd.ExtraFiles, initramfs)
+
+	wait, err := start(cmd)
+	if err != nil {
+		return err
+	}
+	vm.qemu, vm.stream, vm.console = cmd.Process, ours[fdStream], new(console)
+	// After an error in KVM, QEMU halts the guest and would wait for ever.
+	vm.monitor = newMonitor(ours[fdMonitor], func() { _ = vm.qemu.Kill() })
+	go func() {
+		_, _ = io.Copy(vm.console, ours[fdConsole]) // until QEMU ends
+		ours[fdConsole].Close()
+		vm.exitErr = wait()
+		close(vm.exited)
+	}()
+	return nil
+}
+
+func socketPair() (ours net.Conn, theirs *os.File, err error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	file, theirs := os.NewFile(uintptr(fds[0]), "qemu"), os.NewFile(uintptr(fds[1]), "qemu")
+	defer file.Close()
+	if ours, err = net.FileConn(file); err != nil {
+		theirs.Close()
+		return nil, nil, err
+	}
+	return ours, theirs, nil
+}
+
+func (vm *VM) awaitInit(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { vm.stream.Close() })
+
+	_, err := io.ReadFull(vm.Stream(), make([]byte, len(greeting)))
+	switch {
+	case stop():
+		return err
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return vm.console.quote(fmt.Errorf("no word from the guest's init: %w", ctx.Err()))
+	}
+	return ctx.Err()
+}
+
+// Stream returns the host's end of the stream that [Init] returned in the guest.
+// When the guest dies, reads and writes fail with an error that quotes its console.
+func (vm *VM) Stream() io.ReadWriteCloser { return stream{vm} }
+
+// Accelerated reports whether the guest runs under KVM. If not, its CPU is emulated.
+func (vm *VM) Accelerated() bool { return vm.kvm }
+
+// CPU returns QEMU's name for the guest's CPU model.
+func (vm *VM) CPU() string { return vm.cpu }
+
+// Console returns the latest output of the guest's kernel, its PID 1 and QEMU.
+func (vm *VM) Console() string { return vm.console.String() }
+
+// Monitor runs a QMP command. Args and reply are JSON objects and may be nil.
+// A guest cannot be paused: "stop" ends it.
+func (vm *VM) Monitor(ctx context.Context, command string, args, reply any) error {
+	if err := vm.monitor.execute(ctx, command, args, reply); err != nil {
+		return fmt.Errorf("QMP %s: %w", command, err)
+	}
+	return nil
+}
+
+// Close ends QEMU and waits for it. A guest has nothing to save, so it gets no warning.
+func (vm *VM) Close() error {
+	vm.stream.Close()
+	vm.monitor.close()
+	if err := vm.qemu.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
+		return fmt.Errorf("ending QEMU: %w", err)
+	}
+	<-vm.exited
+	return nil
+}
+
+type stream struct{ vm *VM }
+
+func (s stream) Read(p []byte) (int, error) {
+	n, err := s.vm.stream.Read(p)
+	return n, s.explain(err)
+}
+
+func (s stream) Write(p []byte) (int, error) {
+	n, err := s.vm.stream.Write(p)
+	return n, s.explain(err)
+}
+
+func (s stream) Close() error { return s.vm.stream.Close() }
+
+// explain gives the cause of a broken stream: QEMU closes its end only as it exits.
+func (s stream) explain(err error) error {
+	if err == nil || errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	select {
+	case <-s.vm.exited:
+		if err = errors.New("the guest died"); s.vm.exitErr != nil {
+			err = fmt.Errorf("QEMU ended: %w", s.vm.exitErr)
+		}
+	case <-time.After(10 * time.Second):
+	}
+	return s.vm.console.quote(err)
+}
