@@ -52,8 +52,8 @@ func TestLossAndDuplicatesAreExact(t *testing.T) {
 
 func TestCalibrate(t *testing.T) {
 	withRouter(t, func(t *testing.T, r router) {
-		testenv.Shell(t, "ip link add tx up type veth peer name rx; ip link set rx up")
-		c, err := trafficgen.Calibrate(t.Context(), trafficgen.Config{TX: "tx", RX: "rx"}, trafficgen.Plan{Duration: 100 * time.Millisecond})
+		testenv.Shell(t, "ip link add near up type veth peer name far; ip link set far up")
+		c, err := trafficgen.Calibrate(t.Context(), trafficgen.Config{TX: "near", RX: "far"}, trafficgen.Plan{Duration: 100 * time.Millisecond})
 		if err != nil {
 			t.Fatal(err)
 		}
