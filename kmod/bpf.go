@@ -55,7 +55,7 @@ type bpfEngine struct {
 	port    *net.Interface
 	objects fibbpf.LookupObjects
 	keys    *ebpf.Memory // the program's array, mapped
-	frame   [64]byte // BPF_PROG_RUN wants one; the program never reads it
+	frame   [64]byte     // BPF_PROG_RUN wants one; the program never reads it
 }
 
 func (e *bpfEngine) run(family uint8, keys []key, nanos []int64) (hits int, err error) {
