@@ -21,12 +21,6 @@ func (e setupError) Unwrap() error      { return e.error }
 
 func setupErrorf(format string, args ...any) error { return setupError{fmt.Errorf(format, args...)} }
 
-// A Target is a destination, and the MAC that the router must send its frames to.
-type Target struct {
-	Addr    netip.Addr `json:"addr"`
-	NextHop MAC        `json:"next_hop,omitzero"` // zero is not checked
-}
-
 // A Config says where frames go and what they look like. TX, Gateway and Targets
 // are required.
 type Config struct {
@@ -105,7 +99,7 @@ func (c Config) resolve() (Config, error) {
 func (c Config) checkAddresses() error {
 	for _, t := range c.Targets {
 		switch {
-		case !t.Addr.IsGlobalUnicast() || t.Addr.Is4In6():
+		case !forwardable(t.Addr):
 			return setupErrorf("%s is no destination that a router forwards to", t.Addr)
 		case t.Addr.Is4() != c.Source.Is4():
 			return setupErrorf("the destination %s and the source %s are of different families", t.Addr, c.Source)

@@ -56,6 +56,8 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		// one command a line, in alphabetical order
+		calibrateCommand(),
+		sendCommand(),
 		vmCommand(),
 	)
 	return root
