@@ -37,13 +37,13 @@ func defaults() Profile {
 		Families:     []int{4, 6},
 		Paths:        []string{"kernel"},
 		Destinations: []string{"random"},
-		WorkingSet:   100_000,
+		WorkingSet:   50_000,
 		FrameSizes:   []int{64},
 		Measure:      []string{"latency"},
 		Rounds:       10,
 		Probes:       4096,
-		ProbeRate:    50_000,
-		Lookups:      100_000,
+		ProbeRate:    100_000,
+		Lookups:      50_000,
 		Seed:         1,
 	}
 }

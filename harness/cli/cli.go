@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/fwdbench/fwdbench/harness"
 )
 
 const (
@@ -23,6 +25,8 @@ const (
 // Main runs the command named by args and returns its exit status: 0 when
 // done, 1 when it failed or a trial was invalid, 2 for bad usage or input.
 func Main(args []string) int {
+	harness.ServeAgent()
+
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
@@ -33,9 +37,12 @@ func Main(args []string) int {
 	root.SetArgs(args)
 
 	cmd, err := root.ExecuteContextC(ctx)
+	var status exitStatus
 	switch {
 	case err == nil:
 		return 0
+	case errors.As(err, &status):
+		return int(status)
 	case !started:
 		fmt.Fprintf(os.Stderr, "fwdbench: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
 		return exitBadInput
@@ -55,8 +62,10 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		// one command a line, in alphabetical order
 		calibrateCommand(),
+		exportCommand(),
+		profilesCommand(),
+		runCommand(),
 		sendCommand(),
 		vmCommand(),
 	)

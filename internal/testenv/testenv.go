@@ -75,6 +75,9 @@ func Shell(t testing.TB, script string) string {
 func Binary(t testing.TB) string {
 	t.Helper()
 	path := filepath.Join(Root(), "bin", "fwdbench")
+	if os.Getenv("FWDBENCH_BUILT") != "" { // by make, which has the user's Go caches
+		return path
+	}
 	cmd := exec.Command("go", "build", "-o", path, ".")
 	cmd.Dir = Root()
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")

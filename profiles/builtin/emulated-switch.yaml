@@ -12,4 +12,3 @@ measure: [latency, lookup]
 rounds: 6
 probes: 1000
 probe_rate: 500
-lookups: 50000

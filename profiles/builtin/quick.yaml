@@ -5,7 +5,7 @@ tables: [synthetic:default-route, synthetic:full-view]
 families: [4, 6]
 paths: [kernel, xdp-fib]
 destinations: random
-working_set: 100000
+working_set: 50000
 frame_sizes: [64]
 measure: [latency, lookup]
 rounds: 10

@@ -1,0 +1,54 @@
+# Every target installs the Debian packages that it needs, through sudo if it must.
+
+FWDBENCH := bin/fwdbench
+LINTER   := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+# Tests make namespaces and load BPF, so they run as root; the compiler does not.
+SUDO    := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=PATH,CI,FWDBENCH_BUILT)
+GO_TEST := FWDBENCH_BUILT=1 go test $(if $(SUDO),-exec '$(SUDO)')
+
+.PHONY: build demo test race lint check-generated cross bench go
+
+build: go
+	CGO_ENABLED=0 go build -o $(FWDBENCH) .
+
+demo: build
+	$(SUDO) $(FWDBENCH) run quick
+	@echo
+	@if scripts/setup guest && $(SUDO) $(FWDBENCH) vm prepare; then \
+		$(SUDO) $(FWDBENCH) run emulated-switch; \
+	else \
+		echo "emulated-switch was left out: no guest can be had here, for the reason above."; \
+	fi
+
+# One package at a time: tests that share two cores with a guest lose frames.
+test: build
+	scripts/setup test
+	scripts/setup guest
+	$(GO_TEST) -p 1 -count 1 -timeout 40m ./...
+
+race: build
+	scripts/setup test
+	CGO_ENABLED=1 $(GO_TEST) -race -short -p 1 -count 1 -timeout 40m ./...
+
+lint: go
+	go build ./...
+	go vet ./...
+	go run $(LINTER) run
+
+check-generated: go
+	scripts/setup test
+	go generate ./...
+	go mod tidy -diff
+	@git diff --exit-code --stat -- '*_bpfel.*' || { echo "Generated files were stale; commit them." >&2; exit 1; }
+
+cross: go
+	CGO_ENABLED=0 GOARCH=arm64 go build -o $(FWDBENCH)-arm64 .
+	GOARCH=arm64 go vet ./...
+
+bench: build
+	scripts/setup bench
+	$(GO_TEST) -run '^$$' -bench . -benchtime 1x -timeout 60m ./bench
+
+go:
+	@scripts/setup go

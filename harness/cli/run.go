@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwdbench/fwdbench/harness"
+	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/report"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+type runFlags struct {
+	table, out string
+	overrides  []string
+	asJSON     bool
+}
+
+func runCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run [PROFILE]",
+		Short: "Measure a profile and leave a run directory with a report",
+		Long: "Run loads each table into each forwarding path, sends the same frames through them,\n" +
+			"and prints latency, loss and lookup cost with the proof of who forwarded.\n" +
+			"PROFILE is a built-in name (see 'fwdbench profiles') or a file; the default is quick.",
+		Example: "  fwdbench run\n" +
+			"  fwdbench run --table my-routes.txt.gz --set rounds=20\n" +
+			"  fwdbench run emulated-switch --out runs/switch",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !privileged() {
+				return rerunInUserNamespace(cmd.Context())
+			}
+			p, err := profiles.Load(append(args, "quick")[0], flags.overrides...)
+			if err != nil {
+				return inputError{err}
+			}
+			return runProfile(cmd, p, flags)
+		},
+	}
+	cmd.Flags().StringVar(&flags.table, "table", "", "measure the routes in `FILE` in place of the profile's largest table")
+	cmd.Flags().StringArrayVar(&flags.overrides, "set", nil, "override one key of the profile, as `KEY=VALUE`; may be repeated")
+	cmd.Flags().StringVar(&flags.out, "out", "", "the new run directory `DIR` (default runs/PROFILE-TIME)")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the result rows in place of the table")
+	return cmd
+}
+
+func runProfile(cmd *cobra.Command, p *profiles.Profile, flags runFlags) error {
+	if cmd.Flags().Changed("table") && flags.table == "" {
+		return inputError{errors.New("--table is empty; give it a file")}
+	}
+	dir := flags.out
+	if dir == "" {
+		dir = filepath.Join("runs", p.Name+time.Now().Format("-20060102-150405"))
+	}
+	progress := newProgress(os.Stderr)
+	runErr := harness.Run(cmd.Context(), p, harness.Options{Dir: dir, Table: flags.table, Progress: progress.show})
+	progress.end()
+
+	switch {
+	case errors.As(runErr, new(harness.InputError)):
+		return inputError{runErr}
+	case errors.Is(runErr, bed.ErrNoNamespaces):
+		return needRoot(bed.ErrNoNamespaces)
+	case errors.Is(runErr, context.Canceled):
+		runErr = errors.New("interrupted")
+	}
+	run, err := result.Read(dir)
+	if err != nil {
+		if runErr != nil { // it ended before there was a directory
+			return runErr
+		}
+		return err
+	}
+	return errors.Join(runErr, present(cmd, run, dir, flags.asJSON), verdict(run, runErr == nil))
+}
+
+// present shows whatever was measured, even by a run that did not finish.
+func present(cmd *cobra.Command, run *result.Run, dir string, asJSON bool) error {
+	var page bytes.Buffer
+	if err := report.HTML(&page, run); err != nil {
+		return err
+	}
+	path := filepath.Join(dir, "report.html")
+	saveErr := os.WriteFile(path, page.Bytes(), 0o644)
+
+	var err error
+	if asJSON {
+		err = printJSON(cmd.OutOrStdout(), run.Rows())
+	} else if len(run.Trials) > 0 {
+		err = report.Text(cmd.OutOrStdout(), run)
+	}
+	if saveErr == nil {
+		fmt.Fprintln(os.Stderr, "\nReport:", path)
+	}
+	if inUserNamespace() && slices.ContainsFunc(run.Trials, neededRoot) {
+		fmt.Fprintln(os.Stderr, "Some of this needs root. To measure it all:\n ", sudoCommand())
+	}
+	return errors.Join(err, saveErr)
+}
+
+// verdict turns invalid and failed cells of a finished run into an exit status.
+func verdict(run *result.Run, finished bool) error {
+	bad := map[string]bool{}
+	for _, t := range run.Trials {
+		if t.Status == result.Invalid || t.Status == result.Failed {
+			bad[t.Cell] = true
+		}
+	}
+	if len(bad) == 0 || !finished {
+		return nil
+	}
+	return fmt.Errorf("%d of %d cells are invalid or failed; the results say why", len(bad), len(run.Cells))
+}

@@ -1,0 +1,153 @@
+package harness
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/fwdbench/fwdbench/harness/internal/guest"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
+)
+
+// switchHits asks QEMU, behind the guest's back, how many frames each route of
+// the switch has sent out of a port, and how many frames went to the CPU.
+func switchHits(t *testing.T, s *station) (forwarded map[string]int64, toCPU int64) {
+	t.Helper()
+	const unicastRouting, l3Unicast = 30, 2
+	var flows []struct {
+		Hits int64
+		Key  struct {
+			Destination string `json:"ip-dst"`
+		}
+		Action struct {
+			Group uint32 `json:"group-id"`
+		}
+	}
+	err := s.Monitor(t.Context(), "query-rocker-of-dpa-flows", map[string]any{"name": guest.SwitchName, "tbl-id": unicastRouting}, &flows)
+	if err != nil {
+		t.Fatal(err)
+	}
+	forwarded = map[string]int64{}
+	for _, f := range flows {
+		if f.Action.Group>>28 == l3Unicast {
+			forwarded[cmp.Or(f.Key.Destination, "0.0.0.0/0")] = f.Hits
+		} else {
+			toCPU += f.Hits
+		}
+	}
+	return forwarded, toCPU
+}
+
+// witnessed measures one more round of a cell that is ready and warm, and
+// returns its trial with what QEMU counted meanwhile.
+func witnessed(t *testing.T, r *runner, c *cell, round int) (trial result.Trial, forwarded map[string]int64, toCPU int64) {
+	t.Helper()
+	if err := r.warmUp(t.Context(), sitting{c}); err != nil {
+		t.Fatal(err)
+	}
+	before, cpuBefore := switchHits(t, c.station)
+	trials, err := r.timeFrames(t.Context(), sitting{c}, round)
+	if err != nil {
+		t.Fatal(err)
+	}
+	after, cpuAfter := switchHits(t, c.station)
+	forwarded = map[string]int64{}
+	for route, hits := range after {
+		if hits != before[route] {
+			forwarded[route] = hits - before[route]
+		}
+	}
+	return trials[0], forwarded, cpuAfter - cpuBefore
+}
+
+func TestEmulatedSwitch(t *testing.T) {
+	if testing.Short() {
+		t.Skip("boots a guest")
+	}
+	const probes = 200
+	r := openRunner(t, "emulated-switch", "tables=synthetic:full-view,"+tableFile(t, "nested.txt", nested),
+		"sample=100", "families=4,6", "working_set=100", "probes=200", "probe_rate=200", "rounds=2", "lookups=1000")
+	cellFor := func(path string) *cell {
+		c := r.cells[slices.IndexFunc(r.cells, func(c *cell) bool { return c.Path == path && c.Table == "nested.txt" })]
+		if err := c.station.program(t.Context(), c); err != nil {
+			t.Fatal(err)
+		}
+		if err := activatePath(t.Context(), c); err != nil {
+			t.Fatal(err)
+		}
+		return c
+	}
+
+	t.Run("rows", func(t *testing.T) {
+		for _, row := range finish(t, r, "latency_p50") {
+			switch {
+			case row.Family == 6:
+				wantRow(t, row, result.Unsupported, "unknown", "the rocker switch drops IPv6")
+			case row.Path == "switchdev":
+				wantRow(t, row, result.OK, "hardware", "")
+			default:
+				wantRow(t, row, result.OK, "kernel", "")
+			}
+			keepsTTL := slices.ContainsFunc(row.Findings, func(f string) bool { return strings.Contains(f, "TTL") })
+			if keepsTTL != (row.ForwardedBy == "hardware") {
+				t.Errorf("%s has the findings %q", row.Cell, row.Findings)
+			}
+		}
+		lookups := rowsOf(t, r, "lookup_p50")
+		for _, row := range lookups {
+			if wantRow(t, row, result.OK, "", ""); row.Method != "module" {
+				t.Errorf("%s is timed by %q", row.Cell, row.Method)
+			}
+		}
+		if len(lookups) != 4 {
+			t.Errorf("%d lookup rows, want 4", len(lookups))
+		}
+		for _, row := range stored(t, r).Rows() {
+			if !row.Emulated {
+				t.Errorf("%s of %s is not marked emulated", row.Metric, row.Cell)
+			}
+		}
+	})
+
+	t.Run("QEMU agrees that the CPU forwarded", func(t *testing.T) {
+		trial, forwarded, toCPU := witnessed(t, r, cellFor("kernel"), 3)
+		if trial.ForwardedBy != offload.Kernel || len(forwarded) != 0 || toCPU != probes {
+			t.Errorf("we say %s; QEMU forwarded %v and gave the CPU %d", trial.ForwardedBy, forwarded, toCPU)
+		}
+	})
+
+	t.Run("QEMU agrees route by route that the switch forwarded", func(t *testing.T) {
+		c := cellFor("switchdev")
+		trial, forwarded, toCPU := witnessed(t, r, c, 3)
+		if trial.ForwardedBy != offload.Hardware || toCPU != 0 {
+			t.Errorf("we say %s; QEMU gave the CPU %d", trial.ForwardedBy, toCPU)
+		}
+		want, targets := map[string]int64{}, c.traffic.slice(3, probes)
+		for i := range probes {
+			route, _ := c.table.matcher().Match(targets[i%len(targets)].Addr)
+			want[route.String()]++
+		}
+		if diff := gocmp.Diff(want, forwarded); diff != "" {
+			t.Errorf("hits (-reference match +QEMU):\n%s", diff)
+		}
+	})
+
+	t.Run("flagged routes through the CPU are invalid", func(t *testing.T) {
+		c := cellFor("switchdev")
+		if err := c.station.Agent.Path("kernel").Activate(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if held := c.station.programmed["switchdev"]; held.Flagged != c.table.IPv4 {
+			t.Fatalf("%d of %d routes are flagged offloaded", held.Flagged, c.table.IPv4)
+		}
+		trial, _, toCPU := witnessed(t, r, c, 4)
+		if trial.Status != result.Invalid || trial.ForwardedBy != offload.Kernel || toCPU != probes ||
+			!strings.Contains(trial.Reason, "the switchdev path did not forward these frames") {
+			t.Errorf("%s, forwarded by %s: %s; QEMU gave the CPU %d", trial.Status, trial.ForwardedBy, trial.Reason, toCPU)
+		}
+	})
+}

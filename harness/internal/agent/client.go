@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/rpc"
+	"strings"
+	"time"
+)
+
+// patience is how long an agent may take over a call that has no deadline of
+// its own. A hung guest must not hang the run.
+const patience = 15 * time.Minute
+
+// A Client talks to one agent.
+type Client struct {
+	rpc      *rpc.Client
+	lastWord func() string
+	lost     error
+}
+
+// NewClient takes over the stream. Should the agent go away, lastWord is asked
+// for what it printed.
+func NewClient(stream io.ReadWriteCloser, lastWord func() string) *Client {
+	return &Client{rpc: rpc.NewClient(stream), lastWord: lastWord}
+}
+
+// Close closes the stream, upon which the agent undoes its changes and exits.
+func (c *Client) Close() error { return c.rpc.Close() }
+
+// call makes one call. It is not safe for concurrent use on one client.
+func call[Answer any](ctx context.Context, c *Client, method string, request any) (Answer, error) {
+	var none Answer
+	if c.lost != nil {
+		return none, c.lost
+	}
+	if _, ok := ctx.Deadline(); !ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+	}
+
+	// Even the sending blocks if the agent has stopped reading.
+	answer, done := new(Answer), make(chan error, 1)
+	go func() { done <- c.rpc.Call(serviceName+"."+method, request, answer) }()
+
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	var refusal rpc.ServerError
+	switch {
+	case err == nil:
+		return *answer, nil
+	case !errors.As(err, &refusal):
+		c.lost = fmt.Errorf("the agent did not answer: %w", err)
+		if word := strings.TrimSpace(c.lastWord()); word != "" {
+			c.lost = fmt.Errorf("%w; it last printed:\n%s", c.lost, word)
+		}
+		return none, c.lost
+	}
+	if reason, ok := strings.CutPrefix(string(refusal), unsupportedMark); ok {
+		return none, unsupportedError(reason)
+	}
+	return none, refusal
+}
+
+// order makes a call that has no answer but its error.
+func order(ctx context.Context, c *Client, method string, request any) error {
+	_, err := call[None](ctx, c, method, request)
+	return err
+}
+
+type unsupportedError string
+
+func (e unsupportedError) Error() string      { return string(e) }
+func (unsupportedError) Is(target error) bool { return target == errors.ErrUnsupported }

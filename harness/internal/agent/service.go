@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/netconf"
+	"github.com/fwdbench/fwdbench/kmod"
+	"github.com/fwdbench/fwdbench/offload"
+)
+
+const serviceName = "Agent"
+
+// unsupportedMark carries errors.ErrUnsupported across the stream, where an
+// error is only its text.
+const unsupportedMark = "unsupported: "
+
+// None is the argument or the answer of a call that has none.
+type None struct{}
+
+// service holds what the agent has changed. Each of its exported methods is a
+// call, and stands beside the Client method that makes it.
+type service struct {
+	ctx context.Context // ends with the stream
+
+	mu     sync.Mutex
+	editor netconf.Editor // a tester's ports
+	router *offload.Router
+	timer  *kmod.Timer
+}
+
+// do runs one call at a time, and none once undoing may have begun.
+func (s *service) do(call func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.ctx.Err(); err != nil {
+		return err
+	}
+	err := call()
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, kmod.ErrNotSupported) {
+		return errors.New(unsupportedMark + err.Error())
+	}
+	return err
+}
+
+func (s *service) undo() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var errs []error
+	if s.timer != nil {
+		errs = append(errs, s.timer.Close())
+	}
+	if s.router != nil {
+		errs = append(errs, s.router.Close())
+	}
+	return errors.Join(append(errs, s.editor.Undo())...)
+}
+
+// Describe returns the facts of the agent's machine.
+func (c *Client) Describe(ctx context.Context) (result.Machine, error) {
+	return call[result.Machine](ctx, c, "Describe", None{})
+}
+
+func (s *service) Describe(_ None, facts *result.Machine) (err error) {
+	*facts, err = machine.Describe()
+	return err
+}

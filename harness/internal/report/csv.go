@@ -1,0 +1,51 @@
+package report
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// CSV writes rows under their JSON names. What was not measured is left empty.
+func CSV(w io.Writer, rows []result.Row) error {
+	var header []string
+	for field := range reflect.TypeFor[result.Row]().Fields() {
+		header = append(header, field.Tag.Get("json"))
+	}
+	records := [][]string{header}
+	for _, row := range rows {
+		var record []string
+		for _, value := range reflect.ValueOf(row).Fields() {
+			record = append(record, csvField(reflect.Indirect(value)))
+		}
+		records = append(records, record)
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}
+
+func csvField(v reflect.Value) string {
+	switch v.Kind() {
+	case reflect.Invalid:
+		return ""
+	case reflect.Float64:
+		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
+	case reflect.Slice:
+		return asText(strings.Join(v.Interface().([]string), "; "))
+	case reflect.String:
+		return asText(v.String())
+	}
+	return fmt.Sprint(v.Interface())
+}
+
+// asText keeps a spreadsheet from taking a name for a formula.
+func asText(s string) string {
+	if s != "" && strings.ContainsAny(s[:1], "=+-@\t\r") {
+		return "'" + s
+	}
+	return s
+}

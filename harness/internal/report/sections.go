@@ -1,0 +1,95 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+func (p *page) addLatency(rows []result.Row) {
+	medians := withMetric(rows, "latency_p50")
+	unit := scaleFor(medians)
+	for _, row := range medians {
+		s := p.section(fmt.Sprintf("Latency: IPv%d, %d-byte frames, %s", row.Family, *row.FrameSize, destinations(row)),
+			unit, row.Emulated, "median", "95% interval", "p99", "minus kernel path", "loss", "forwarded by")
+		versusKernel := ""
+		if row.Path != "kernel" {
+			versusKernel = unit.difference(row)
+		}
+		p.add(s, tableHeading(rows, row), row.Path, row,
+			unit.number(row.Value), unit.interval(row.Low, row.High),
+			unit.number(find(rows, row.Cell, "latency_p99").Value), versusKernel,
+			percent(find(rows, row.Cell, "loss").Value), row.ForwardedBy)
+	}
+}
+
+func (p *page) addTableCosts(rows []result.Row) {
+	costs := withMetric(rows, "table_cost")
+	unit := scaleFor(withMetric(rows, "latency_p50"))
+	for _, row := range costs {
+		s := p.section("What the table costs each frame", unit, row.Emulated, "median (95% interval)")
+		heading := fmt.Sprintf("%s minus %s, %s", row.Table, find(rows, row.Baseline, "latency_p50").Table, destinations(row))
+		p.add(s, heading, fmt.Sprintf("IPv%d, %d bytes, %s", row.Family, *row.FrameSize, row.Path), row, unit.difference(row))
+	}
+}
+
+func (p *page) addLookups(rows []result.Row) {
+	lookups := withMetric(rows, "lookup_p50")
+	if len(lookups) == 0 {
+		return
+	}
+	title, columns := "Lookup alone", []string{"median", "95% interval"}
+	if i := slices.IndexFunc(lookups, func(r result.Row) bool { return r.Method != "" }); i >= 0 {
+		title += map[string]string{"bpf": ", by the BPF helper", "module": ", by our kernel module"}[lookups[i].Method]
+	}
+	compared := slices.ContainsFunc(lookups, func(r result.Row) bool { return r.Baseline != "" })
+	if compared {
+		columns = append(columns, "minus smallest table")
+	}
+	unit := scaleFor(lookups)
+	for _, row := range lookups {
+		figures := []string{unit.number(row.Value), unit.interval(row.Low, row.High), ""}
+		if row.Baseline != "" {
+			figures[2] = unit.difference(row)
+		}
+		p.add(p.section(title, unit, row.Emulated, columns...),
+			fmt.Sprintf("IPv%d, %s", row.Family, destinations(row)), row.Table, row, figures[:len(columns)]...)
+	}
+}
+
+func withMetric(rows []result.Row, metric string) []result.Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool { return r.Metric != metric })
+}
+
+func find(rows []result.Row, cell, metric string) result.Row {
+	if i := slices.IndexFunc(rows, func(r result.Row) bool { return r.Cell == cell && r.Metric == metric }); i >= 0 {
+		return rows[i]
+	}
+	return result.Row{}
+}
+
+// tableHeading takes the count from any path that installed the table.
+func tableHeading(rows []result.Row, row result.Row) string {
+	var routes *int
+	for _, r := range rows {
+		if r.Table == row.Table && r.Family == row.Family {
+			routes = cmp.Or(routes, r.Routes)
+		}
+	}
+	switch {
+	case routes == nil:
+		return row.Table
+	case *routes == 1:
+		return row.Table + ", 1 route"
+	}
+	return english.Sprintf("%s, %d routes", row.Table, *routes)
+}
+
+func destinations(row result.Row) string {
+	if row.Destinations == "one" {
+		return "one destination"
+	}
+	return row.Destinations + " destinations"
+}

@@ -1,0 +1,90 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/offload/routes"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// block is how many probes a router gets before the next one's turn: about a
+// millisecond's worth, in which the machine's speed hardly drifts.
+const block = 64
+
+func checkPath(ctx context.Context, c *cell) error {
+	return c.station.Agent.Path(c.Path).Check(ctx, routes.Family(c.Family))
+}
+
+func activatePath(ctx context.Context, c *cell) error { return c.station.activate(ctx, c.Path) }
+
+// timeFrames sends one round of probes between two readings of the counters.
+func (r *runner) timeFrames(ctx context.Context, s sitting, round int) ([]result.Trial, error) {
+	if err := r.warmUp(ctx, s); err != nil {
+		return nil, fmt.Errorf("warming up: %w", err)
+	}
+	before, err := readCounters(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	frames, err := r.probe(ctx, s, r.profile.Probes, func(c *cell) []trafficgen.Target {
+		return c.traffic.slice(round, r.profile.Probes)
+	})
+	if err != nil {
+		return nil, err
+	}
+	after, err := readCounters(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	trials := make([]result.Trial, len(s))
+	for i, c := range s {
+		trials[i] = judge(c.Path, frames[i], after[i].Since(before[i]))
+	}
+	return trials, nil
+}
+
+// warmUp sends to every destination once after a router has changed. IPv6
+// allocates on a route's first use, which a running router has long behind it.
+func (r *runner) warmUp(ctx context.Context, s sitting) error {
+	probes := 0
+	for _, c := range s {
+		if !c.station.warm[c.traffic] {
+			probes = max(probes, block, len(c.traffic.workingSet))
+			c.station.warm[c.traffic] = true
+		}
+	}
+	if probes == 0 {
+		return nil
+	}
+	_, err := r.probe(ctx, s, probes, func(c *cell) []trafficgen.Target { return c.traffic.workingSet })
+	return err
+}
+
+func (r *runner) probe(ctx context.Context, s sitting, probes int, targets func(*cell) []trafficgen.Target) ([]trafficgen.Result, error) {
+	request := agent.ProbeRequest{
+		Plan:  trafficgen.Plan{Probes: probes, ProbeRate: float64(r.profile.ProbeRate)},
+		Block: block,
+	}
+	for _, c := range s {
+		request.Routers = append(request.Routers, trafficgen.Config{
+			TX: c.station.TesterTX, RX: c.station.TesterRX, Gateway: c.station.device.MAC,
+			Targets: targets(c), FrameSize: c.FrameSize,
+		})
+	}
+	return r.bed.Tester.Probe(ctx, request)
+}
+
+func readCounters(ctx context.Context, s sitting) ([]offload.Counters, error) {
+	counters := make([]offload.Counters, len(s))
+	for i, c := range s {
+		var err error
+		if counters[i], err = c.station.Agent.Path(c.Path).Counters(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return counters, nil
+}

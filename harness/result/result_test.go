@@ -1,0 +1,208 @@
+package result
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fwdbench/fwdbench/kmod"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// newRun has two paths on two tables. The larger is listed first.
+func newRun() *Run {
+	run := &Run{
+		Tables: []Table{{Name: "big", IPv4: 1000}, {Name: "small", IPv4: 1}},
+		Boots:  []Boot{{Driver: "veth"}},
+	}
+	for _, table := range run.Tables {
+		for _, path := range []string{"kernel", "xdp-fib"} {
+			run.Cells = append(run.Cells, Cell{Name: path + "/" + table.Name, Measure: Latency, Table: table.Name, Path: path, Family: 4})
+		}
+	}
+	return run
+}
+
+// addRounds gives a cell one round of 100 frames for each latency.
+func addRounds(run *Run, cell string, latencies ...int64) {
+	for i, ns := range latencies {
+		frames := &trafficgen.Result{Sent: 100, Received: 100, Latency: trafficgen.NewHistogram(slices.Repeat([]int64{ns}, 100)...)}
+		run.Trials = append(run.Trials, Trial{Cell: cell, Round: i + 1, Status: OK, ForwardedBy: offload.Kernel, Frames: frames})
+	}
+}
+
+func rowOf(t *testing.T, run *Run, cell, metric string) Row {
+	t.Helper()
+	for _, row := range run.Rows() {
+		if row.Cell == cell && row.Metric == metric {
+			return row
+		}
+	}
+	t.Fatalf("no row for %s of %s", metric, cell)
+	return Row{}
+}
+
+func figures(values ...*float64) string {
+	var words []string
+	for _, v := range values {
+		if v == nil {
+			words = append(words, "null")
+		} else {
+			words = append(words, fmt.Sprint(*v))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func TestPairingSeesThroughDrift(t *testing.T) {
+	run := newRun()
+	// The machine drifts by 500, and each effect is far smaller.
+	addRounds(run, "kernel/small", 100, 600, 200, 500, 300, 400)
+	addRounds(run, "kernel/big", 110, 612, 211, 509, 310, 410)
+	addRounds(run, "xdp-fib/small", 150, 650, 250, 550, 350, 450)
+	addRounds(run, "xdp-fib/big", 155, 655, 255, 555, 355, 457)
+
+	// Of six rounds, the 95% interval of the median runs from the least to the greatest.
+	for _, tt := range []struct{ cell, metric, baseline, want string }{
+		{"kernel/small", "latency_p50", "", "350 100 600 null null null"},
+		{"kernel/big", "latency_p50", "kernel/small", "360 110 612 10 9 12"},
+		{"xdp-fib/big", "latency_p50", "kernel/big", "406 155 655 45 43 47"},
+		{"kernel/big", "table_cost", "kernel/small", "10 9 12 10 9 12"},
+		{"xdp-fib/big", "table_cost", "xdp-fib/small", "5 5 7 5 5 7"},
+		{"kernel/big", "latency_p99.9", "", "null null null null null null"},
+	} {
+		r := rowOf(t, run, tt.cell, tt.metric)
+		if got := figures(r.Value, r.Low, r.High, r.Delta, r.DeltaLow, r.DeltaHigh); got != tt.want || r.Baseline != tt.baseline {
+			t.Errorf("%s of %s: %s against %q, want %s against %q", tt.metric, tt.cell, got, r.Baseline, tt.want, tt.baseline)
+		}
+	}
+}
+
+func TestFewerThanSixRoundsGiveNoInterval(t *testing.T) {
+	run := newRun()
+	addRounds(run, "kernel/small", 100, 200, 300, 400, 500)
+	for metric, want := range map[string]string{"latency_p50": "300 null null", "loss": "0 null null"} {
+		if r := rowOf(t, run, "kernel/small", metric); figures(r.Value, r.Low, r.High) != want {
+			t.Errorf("%s: %s, want %s", metric, figures(r.Value, r.Low, r.High), want)
+		}
+	}
+}
+
+func TestLossInOneRoundShows(t *testing.T) {
+	run := newRun()
+	addRounds(run, "kernel/small", 1, 1, 1, 1, 1, 1)
+	run.Trials[3].Frames.Lost = 6
+	// The mean is 1% with a standard error of 1, and t(5) is 2.570582.
+	if r := rowOf(t, run, "kernel/small", "loss"); figures(r.Value, r.Low, r.High) != "1 0 3.570582" {
+		t.Errorf("loss is %s", figures(r.Value, r.Low, r.High))
+	}
+}
+
+func TestOneInvalidRoundTakesEveryFigureThatRestsOnIt(t *testing.T) {
+	run := newRun()
+	addRounds(run, "kernel/small", 1, 1, 1, 1, 1, 1)
+	run.Trials[2].Status, run.Trials[2].Reason, run.Trials[2].ForwardedBy = Invalid, "offloaded", offload.Hardware
+	addRounds(run, "kernel/big", 2, 2, 2, 2, 2, 2)
+	addRounds(run, "xdp-fib/small", 3, 3, 3, 3, 3, 3)
+
+	for _, r := range run.Rows() {
+		got := fmt.Sprint(r.Status, " ", figures(r.Value, r.Delta), " ", r.Reason)
+		var want string
+		switch {
+		case r.Cell == "kernel/small":
+			want = "invalid null null round 3: offloaded"
+			if r.ForwardedBy != "mixed" {
+				t.Errorf("forwarded by %s, want mixed", r.ForwardedBy)
+			}
+		case r.Cell == "xdp-fib/big":
+			want = "failed null null the run ended before this cell was measured"
+		case r.Metric == "table_cost":
+			want = "invalid null null on small: round 3: offloaded"
+		case r.Metric == "latency_p50":
+			want = map[string]string{"kernel/big": "ok 2 null ", "xdp-fib/small": "ok 3 null "}[r.Cell]
+		default:
+			continue
+		}
+		if got != want {
+			t.Errorf("%s of %s: %q, want %q", r.Metric, r.Cell, got, want)
+		}
+	}
+}
+
+func TestLookupLeavesOutTheTimer(t *testing.T) {
+	run := newRun()
+	run.Cells = []Cell{{Name: "lookup", Measure: Lookup, Table: "big", Family: 4}}
+	run.Trials = []Trial{{Cell: "lookup", Round: 1, Status: OK, Lookups: &kmod.Samples{
+		Method: kmod.Module, Batch: 10, Overhead: 40, Nanos: []int64{90_000, 540, 340},
+	}}}
+	if r := rowOf(t, run, "lookup", "lookup_p50"); figures(r.Value) != "50" || r.Method != "module" {
+		t.Errorf("%s ns by %s, want 50 by module", figures(r.Value), r.Method)
+	}
+}
+
+// stored writes a run of two trials, and passes one of its files through edit.
+func stored(t *testing.T, file string, edit func(string) string) string {
+	t.Helper()
+	dir, run := t.TempDir(), newRun()
+	addRounds(run, "kernel/small", 100, 300)
+	w, err := Create(dir, run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.Close()
+	for _, trial := range run.Trials {
+		if err := w.Append(trial); err != nil {
+			t.Fatal(err)
+		}
+	}
+	text, err := os.ReadFile(filepath.Join(dir, file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(dir, file), []byte(edit(string(text))), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func TestTornLastLineLosesNoFinishedTrial(t *testing.T) {
+	for cut, want := range map[int]string{0: "200", 1: "200", 9: "100"} {
+		run, err := Read(stored(t, trialsFile, func(s string) string { return s[:len(s)-cut] }))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := figures(rowOf(t, run, "kernel/small", "latency_p50").Value); got != want {
+			t.Errorf("without the last %d bytes the median is %s, want %s", cut, got, want)
+		}
+	}
+}
+
+func TestDamageIsRefused(t *testing.T) {
+	for _, tt := range []struct{ file, old, new, want string }{
+		{trialsFile, `{"cell"`, `"cell"`, "trials.jsonl:1: "},
+		{trialsFile, `"round":2`, `"round":1`, "trials.jsonl:2: round 1 of kernel/small stands twice"},
+		{trialsFile, "kernel/small", "kernel/other", `lists no cell "kernel/other"`},
+		{trialsFile, `"frames"`, `"other"`, "holds no measurement"},
+		{runFile, `"format": 1`, `"format": 2`, "format 2 is newer than this fwdbench"},
+		{runFile, `"boot": 0`, `"boot": 1`, "names boot 1"},
+	} {
+		dir := stored(t, tt.file, func(s string) string { return strings.Replace(s, tt.old, tt.new, 1) })
+		if _, err := Read(dir); err == nil || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("with %s for %s: %v, want %s", tt.new, tt.old, err, tt.want)
+		}
+	}
+}
+
+func TestRunIsNeverOverwritten(t *testing.T) {
+	dir := stored(t, runFile, strings.Clone)
+	if _, err := Create(dir, &Run{}); err == nil {
+		t.Error("Create took a directory that holds a run")
+	}
+	if run, err := Read(dir); err != nil || len(run.Trials) != 2 {
+		t.Errorf("afterwards: %v", err)
+	}
+}

@@ -1,0 +1,105 @@
+// Package result stores runs and derives their figures.
+//
+// A run directory holds run.json, which says what was to be measured and where,
+// and trials.jsonl, with one line for each measurement. All else is derived.
+package result
+
+import (
+	"time"
+
+	"github.com/fwdbench/fwdbench/kmod"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/profiles"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// A Run is a run directory in memory. Without Trials it is run.json.
+type Run struct {
+	Format  int              `json:"format"`
+	Version string           `json:"version"` // of the fwdbench that measured
+	Started time.Time        `json:"started"`
+	Profile profiles.Profile `json:"profile"` // resolved: with defaults, overrides and the seed
+	Tables  []Table          `json:"tables"`
+	Tester  Machine          `json:"tester"`
+	Boots   []Boot           `json:"boots"`
+	Cells   []Cell           `json:"cells"`
+
+	Trials []Trial `json:"-"`
+}
+
+// A Table identifies the routes that were installed, after sampling.
+type Table struct {
+	Name     string   `json:"name"`
+	Checksum string   `json:"checksum"`
+	IPv4     int      `json:"ipv4"`
+	IPv6     int      `json:"ipv6"`
+	LeftOut  []string `json:"left_out,omitempty"` // routes of the source that must not be loaded, and why
+}
+
+// A Machine is a kernel on a CPU.
+type Machine struct {
+	Host            string            `json:"host"`
+	Kernel          string            `json:"kernel"`
+	CPU             string            `json:"cpu"`
+	CPUs            int               `json:"cpus"`
+	Mitigations     string            `json:"mitigations"`     // what the command line asked for
+	Vulnerabilities map[string]string `json:"vulnerabilities"` // what the kernel made of it
+}
+
+// A Boot is a router as it ran.
+type Boot struct {
+	Machine
+	Device   string `json:"device"`
+	Bed      string `json:"bed"`
+	Driver   string `json:"driver"`
+	Firmware string `json:"firmware"`
+	Cores    int    `json:"cores"` // that forward
+	Emulated bool   `json:"emulated"`
+}
+
+// What a cell can measure.
+const (
+	Latency = "latency"
+	Lookup  = "lookup"
+)
+
+// A Cell is one combination from the profile's matrix.
+type Cell struct {
+	Name         string `json:"name"` // unique in its run
+	Boot         int    `json:"boot"` // index in Run.Boots
+	Measure      string `json:"measure"`
+	Table        string `json:"table"`
+	Family       int    `json:"family"`
+	Destinations string `json:"destinations"`
+	WorkingSet   int    `json:"working_set"`          // distinct destinations
+	Path         string `json:"path,omitempty"`       // latency only
+	FrameSize    int    `json:"frame_size,omitempty"` // latency only
+}
+
+// A Status says whether a figure may be used.
+type Status string
+
+// The statuses. Only OK comes with a figure.
+const (
+	OK               Status = "ok"
+	Unsupported      Status = "unsupported"       // the device or host cannot do it
+	Invalid          Status = "invalid"           // the evidence contradicts the figure
+	Failed           Status = "failed"            // it could not be measured
+	GeneratorLimited Status = "generator-limited" // the tester could not keep up
+)
+
+// A Trial is one measurement of one cell.
+type Trial struct {
+	Cell     string    `json:"cell"`
+	Round    int       `json:"round"` // from 1
+	Time     time.Time `json:"time"`
+	Status   Status    `json:"status"`
+	Reason   string    `json:"reason,omitempty"`
+	Findings []string  `json:"findings,omitempty"` // what the device did oddly
+
+	Installed   *offload.Installed `json:"installed,omitempty"`
+	ForwardedBy offload.Forwarder  `json:"forwarded_by,omitempty"`
+	Evidence    *offload.Evidence  `json:"evidence,omitempty"`
+	Frames      *trafficgen.Result `json:"frames,omitempty"`
+	Lookups     *kmod.Samples      `json:"lookups,omitempty"`
+}

@@ -1,0 +1,46 @@
+package harness
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+)
+
+// A sitting is the cells that are measured in one go, their frames interleaved.
+type sitting []*cell
+
+// schedule returns the sittings of one round, in an order that favours no cell.
+//
+// Routers side by side sit together if their frames are alike. On a shared
+// router each cell sits alone, next to those with its table and then its path,
+// since changing either takes seconds.
+func schedule(cells []*cell, sideBySide bool, random *rand.Rand) []sitting {
+	cells = slices.Clone(cells)
+	random.Shuffle(len(cells), func(i, j int) { cells[i], cells[j] = cells[j], cells[i] })
+
+	var sittings []sitting
+	if sideBySide {
+		for _, c := range cells {
+			i := slices.IndexFunc(sittings, func(s sitting) bool {
+				return s[0].Family == c.Family && s[0].FrameSize == c.FrameSize && s[0].Destinations == c.Destinations
+			})
+			if i < 0 {
+				i, sittings = len(sittings), append(sittings, nil)
+			}
+			sittings[i] = append(sittings[i], c)
+		}
+		return sittings
+	}
+
+	tableRank, pathRank := map[string]int{}, map[string]int{}
+	for i, c := range cells {
+		tableRank[c.Table], pathRank[c.Path] = i, i
+	}
+	slices.SortStableFunc(cells, func(a, b *cell) int {
+		return cmp.Or(tableRank[a.Table]-tableRank[b.Table], pathRank[a.Path]-pathRank[b.Path])
+	})
+	for _, c := range cells {
+		sittings = append(sittings, sitting{c})
+	}
+	return sittings
+}

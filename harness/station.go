@@ -1,0 +1,86 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/offload"
+)
+
+// A station is a router of the bed, and what it holds at the moment.
+type station struct {
+	*bed.Router
+	device offload.Device
+
+	table      *table
+	programmed map[string]offload.Installed // by path
+	active     string
+	warm       map[*traffic]bool
+	broken     error // its state is unknown since this
+}
+
+// program puts the cell's table on the cell's path, unless it is there.
+func (s *station) program(ctx context.Context, c *cell) error {
+	return s.change(func() error {
+		if s.table != c.table {
+			if err := s.clear(ctx); err != nil {
+				return err
+			}
+			s.table = c.table
+		}
+		path := c.routerPath()
+		if _, ok := s.programmed[path]; ok {
+			return nil
+		}
+		installed, err := s.Agent.Path(path).Program(ctx, c.table.routes)
+		if err != nil {
+			return fmt.Errorf("installing %s: %w", c.Table, err)
+		}
+		s.programmed[path] = installed
+		return nil
+	})
+}
+
+// activate makes frames take the path, or none if it is empty.
+func (s *station) activate(ctx context.Context, path string) error {
+	return s.change(func() error {
+		if s.active == path {
+			return nil
+		}
+		if s.active != "" {
+			if err := s.Agent.Path(s.active).Deactivate(ctx); err != nil {
+				return fmt.Errorf("leaving the %s path: %w", s.active, err)
+			}
+		}
+		s.active, s.warm = path, map[*traffic]bool{}
+		if path == "" {
+			return nil
+		}
+		if err := s.Agent.Path(path).Activate(ctx); err != nil {
+			return fmt.Errorf("activating the %s path: %w", path, err)
+		}
+		return nil
+	})
+}
+
+func (s *station) clear(ctx context.Context) error {
+	if err := s.activate(ctx, ""); err != nil {
+		return err
+	}
+	for path := range s.programmed {
+		if err := s.Agent.Path(path).Remove(ctx); err != nil {
+			return fmt.Errorf("removing %s: %w", s.table.Name, err)
+		}
+	}
+	s.programmed = map[string]offload.Installed{}
+	return nil
+}
+
+// change lets nothing more be measured on a router that was left half changed.
+func (s *station) change(f func() error) error {
+	if s.broken == nil {
+		s.broken = f()
+	}
+	return s.broken
+}
