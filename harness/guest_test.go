@@ -82,36 +82,7 @@ func TestEmulatedSwitch(t *testing.T) {
 		return c
 	}
 
-	t.Run("rows", func(t *testing.T) {
-		for _, row := range finish(t, r, "latency_p50") {
-			switch {
-			case row.Family == 6:
-				wantRow(t, row, result.Unsupported, "unknown", "the rocker switch drops IPv6")
-			case row.Path == "switchdev":
-				wantRow(t, row, result.OK, "hardware", "")
-			default:
-				wantRow(t, row, result.OK, "kernel", "")
-			}
-			keepsTTL := slices.ContainsFunc(row.Findings, func(f string) bool { return strings.Contains(f, "TTL") })
-			if keepsTTL != (row.ForwardedBy == "hardware") {
-				t.Errorf("%s has the findings %q", row.Cell, row.Findings)
-			}
-		}
-		lookups := rowsOf(t, r, "lookup_p50")
-		for _, row := range lookups {
-			if wantRow(t, row, result.OK, "", ""); row.Method != "module" {
-				t.Errorf("%s is timed by %q", row.Cell, row.Method)
-			}
-		}
-		if len(lookups) != 4 {
-			t.Errorf("%d lookup rows, want 4", len(lookups))
-		}
-		for _, row := range stored(t, r).Rows() {
-			if !row.Emulated {
-				t.Errorf("%s of %s is not marked emulated", row.Metric, row.Cell)
-			}
-		}
-	})
+	t.Run("rows", func(t *testing.T) { checkSwitchRows(t, r) })
 
 	t.Run("QEMU agrees that the CPU forwarded", func(t *testing.T) {
 		trial, forwarded, toCPU := witnessed(t, r, cellFor("kernel"), 3)
@@ -150,4 +121,35 @@ func TestEmulatedSwitch(t *testing.T) {
 			t.Errorf("%s, forwarded by %s: %s; QEMU gave the CPU %d", trial.Status, trial.ForwardedBy, trial.Reason, toCPU)
 		}
 	})
+}
+
+func checkSwitchRows(t *testing.T, r *runner) {
+	for _, row := range finish(t, r, "latency_p50") {
+		switch {
+		case row.Family == 6:
+			wantRow(t, row, result.Unsupported, "unknown", "the rocker switch drops IPv6")
+		case row.Path == "switchdev":
+			wantRow(t, row, result.OK, "hardware", "")
+		default:
+			wantRow(t, row, result.OK, "kernel", "")
+		}
+		keepsTTL := slices.ContainsFunc(row.Findings, func(f string) bool { return strings.Contains(f, "TTL") })
+		if keepsTTL != (row.ForwardedBy == "hardware") {
+			t.Errorf("%s has the findings %q", row.Cell, row.Findings)
+		}
+	}
+	lookups := rowsOf(t, r, "lookup_p50")
+	for _, row := range lookups {
+		if wantRow(t, row, result.OK, "", ""); row.Method != "module" {
+			t.Errorf("%s is timed by %q", row.Cell, row.Method)
+		}
+	}
+	if len(lookups) != 4 {
+		t.Errorf("%d lookup rows, want 4", len(lookups))
+	}
+	for _, row := range stored(t, r).Rows() {
+		if !row.Emulated {
+			t.Errorf("%s of %s is not marked emulated", row.Metric, row.Cell)
+		}
+	}
 }

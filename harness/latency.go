@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -20,6 +21,16 @@ func checkPath(ctx context.Context, c *cell) error {
 }
 
 func activatePath(ctx context.Context, c *cell) error { return c.station.activate(ctx, c.Path) }
+
+// calibrate returns nil where no latency is measured or the bed has no direct link.
+func (r *runner) calibrate(ctx context.Context) (*trafficgen.Calibration, error) {
+	if r.bed.DirectTX == "" || !slices.Contains(r.profile.Measure, result.Latency) {
+		return nil, nil
+	}
+	r.step("calibrating the tester")
+	calibration, err := r.bed.Tester.Calibrate(ctx, trafficgen.Config{TX: r.bed.DirectTX, RX: r.bed.DirectRX})
+	return &calibration, err
+}
 
 // timeFrames sends one round of probes between two readings of the counters.
 func (r *runner) timeFrames(ctx context.Context, s sitting, round int) ([]result.Trial, error) {

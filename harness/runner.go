@@ -48,6 +48,9 @@ func (r *runner) open(ctx context.Context) error {
 		return err
 	}
 	run.Started = started.UTC()
+	if run.Calibration, err = r.calibrate(ctx); err != nil {
+		return err
+	}
 	if r.out, err = result.Create(r.opts.Dir, run); err != nil {
 		return err
 	}

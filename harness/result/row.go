@@ -35,6 +35,10 @@ type Row struct {
 	Method       string `json:"method"`
 	Algorithm    string `json:"algorithm"`
 
+	// The tester over a direct link, with 64-byte frames. Never subtracted.
+	TesterFloor   *int64   `json:"tester_floor"`   // median latency, in ns
+	TesterCeiling *float64 `json:"tester_ceiling"` // frames a second
+
 	Started     string `json:"started"` // tells the rows of several runs apart
 	Device      string `json:"device"`
 	Host        string `json:"host"`

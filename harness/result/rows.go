@@ -3,6 +3,7 @@ package result
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -123,6 +124,7 @@ func (r *Run) describe(o *outcome) Row {
 	row.Status, row.Reason = o.status()
 	if c.Measure == Latency {
 		row.FrameSize, row.Load, row.ForwardedBy = &c.FrameSize, new(0), o.forwardedBy()
+		row.TesterFloor, row.TesterCeiling = r.testerLimits()
 	} else {
 		row.Algorithm = "fib"
 	}
@@ -150,4 +152,14 @@ func (r *Run) describe(o *outcome) Row {
 		}
 	}
 	return row
+}
+
+func (r *Run) testerLimits() (floor *int64, ceiling *float64) {
+	if r.Calibration == nil {
+		return nil, nil
+	}
+	if ns, ok := r.Calibration.Floor.Quantile(0.5); ok {
+		floor = &ns
+	}
+	return floor, new(math.Round(r.Calibration.Ceiling))
 }

@@ -24,6 +24,9 @@ type Run struct {
 	Boots   []Boot           `json:"boots"`
 	Cells   []Cell           `json:"cells"`
 
+	// Calibration is the tester with no router in the way, where the bed allows that.
+	Calibration *trafficgen.Calibration `json:"calibration,omitempty"`
+
 	Trials []Trial `json:"-"`
 }
 

@@ -75,3 +75,15 @@ func (s *service) Probe(r ProbeRequest, results *[]trafficgen.Result) error {
 		return err
 	})
 }
+
+// Calibrate measures the tester alone, between two ports that are cabled together.
+func (c *Client) Calibrate(ctx context.Context, config trafficgen.Config) (trafficgen.Calibration, error) {
+	return call[trafficgen.Calibration](ctx, c, "Calibrate", config)
+}
+
+func (s *service) Calibrate(config trafficgen.Config, calibration *trafficgen.Calibration) error {
+	return s.do(func() (err error) {
+		*calibration, err = trafficgen.Calibrate(s.ctx, config, trafficgen.Plan{})
+		return err
+	})
+}

@@ -35,6 +35,10 @@ type Bed struct {
 	Tester  *agent.Client
 	Routers []*Router
 
+	// Two tester ports like the others, but cabled to each other. Empty if the
+	// bed has none.
+	DirectTX, DirectRX string
+
 	Cores    int    // of a router, that forward
 	Emulated bool   // its figures say nothing about hardware
 	CPU      string // a guest's, by QEMU's name for it

@@ -17,6 +17,14 @@ func (namespaces) SideBySide() bool { return true }
 
 func (namespaces) build(ctx context.Context, b *Bed, routers int) error {
 	b.Cores = 1 // a veth forwards on the sender's
+	b.DirectTX, b.DirectRX = "direct-tx", "direct-rx"
+	if err := b.cable(b.DirectTX, b.DirectRX, b.testerPID); err != nil {
+		return err
+	}
+	if err := b.raiseVeths(ctx, b.DirectTX, b.DirectRX); err != nil {
+		return err
+	}
+
 	for i := range routers {
 		client, pid, err := b.spawnAgent()
 		if err != nil {
@@ -33,11 +41,7 @@ func (namespaces) build(ctx context.Context, b *Bed, routers int) error {
 		if err := b.cable(r.TesterRX, r.Ports.Egress, pid); err != nil {
 			return err
 		}
-		// Only XDP needs GRO, but every path must get the same tester.
-		err = b.Tester.RaisePorts(ctx,
-			agent.TesterPort{Name: r.TesterTX, MTU: b.mtu},
-			agent.TesterPort{Name: r.TesterRX, MTU: b.mtu, GRO: true})
-		if err != nil {
+		if err := b.raiseVeths(ctx, r.TesterTX, r.TesterRX); err != nil {
 			return err
 		}
 		b.Routers = append(b.Routers, r)
@@ -45,11 +49,16 @@ func (namespaces) build(ctx context.Context, b *Bed, routers int) error {
 	return nil
 }
 
+// raiseVeths turns GRO on. Only XDP needs it, but every path must get the same tester.
+func (b *Bed) raiseVeths(ctx context.Context, tx, rx string) error {
+	return b.Tester.RaisePorts(ctx, agent.TesterPort{Name: tx, MTU: b.mtu}, agent.TesterPort{Name: rx, MTU: b.mtu, GRO: true})
+}
+
 // cable makes a veth pair whose ends are born in their namespaces, so that
 // neither ever shows on the host.
-func (b *Bed) cable(testerPort, routerPort string, routerPID int) error {
+func (b *Bed) cable(testerPort, peerPort string, peerPID int) error {
 	veth := netlink.NewVeth(netlink.NewLinkAttrs())
-	veth.Name, veth.PeerName, veth.PeerNamespace = testerPort, routerPort, netlink.NsPid(routerPID)
+	veth.Name, veth.PeerName, veth.PeerNamespace = testerPort, peerPort, netlink.NsPid(peerPID)
 	if err := <-onThread(b.testerPID, func() error { return netlink.LinkAdd(veth) }); err != nil {
 		return fmt.Errorf("making a veth pair: %w", err)
 	}

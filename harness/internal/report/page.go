@@ -54,6 +54,10 @@ func newPage(run *result.Run) *page {
 
 	rows := run.Rows()
 	for _, row := range rows {
+		if row.TesterFloor != nil {
+			p.warn(english.Sprintf("The tester alone reads %d ns, which is not subtracted, and sends up to %.2f Mpps.",
+				*row.TesterFloor, *row.TesterCeiling/1e6))
+		}
 		switch {
 		case row.Status != result.OK:
 		case row.Rounds < run.Profile.Rounds:
