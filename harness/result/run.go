@@ -39,16 +39,6 @@ type Table struct {
 	LeftOut  []string `json:"left_out,omitempty"` // routes of the source that must not be loaded, and why
 }
 
-// A Machine is a kernel on a CPU.
-type Machine struct {
-	Host            string            `json:"host"`
-	Kernel          string            `json:"kernel"`
-	CPU             string            `json:"cpu"`
-	CPUs            int               `json:"cpus"`
-	Mitigations     string            `json:"mitigations"`     // what the command line asked for
-	Vulnerabilities map[string]string `json:"vulnerabilities"` // what the kernel made of it
-}
-
 // A Boot is a router as it ran.
 type Boot struct {
 	Machine
