@@ -62,9 +62,11 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		// one command a line, in alphabetical order
 		calibrateCommand(),
 		exportCommand(),
 		profilesCommand(),
+		routesCommand(),
 		runCommand(),
 		sendCommand(),
 		vmCommand(),

@@ -3,6 +3,7 @@ package routes
 import (
 	"bytes"
 	"net/netip"
+	"sort"
 )
 
 const (
@@ -38,6 +39,14 @@ func (l *packed) appendNew(record []byte) {
 	if !bytes.HasSuffix(l.data, record) {
 		l.data = append(l.data, record...)
 	}
+}
+
+// has searches a sorted list.
+func (l packed) has(p netip.Prefix) bool {
+	addr := p.Addr().As16()
+	key := append(addr[:], byte(p.Bits()))[width6-l.width:]
+	_, found := sort.Find(l.len(), func(i int) int { return bytes.Compare(key, l.record(i)) })
+	return found
 }
 
 func (l packed) filter(keep func(netip.Prefix) bool) packed {

@@ -15,8 +15,6 @@ import (
 // maxRoutes is some fifteen times the Internet's table.
 const maxRoutes = 20_000_000
 
-var errTooManyRoutes = fmt.Errorf("more than %d distinct prefixes, which is the limit: split the file", maxRoutes)
-
 // Stats says what a table was read from, and what was tidied on the way.
 type Stats struct {
 	Format      string   `json:"format"`
@@ -60,9 +58,17 @@ func open(spec string, seed uint64) (*Table, Stats, error) {
 		}
 		return t, Stats{Format: "synthetic", Entries: t.size()}, nil
 	}
-	f, err := os.Open(spec)
+	t, stats, err := readFile(spec)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, Stats{}, fmt.Errorf("%w: name a readable file, - for standard input, or synthetic:full-view", pathErr.Err)
+	}
+	return t, stats, err
+}
+
+func readFile(name string) (*Table, Stats, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, Stats{}, err
 	}
 	defer f.Close()
 	return Read(f)
@@ -71,7 +77,10 @@ func open(spec string, seed uint64) (*Table, Stats, error) {
 // Read reads a table, finding its compression, encoding and format from the
 // content. It returns the whole table or an error that says where the input is
 // at fault, never a part of the table.
-func Read(r io.Reader) (*Table, Stats, error) {
+func Read(r io.Reader) (*Table, Stats, error) { return read(r, maxRoutes) }
+
+func read(r io.Reader, limit int) (*Table, Stats, error) {
+	errTooMany := fmt.Errorf("more than %d distinct prefixes, which is the limit: split the file", limit)
 	var stats Stats
 	b := newBuilder()
 	source, err := formats.Read(r, func(p netip.Prefix) error {
@@ -80,8 +89,8 @@ func Read(r io.Reader) (*Table, Stats, error) {
 		if masked != p {
 			stats.HostBits++
 		}
-		if b.add(masked); b.atLeast() > maxRoutes {
-			return errTooManyRoutes
+		if b.add(masked); b.atLeast() > limit {
+			return errTooMany
 		}
 		return nil
 	})
@@ -89,8 +98,8 @@ func Read(r io.Reader) (*Table, Stats, error) {
 		return nil, Stats{}, err
 	}
 	t := b.table()
-	if t.size() > maxRoutes {
-		return nil, Stats{}, errTooManyRoutes
+	if t.size() > limit {
+		return nil, Stats{}, errTooMany
 	}
 	stats.Format, stats.Compression, stats.Notes = source.Format, source.Compression, source.Notes
 	stats.Duplicates = stats.Entries - t.size()

@@ -75,6 +75,9 @@ func (t *Table) Len(f Family) int { return t.family(f).len() }
 // At returns route i of one family. It panics unless 0 <= i < t.Len(f).
 func (t *Table) At(f Family, i int) netip.Prefix { return t.family(f).prefix(i) }
 
+// Has reports whether exactly p is one of the routes.
+func (t *Table) Has(p netip.Prefix) bool { return p.IsValid() && t.family(FamilyOf(p.Addr())).has(p) }
+
 // All yields the routes of one family in order.
 func (t *Table) All(f Family) iter.Seq[netip.Prefix] {
 	return func(yield func(netip.Prefix) bool) {

@@ -142,3 +142,15 @@ func FuzzUnmarshalBinary(f *testing.F) {
 		}
 	})
 }
+
+func TestHas(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		prefixes := sortedSet(rapid.SliceOf(anyPrefix).Draw(t, "prefixes"))
+		table := New(prefixes...)
+		for _, p := range append(rapid.SliceOf(anyPrefix).Draw(t, "others"), prefixes...) {
+			if got, want := table.Has(p), slices.Contains(prefixes, p); got != want {
+				t.Fatalf("Has(%v) = %v", p, got)
+			}
+		}
+	})
+}

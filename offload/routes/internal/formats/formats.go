@@ -1,16 +1,23 @@
 // Package formats finds the prefixes in a route table as routers, collectors
 // and people write it.
+//
+// Every reader follows one rule. What stands where a route belongs is read or
+// refused; what looks like a route but stands elsewhere is passed over with a
+// note. Nothing is dropped in silence.
 package formats
 
 import (
 	"bufio"
-	"compress/gzip"
+	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"net/netip"
-	"strings"
 )
+
+// headSize is how much of the input its format is recognised from.
+const headSize = 32 << 10
+
+var errNoRoutes = errors.New("no routes found: expected prefixes such as 192.0.2.0/24, an MRT table dump, or a router's listing of its routes")
 
 // Source describes an input that was read to its end.
 type Source struct {
@@ -19,36 +26,61 @@ type Source struct {
 	Notes       []string
 }
 
-// Read calls add for every prefix in r, as it is written there.
+// Read calls add for every prefix in r, host bits and duplicates included.
+// After an error, the prefixes added so far are not the whole table.
 func Read(r io.Reader, add func(netip.Prefix) error) (Source, error) {
-	source := Source{Format: "prefix list"}
-	in := bufio.NewReader(r)
-	r = in
-	if magic, _ := in.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(in)
-		if err != nil {
-			return source, err
-		}
-		r, source.Compression = unzipped, "gzip"
+	in, err := unpack(r)
+	if err != nil {
+		return Source{}, err
 	}
-	found := false
-	lines := bufio.NewScanner(r)
-	for n := 1; lines.Scan(); n++ {
-		fields := strings.Fields(lines.Text())
-		if len(fields) == 0 || strings.ContainsAny(fields[0][:1], "#;") {
-			continue
-		}
-		p, err := netip.ParsePrefix(fields[0])
-		if err == nil {
-			err = add(p)
-		}
-		if err != nil {
-			return source, fmt.Errorf("line %d: %w", n, err)
-		}
-		found = true
+	defer in.close()
+
+	out := &sink{emit: add, progress: in.markProgress}
+	format, err := readContent(bufio.NewReaderSize(in, headSize), out)
+	if in.err != nil {
+		// A damaged archive also upsets the parser, but that is only the symptom.
+		return Source{}, in.err
 	}
-	if lines.Err() == nil && !found {
-		return source, errors.New("no routes found")
+	if err == nil {
+		err = out.finish()
 	}
-	return source, lines.Err()
+	if err != nil {
+		return Source{}, err
+	}
+	return Source{format, in.compression, out.notes()}, nil
+}
+
+func readContent(r *bufio.Reader, out *sink) (format string, err error) {
+	raw := peek(r)
+	text := decodeText(r, raw)
+	if text == nil {
+		if isMRT(raw) {
+			return readMRT(r, out)
+		}
+		return "", errors.New("binary data, but not an MRT table dump: export the table as text")
+	}
+
+	r = bufio.NewReaderSize(text, headSize)
+	head := peek(r)
+	if start, ok := findJSON(head); ok {
+		return "JSON", readJSON(r, skipLines(r, head[:start]), out)
+	}
+	d := findDialect(head)
+	if layout, start, ok := findHeader(head); ok && !d.beatsHeader {
+		return layout.format(), readCSV(r, skipLines(r, head[:start]), layout, out)
+	}
+	return d.name, readLines(r, d.newParser(head), out)
+}
+
+// peek returns the head of r. If reading fails, it fails again for the parser.
+func peek(r *bufio.Reader) []byte {
+	head, _ := r.Peek(headSize)
+	return head
+}
+
+// skipLines discards a part of the head of r and returns its number of lines.
+func skipLines(r *bufio.Reader, part []byte) int {
+	lines := bytes.Count(part, []byte("\n"))
+	_, _ = r.Discard(len(part)) // cannot fail: the part is buffered
+	return lines
 }

@@ -1,0 +1,146 @@
+package formats
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// csvLayout says where a delimited table has its routes.
+type csvLayout struct {
+	delimiter rune
+	header    []string // as plain names
+	prefix    int
+	length    int // -1 without such a column
+}
+
+func (l csvLayout) format() string {
+	if l.delimiter == '\t' {
+		return "TSV"
+	}
+	return "CSV"
+}
+
+func newCSVReader(r io.Reader, delimiter rune) *csv.Reader {
+	c := csv.NewReader(r)
+	c.Comma, c.Comment, c.FieldsPerRecord = delimiter, '#', -1
+	c.TrimLeadingSpace = delimiter != '\t'
+	return c
+}
+
+// findHeader looks for a line that names a prefix column, with a route in that
+// column below it. It returns the offset of the line after the header.
+func findHeader(head []byte) (_ csvLayout, start int, ok bool) {
+	const maxTitleLines = 50
+	lines := 0
+	for line := range bytes.Lines(head) {
+		start += len(line)
+		for _, delimiter := range ",;\t|" {
+			header, _ := newCSVReader(bytes.NewReader(bytes.TrimLeft(line, "#% ")), delimiter).Read()
+			if len(header) < 2 || slices.ContainsFunc(header, resemblesRoute) {
+				continue
+			}
+			for i := range header {
+				header[i] = plainName(header[i])
+			}
+			if layout, ok := layoutOf(header, delimiter, head[start:]); ok {
+				return layout, start, true
+			}
+		}
+		if lines++; lines == maxTitleLines || flushLeftSignature.Match(line) {
+			break
+		}
+	}
+	return csvLayout{}, 0, false
+}
+
+// layoutOf picks the columns by their names and by the first rows, since a
+// column called "prefix" may hold a prefix, an address or a length.
+func layoutOf(header []string, delimiter rune, body []byte) (csvLayout, bool) {
+	const sampleRows = 20
+	var rows [][]string
+	for r := newCSVReader(bytes.NewReader(body), delimiter); len(rows) < sampleRows; {
+		row, err := r.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		rows = append(rows, row)
+	}
+	column := func(names []string, except int, fits func(cell string) bool) int {
+		for _, name := range names {
+			i := slices.Index(header, name)
+			if i >= 0 && i != except && slices.ContainsFunc(rows, func(row []string) bool { return fits(cell(row, i)) }) {
+				return i
+			}
+		}
+		return -1
+	}
+	prefix := column(prefixNames, -1, hasLength)
+	if prefix < 0 {
+		prefix = column(append(slices.Clip(prefixNames), "address", "ipaddress", "ip"), -1, isAddr)
+		// Beside a column of true prefixes, under whatever name, addresses are something else.
+		if slices.ContainsFunc(rows, func(row []string) bool { return slices.ContainsFunc(row, hasLength) }) && column(lengthNames, prefix, isLength) < 0 {
+			prefix = -1
+		}
+	}
+	return csvLayout{delimiter, header, prefix, column(lengthNames, prefix, isLength)}, prefix >= 0
+}
+
+// cell returns a cell without the padding and text markers of spreadsheets.
+func cell(row []string, i int) string {
+	text, _ := asDisplayed(word(row, i))
+	text = strings.Trim(text, " \t\n'\"=")
+	if addr, mask, ok := strings.Cut(text, " "); ok && isAddr(addr) {
+		return addr + "/" + strings.TrimLeft(mask, " /")
+	}
+	return text
+}
+
+// readCSV reads the rows below a header, which ended on the given line.
+func readCSV(r io.Reader, headerLine int, layout csvLayout, out *sink) error {
+	rows := newCSVReader(r, layout.delimiter)
+	rows.ReuseRecord = true
+	out.position = func() string {
+		line, _ := rows.FieldPos(0)
+		return fmt.Sprint("line ", headerLine+line)
+	}
+	for {
+		row, err := rows.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+			return fmt.Errorf("line %d: %w: quote the whole cell and double the quotes in it", headerLine+syntax.StartLine, syntax.Err)
+		}
+		if err != nil {
+			return err
+		}
+		if err := layout.addRow(row, out); err != nil {
+			return fmt.Errorf("%s: %w", out.position(), err)
+		}
+	}
+}
+
+func (l csvLayout) addRow(row []string, out *sink) error {
+	destination := cell(row, l.prefix)
+	switch {
+	case isDefault(destination):
+		return out.addDefault(firstAddr(row))
+	case resemblesRoute(destination), isFragment(destination):
+		destination = withLength(destination, cell(row, l.length))
+		if !strings.Contains(destination, "/") {
+			out.note(hostAssumed)
+		}
+		return out.addText(destination)
+	case plainName(strings.Join(row, "")) == "", plainName(destination) == l.header[l.prefix]:
+		return nil // an empty row, a rule, or the header again
+	case slices.ContainsFunc(row, hasLength), destination != "" && slices.ContainsFunc(row, isAddr):
+		return fmt.Errorf("column %d holds %.60q, not a prefix: correct or remove the row", l.prefix+1, destination)
+	}
+	out.note(rowSkipped)
+	return nil
+}

@@ -1,0 +1,75 @@
+package formats
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+)
+
+const maxLine = 1 << 20
+
+// lineParser reads the lines of one dialect.
+type lineParser interface {
+	parse(line string, out *sink) error
+}
+
+// finisher is a lineParser that has something to check after the last line.
+type finisher interface {
+	finish(out *sink)
+}
+
+func readLines(r io.Reader, parser lineParser, out *sink) error {
+	number, atPager := 0, false
+	out.position = func() string { return fmt.Sprint("line ", number) }
+
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, headSize), maxLine)
+	for lines.Scan() {
+		number++
+		line, paged := asDisplayed(lines.Text())
+		if strings.TrimSpace(line) == "" {
+			atPager = atPager || paged
+			continue
+		}
+		atPager = false
+		if strings.Contains(line, "\x00") {
+			return fmt.Errorf("line %d: binary data in a text file: export the table again", number)
+		}
+		if err := parser.parse(line, out); err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("line %d: longer than %d MiB, which is the limit: put each route on a line of its own", number+1, maxLine>>20)
+	case err != nil:
+		return err
+	case atPager:
+		return fmt.Errorf("line %d: truncated at a pager's prompt: capture it again with paging off", number)
+	}
+	if f, ok := parser.(finisher); ok {
+		f.finish(out)
+	}
+	return nil
+}
+
+var (
+	pagerPrompt = regexp.MustCompile(`(?i)<?-{2,} ?\(?more[ \d%]*\)? ?-{2,}>?`)
+	// Colours, erasures, and the invisible characters that copying leaves behind.
+	invisible = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|[\x08\x1a\x{feff}\x{200b}-\x{200f}]`)
+)
+
+// asDisplayed removes what a terminal capture adds to a line, and reports
+// whether a pager's prompt was among it.
+func asDisplayed(line string) (_ string, paged bool) {
+	if strings.ContainsFunc(line, func(r rune) bool { return r < ' ' && r != '\t' || r > '~' }) {
+		line = strings.ReplaceAll(invisible.ReplaceAllString(line, ""), "\u00a0", " ")
+	}
+	if strings.Contains(line, "--") && pagerPrompt.MatchString(line) {
+		return pagerPrompt.ReplaceAllString(line, ""), true
+	}
+	return line, false
+}

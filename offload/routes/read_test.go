@@ -1,0 +1,100 @@
+package routes
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/fwdbench/fwdbench/internal/testenv"
+)
+
+func TestReadCountsWhatItTidies(t *testing.T) {
+	table, stats, err := Read(strings.NewReader("10.0.0.1/8\n2001:db8::/32\n10.0.0.0/8\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if table.Checksum() != tableOf("10.0.0.0/8", "2001:db8::/32").Checksum() {
+		t.Errorf("got %v", everyRoute(table))
+	}
+	if diff := cmp.Diff(Stats{Format: "prefix list", Entries: 3, Duplicates: 1, HostBits: 1}, stats); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestReadStopsAtTheLimit(t *testing.T) {
+	const list = "10.0.0.0/8\n11.0.0.0/8\n10.0.0.0/8\n"
+	if _, _, err := read(strings.NewReader(list), 2); err != nil {
+		t.Errorf("duplicates count towards the limit: %v", err)
+	}
+	if _, _, err := read(strings.NewReader(list), 1); err == nil {
+		t.Error("two routes passed a limit of one")
+	}
+}
+
+func TestMemoryFollowsDistinctPrefixes(t *testing.T) {
+	prefixes, b := everyRoute(mustOpen(t, "synthetic:contiguous-32:1000")), newBuilder()
+	for range 1000 {
+		for _, p := range prefixes {
+			b.add(p)
+		}
+	}
+	if held := cap(b.v4.distinct.data) + cap(b.v4.pending.data); held > 3<<20 {
+		t.Errorf("1,000 prefixes, repeated 1,000 times, hold %d bytes", held)
+	}
+}
+
+func TestOpenNamesTheTableAndTheFix(t *testing.T) {
+	dir := t.TempDir()
+	broken := filepath.Join(dir, "broken")
+	if err := os.WriteFile(broken, []byte("10.0.0.0/8\n10.0.0.0/33\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for spec, want := range map[string]string{
+		broken:                       `line 2: "10.0.0.0/33" has a bad length: use 0 to 32`,
+		dir:                          "is a directory: name a readable file",
+		filepath.Join(dir, "absent"): "no such file or directory: name a readable file",
+		"synthetic:huge":             "no such synthetic table: use one of default-route, full-view",
+		"synthetic:full-view:21M":    `"21M" is not a size`,
+		"synthetic:full-view:0":      `"0" is not a size`,
+		"synthetic:default-route:2":  "default-route takes no size",
+	} {
+		if _, _, err := Open(spec, 1); err == nil || !strings.HasPrefix(err.Error(), spec+": "+want) {
+			t.Errorf("got the error %v, want %q", err, want)
+		}
+	}
+}
+
+func TestRealFiles(t *testing.T) {
+	manifest, err := os.ReadFile(testenv.Data(t, "MANIFEST.tsv"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(manifest)) {
+		row := strings.Split(line, "\t") // file, expectation, IPv4 routes, IPv6 routes
+		if !strings.HasPrefix(row[0], "formats/") && !strings.HasPrefix(row[0], "tables/") {
+			continue
+		}
+		t.Run(row[0], func(t *testing.T) {
+			table, _, err := Open(testenv.Data(t, row[0]), 0)
+			if cause, refuse := strings.CutPrefix(row[1], "refuse: "); refuse {
+				if err == nil || !strings.Contains(err.Error(), cause) {
+					t.Errorf("got the error %v, want %q", err, cause)
+				}
+				return
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, want := fmt.Sprint(table.Len(IPv4), table.Len(IPv6)), row[2]+" "+row[3]; got != want {
+				t.Errorf("got %s routes, want %s", got, want)
+			}
+			if _, leftOut := table.Routable(); strings.HasPrefix(row[0], "tables/ris-") && len(leftOut) > 0 {
+				t.Errorf("a real full view loses %v", leftOut)
+			}
+		})
+	}
+}
