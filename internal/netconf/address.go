@@ -26,7 +26,9 @@ func (e *Editor) AddAddress(port string, prefix netip.Prefix) error {
 	if slices.ContainsFunc(existing, a.netlink().Equal) {
 		return nil
 	}
-	e.record(a)
+	if err := e.record(a); err != nil {
+		return err
+	}
 	if err := netlink.AddrAdd(link, a.netlink()); err != nil {
 		return fmt.Errorf("adding %s to %s: %w", prefix, port, err)
 	}
@@ -70,7 +72,9 @@ func (e *Editor) AddNeighbour(port string, ip netip.Addr, mac net.HardwareAddr) 
 	}) {
 		return fmt.Errorf("%s has a permanent neighbour %s already", port, ip)
 	}
-	e.record(neighbour{port, ip})
+	if err := e.record(neighbour{port, ip}); err != nil {
+		return err
+	}
 	err = netlink.NeighSet(&netlink.Neigh{
 		LinkIndex: link.Attrs().Index, State: netlink.NUD_PERMANENT, IP: ip.AsSlice(), HardwareAddr: mac,
 	})

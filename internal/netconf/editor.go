@@ -1,38 +1,71 @@
 // Package netconf changes the network namespace that it runs in, and can put
-// it back as it was.
+// it back as it was: with a journal, even after the process was killed.
 package netconf
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 )
 
-// A step undoes one change. Steps are plain data, and are recorded before the
-// change is made, so each must do no harm if its change never happened.
-type step interface {
-	undo() error
-}
-
 // An Editor makes changes and keeps the undo record. The zero value is ready
-// for use. It is not safe for concurrent use.
+// for use, and keeps it in memory only. It is not safe for concurrent use.
 type Editor struct {
-	steps []step
+	steps   []step
+	journal *journal
 }
 
-func (e *Editor) record(s step) {
-	// Undo runs backwards, so only the first of two equal steps would matter.
-	if !slices.Contains(e.steps, s) {
-		e.steps = append(e.steps, s)
+// OpenJournal makes the Editor write each step to a journal of its own in the
+// state directory before it makes the change. Should the process die before
+// Undo, Recover finds them there.
+func (e *Editor) OpenJournal() (err error) {
+	if e.journal != nil {
+		return nil
 	}
+	if len(e.steps) > 0 {
+		return errors.New("a journal must be opened before the first change")
+	}
+	e.journal, err = createJournal()
+	return err
 }
 
-// Undo takes back every change, the latest first. A step that fails does not
-// stop the others.
+// record must succeed before the change is made.
+func (e *Editor) record(steps ...step) error {
+	var fresh []step
+	for _, s := range steps {
+		// Undo runs backwards, so only the first of two equal steps would matter.
+		if !slices.ContainsFunc(e.steps, func(old step) bool { return reflect.DeepEqual(old, s) }) {
+			fresh = append(fresh, s)
+		}
+	}
+	if e.journal != nil && len(fresh) > 0 {
+		if err := e.journal.append(fresh); err != nil {
+			return err
+		}
+	}
+	e.steps = append(e.steps, fresh...)
+	return nil
+}
+
+// Undo takes back every change, the latest first, and ends the journal. A step
+// that fails does not stop the others, and leaves the journal for Recover.
 func (e *Editor) Undo() error {
+	steps, journal := e.steps, e.journal
+	e.steps, e.journal = nil, nil
+	if journal == nil {
+		return undoAll(steps)
+	}
+	// A run that starts now waits for us. Without the lock we must still undo.
+	if state, err := lockState(); err == nil {
+		defer state.Close()
+	}
+	return journal.finish(undoAll(steps))
+}
+
+func undoAll(steps []step) error {
 	var errs []error
-	for _, s := range slices.Backward(e.steps) {
+	for _, s := range slices.Backward(steps) {
 		errs = append(errs, s.undo())
 	}
-	e.steps = nil
 	return errors.Join(errs...)
 }

@@ -15,7 +15,9 @@ func (e *Editor) SetUp(port string, mtu int) error {
 	if err != nil {
 		return err
 	}
-	e.record(linkState{port, link.Attrs().MTU, link.Attrs().Flags&net.FlagUp != 0})
+	if err := e.record(linkState{port, link.Attrs().MTU, link.Attrs().Flags&net.FlagUp != 0}); err != nil {
+		return err
+	}
 	return linkState{port, mtu, true}.apply(link)
 }
 
@@ -54,7 +56,9 @@ func (e *Editor) SetFeature(port, name string, on bool) error {
 	if err != nil {
 		return fmt.Errorf("reading the features of %s: %w", port, err)
 	}
-	e.record(feature{port, name, features[name]})
+	if err := e.record(feature{port, name, features[name]}); err != nil {
+		return err
+	}
 	return feature{port, name, on}.apply()
 }
 

@@ -10,7 +10,9 @@ import (
 // AddRoutes installs routes. They need no record each, as they carry our
 // protocol number: Undo removes all that do.
 func (e *Editor) AddRoutes(ctx context.Context, conn *rtnl.Conn, routes iter.Seq[rtnl.Route]) (rtnl.Outcome, error) {
-	e.record(ourRoutes{})
+	if err := e.record(ourRoutes{}); err != nil {
+		return rtnl.Outcome{}, err
+	}
 	return conn.Add(ctx, routes)
 }
 

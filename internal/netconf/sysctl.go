@@ -19,6 +19,7 @@ func (e *Editor) SetSysctl(key, value string) error {
 	if err != nil || old.Value == value {
 		return err
 	}
+	var steps []step
 	// Some keys under conf/all overwrite that of every port.
 	if strings.Contains(key, "/conf/all/") {
 		others, err := filepath.Glob(strings.Replace(path, "/all/", "/*/", 1))
@@ -27,11 +28,13 @@ func (e *Editor) SetSysctl(key, value string) error {
 		}
 		for _, other := range others {
 			if s, err := readSysctl(other); err == nil && other != path {
-				e.record(s)
+				steps = append(steps, s)
 			}
 		}
 	}
-	e.record(old)
+	if err := e.record(append(steps, old)...); err != nil {
+		return err
+	}
 	return sysctl{path, value}.write()
 }
 

@@ -1,0 +1,94 @@
+package profiles
+
+import (
+	"fmt"
+	"net"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// External is the path of a router that someone else has configured.
+const External = "external"
+
+// A Lab says where to measure: a tester, and the devices that take turns on it.
+// Its JSON keys are those of the YAML file.
+type Lab struct {
+	Tester  Tester   `json:"tester"`
+	Devices []Device `json:"devices"`
+}
+
+// A Tester is the machine that sends the frames and gets them back.
+type Tester struct {
+	Host string `json:"host,omitempty"` // an ssh destination; empty for this machine
+}
+
+// A Device is a router and its cabling. One whose path is External has a
+// GatewayMAC, and neither Host nor Ports.
+type Device struct {
+	Label       string   `json:"label"`
+	Host        string   `json:"host,omitempty"`        // an ssh destination; empty for this machine
+	Ports       []string `json:"ports,omitempty"`       // ingress and egress
+	TesterPorts []string `json:"tester_ports"`          // cabled to those, in that order
+	Paths       []string `json:"paths,omitempty"`       // empty for the profile's
+	Reboot      bool     `json:"reboot"`                // true unless the file forbids it
+	GatewayMAC  string   `json:"gateway_mac,omitempty"` // of an external router's ingress port
+}
+
+func deviceSchema(d *Device) map[string]setter {
+	return map[string]setter{
+		"label":        single(&d.Label, deviceLabel),
+		"host":         single(&d.Host, sshDestination),
+		"ports":        portPair(&d.Ports, "ingress, egress"),
+		"tester_ports": portPair(&d.TesterPorts, "sending, receiving"),
+		"paths":        devicePaths(&d.Paths),
+		"reboot":       single(&d.Reboot, permission),
+		"gateway_mac":  single(&d.GatewayMAC, unicastMAC),
+	}
+}
+
+var labelPattern = regexp.MustCompile(`^[[:alnum:]][\w.+-]{0,63}$`)
+
+func deviceLabel(s string) (string, error) {
+	if !labelPattern.MatchString(s) {
+		return "", fmt.Errorf("%q will not do; use up to 64 letters, digits and .+-_, as in zen4-cx6", s)
+	}
+	return s, nil
+}
+
+func blankOrControl(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+
+// sshDestination refuses what ssh would take for an option.
+func sshDestination(s string) (string, error) {
+	if s == "" || strings.HasPrefix(s, "-") || strings.ContainsFunc(s, blankOrControl) {
+		return "", fmt.Errorf("%q is not an ssh destination; give HOST or USER@HOST and keep options in ~/.ssh/config, "+
+			"or remove the key for this machine", s)
+	}
+	return s, nil
+}
+
+// portName follows the kernel's dev_valid_name.
+func portName(s string) (string, error) {
+	if s == "" || s == "." || s == ".." || len(s) > 15 || strings.ContainsAny(s, "/:") || strings.ContainsFunc(s, blankOrControl) {
+		return "", fmt.Errorf("%q is not the name of a port; give it as 'ip link' shows it", s)
+	}
+	return s, nil
+}
+
+func permission(s string) (bool, error) {
+	switch strings.ToLower(s) {
+	case "true", "yes":
+		return true, nil
+	case "false", "no":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q will not do; give true or false", s)
+}
+
+func unicastMAC(s string) (string, error) {
+	mac, err := net.ParseMAC(s)
+	if err != nil || len(mac) != 6 || mac[0]&1 != 0 || [6]byte(mac) == [6]byte{} {
+		return "", fmt.Errorf("%q is not a unicast MAC address; give that of the router's ingress port, as in 02:00:00:00:00:01", s)
+	}
+	return mac.String(), nil
+}
