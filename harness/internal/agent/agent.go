@@ -40,6 +40,9 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
+	if overSSH() {
+		return serveOverSSH(ctx)
+	}
 	if os.Getpid() != 1 {
 		return serve(ctx, os.Stdin, os.Stdout)
 	}

@@ -1,0 +1,137 @@
+package remote
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// configVariable names a file for ssh to read in place of the user's own.
+const configVariable = "FWDBENCH_SSH_CONFIG"
+
+// A NoClientError means that this machine has no OpenSSH client.
+type NoClientError struct{}
+
+func (*NoClientError) Error() string {
+	return "other hosts are reached through ssh, which is not installed here; on Debian: apt install openssh-client"
+}
+
+// destination admits no option, and nothing that a shell would act on, because
+// ssh_config can put the name in a ProxyCommand.
+var destination = regexp.MustCompile(`^[\w:][\w.:@%+/\[\]-]*$`)
+
+// sshArgs overrides only those settings that would break the stream.
+func sshArgs(host string) []string {
+	var args []string
+	if config := os.Getenv(configVariable); config != "" {
+		args = []string{"-F", config}
+	}
+	return append(args,
+		"-T", // a terminal would rewrite bytes
+		"-o", "RemoteCommand=none",
+		"-o", "ClearAllForwardings=yes",
+		"-o", "ControlPath=none", // a shared connection would not have our keep-alives
+		"-o", fmt.Sprint("ServerAliveInterval=", keepAlive.Seconds()),
+		"-o", "ServerAliveCountMax=6",
+		// This is all that the login shell has to understand.
+		"--", host, "exec /bin/sh")
+}
+
+// deafToTerminal runs a command that ignores the terminal's signals, as ssh then
+// goes on doing. A process group of its own would shield it from Ctrl-C too, but
+// from there it could not ask for a passphrase.
+const deafToTerminal = `trap '' INT QUIT HUP; exec "$@"`
+
+// A client is a running ssh, which dies with this process.
+type client struct {
+	stdin  io.WriteCloser
+	stdout io.ReadCloser
+	stderr tail
+
+	process *os.Process
+	exited  chan struct{} // closed once ssh has ended and stderr is complete
+	exitErr error
+}
+
+func startClient(host string) (*client, error) {
+	if !destination.MatchString(host) {
+		return nil, fmt.Errorf("%q is not a host; write [USER@]HOST, ssh://[USER@]HOST:PORT or a name from ssh_config", host)
+	}
+	ssh, err := exec.LookPath("ssh")
+	if err != nil {
+		return nil, &NoClientError{}
+	}
+	c := &client{exited: make(chan struct{})}
+	cmd := exec.Command("/bin/sh", append([]string{"-c", deafToTerminal, "sh", ssh}, sshArgs(host)...)...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Stderr, cmd.WaitDelay = &c.stderr, time.Second // a proxy may hold it open
+
+	// StdoutPipe would be closed as ssh ends, with the last answer still in it.
+	ours, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	c.stdout, cmd.Stdout = ours, theirs
+	if c.stdin, err = cmd.StdinPipe(); err == nil {
+		err = c.start(cmd)
+	}
+	if err != nil {
+		ours.Close()
+		return nil, fmt.Errorf("starting ssh: %w", err)
+	}
+	return c, nil
+}
+
+func (c *client) start(cmd *exec.Cmd) error {
+	started := make(chan error)
+	go func() {
+		// The death signal follows the thread that forked, so that thread waits.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		c.process = cmd.Process
+		if started <- err; err != nil {
+			return
+		}
+		if err := cmd.Wait(); cmd.ProcessState == nil || !cmd.ProcessState.Success() {
+			c.exitErr = err
+		}
+		close(c.exited)
+	}()
+	return <-started
+}
+
+// wait reports whether ssh ended within the limit.
+func (c *client) wait(limit time.Duration) bool {
+	select {
+	case <-c.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+// finish closes the input, and reports whether ssh then ended by itself within
+// the limit. Either way it has ended.
+func (c *client) finish(limit time.Duration) bool {
+	defer c.kill()
+	c.stdin.Close()
+	go io.Copy(io.Discard, c.stdout) //nolint:errcheck // unread output would hold ssh up
+	return c.wait(limit)
+}
+
+// kill asks first, so that an ssh that is at a prompt can restore the terminal.
+func (c *client) kill() {
+	_ = c.process.Signal(syscall.SIGTERM) // fails only if it has ended
+	if !c.wait(time.Second) {
+		_ = c.process.Kill()
+		<-c.exited
+	}
+	c.stdout.Close()
+}

@@ -1,0 +1,111 @@
+// Package remote starts an agent on another host, through the system's OpenSSH
+// client, so that ssh_config, jump hosts, key agents and known hosts all apply.
+package remote
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/remote/heartbeat"
+)
+
+const (
+	// dialTimeout leaves time to type a passphrase and to copy over a slow link.
+	dialTimeout = 10 * time.Minute
+	// undoTimeout is far above what it takes to remove a full table.
+	undoTimeout = 5 * time.Minute
+	// keepAlive is how often each end hears that the other is still there.
+	keepAlive = 10 * time.Second
+)
+
+// A Session is an agent that runs as root on another host.
+type Session struct {
+	host     string
+	ssh      *client
+	requests io.WriteCloser
+	answers  *bufio.Reader
+}
+
+// Dial copies this program to the host, which is anything that ssh takes for a
+// destination, and starts it as an agent. The context bounds the dialling alone.
+//
+// If there is no ssh to run, the error is a [*NoClientError].
+func Dial(ctx context.Context, host string) (*Session, error) {
+	ssh, err := startClient(host)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{host: host, ssh: ssh, answers: bufio.NewReader(ssh.stdout)}
+
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	stop := context.AfterFunc(ctx, ssh.kill)
+	err = startAgent(ssh.stdin, s.answers)
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		ssh.finish(keepAlive) // the script removes what it has copied
+		return nil, s.explain(err)
+	}
+	ssh.stderr.reset() // a login banner explains nothing that happens from now on
+	s.requests = heartbeat.NewWriter(ssh.stdin, keepAlive)
+	return s, nil
+}
+
+// Stream returns the agent's standard input and output. Closing it tells the
+// agent to undo its changes and exit; [Session.Close] waits for that.
+func (s *Session) Stream() io.ReadWriteCloser { return stream{s} }
+
+// Stderr returns the latest complaints of the agent and of ssh.
+func (s *Session) Stderr() string { return s.ssh.stderr.String() }
+
+// Close closes the stream and waits for the agent to exit. An error means that
+// the agent may not have undone all its changes.
+func (s *Session) Close() error {
+	if !s.ssh.finish(undoTimeout) {
+		return s.explain(fmt.Errorf("the agent was still undoing its changes after %v", undoTimeout))
+	}
+	if s.ssh.exitErr != nil {
+		return s.explain(fmt.Errorf("the agent did not end cleanly: %w", s.ssh.exitErr))
+	}
+	return nil
+}
+
+// Abandon ends the session at once. It is for a host that will not answer again.
+func (s *Session) Abandon() { s.ssh.finish(0) }
+
+func (s *Session) explain(err error) error {
+	if said := s.Stderr(); said != "" {
+		return fmt.Errorf("ssh %s: %w\n%s", s.host, err, said)
+	}
+	return fmt.Errorf("ssh %s: %w", s.host, err)
+}
+
+type stream struct{ *Session }
+
+func (s stream) Read(p []byte) (int, error) {
+	n, err := s.answers.Read(p)
+	s.awaitReason(err)
+	return n, err
+}
+
+func (s stream) Write(p []byte) (int, error) {
+	n, err := s.requests.Write(p)
+	s.awaitReason(err)
+	return n, err
+}
+
+func (s stream) Close() error { return s.requests.Close() }
+
+// awaitReason lets Stderr say why the stream broke by the time anyone asks.
+func (s stream) awaitReason(err error) {
+	if err != nil && !errors.Is(err, os.ErrClosed) {
+		s.ssh.wait(keepAlive)
+	}
+}
