@@ -6,11 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -28,13 +28,17 @@ func Describe() (result.Machine, error) {
 	if err != nil {
 		return result.Machine{}, err
 	}
+	log, whyNoLog := bootLog()
 	return result.Machine{
 		Host:            unix.ByteSliceToString(name.Nodename[:]),
 		Kernel:          unix.ByteSliceToString(name.Release[:]),
 		CPU:             cmp.Or(cpuModel(string(cpuinfo)), runtime.GOARCH),
 		CPUs:            runtime.NumCPU(),
-		Mitigations:     mitigationSetting(string(cmdline)),
+		Mitigations:     mitigation.Setting(string(cmdline)),
 		Vulnerabilities: vulnerabilities(),
+		Cmdline:         strings.TrimSpace(string(cmdline)),
+		KernelLog:       log,
+		NoKernelLog:     whyNoLog,
 	}, nil
 }
 
@@ -48,29 +52,6 @@ func cpuModel(cpuinfo string) string {
 		return "Arm implementer " + fields["CPU implementer"] + " part " + part
 	}
 	return fields["model name"]
-}
-
-// mitigationParameters are the kernel parameters that switch a mitigation.
-var mitigationParameters = strings.Fields(`
-	mitigations gather_data_sampling indirect_target_selection kpti l1d_flush l1tf mds
-	mmio_stale_data nopti nospec_store_bypass_disable nospectre_bhb nospectre_v1 nospectre_v2
-	pti reg_file_data_sampling retbleed spec_rstack_overflow spec_store_bypass_disable
-	spectre_bhi spectre_v2 spectre_v2_user srbds ssbd tsa tsx_async_abort vmscape`)
-
-// mitigationSetting keeps a host that was booted with mitigations off from
-// passing for one with the default.
-func mitigationSetting(cmdline string) string {
-	var settings []string
-	for word := range strings.FieldsSeq(cmdline) {
-		if word == "--" { // the rest is for init
-			break
-		}
-		name, _, _ := strings.Cut(word, "=")
-		if slices.Contains(mitigationParameters, strings.ReplaceAll(name, "-", "_")) {
-			settings = append(settings, word)
-		}
-	}
-	return cmp.Or(strings.Join(settings, " "), "default")
 }
 
 func vulnerabilities() map[string]string {

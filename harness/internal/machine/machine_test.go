@@ -2,19 +2,6 @@ package machine
 
 import "testing"
 
-func TestMitigationSetting(t *testing.T) {
-	for cmdline, want := range map[string]string{
-		"root=/dev/vda quiet\n":                      "default",
-		"quiet mitigations=off\n":                    "mitigations=off",
-		"nopti ro spec-rstack-overflow=off":          "nopti spec-rstack-overflow=off",
-		"ro mymodule.mitigations=off -- retbleed=on": "default",
-	} {
-		if got := mitigationSetting(cmdline); got != want {
-			t.Errorf("mitigationSetting(%q) = %q, want %q", cmdline, got, want)
-		}
-	}
-}
-
 func TestCPUModel(t *testing.T) {
 	for cpuinfo, want := range map[string]string{
 		"model\t\t: 17\nmodel name\t: AMD EPYC 9R14\n":   "AMD EPYC 9R14",
