@@ -80,14 +80,19 @@ func layoutOf(header []string, delimiter rune, body []byte) (csvLayout, bool) {
 		return -1
 	}
 	prefix := column(prefixNames, -1, hasLength)
-	if prefix < 0 {
+	bare := prefix < 0
+	if bare {
 		prefix = column(append(slices.Clip(prefixNames), "address", "ipaddress", "ip"), -1, isAddr)
-		// Beside a column of true prefixes, under whatever name, addresses are something else.
-		if slices.ContainsFunc(rows, func(row []string) bool { return slices.ContainsFunc(row, hasLength) }) && column(lengthNames, prefix, isLength) < 0 {
-			prefix = -1
-		}
 	}
-	return csvLayout{delimiter, header, prefix, column(lengthNames, prefix, isLength)}, prefix >= 0
+	length := column(lengthNames, prefix, func(cell string) bool { return cell != "" })
+	if length < 0 {
+		length = column(ambiguousNames, prefix, isLength)
+	}
+	// Beside a column of true prefixes, under whatever name, mere addresses are something else.
+	if bare && length < 0 && slices.ContainsFunc(rows, func(row []string) bool { return slices.ContainsFunc(row, hasLength) }) {
+		return csvLayout{}, false
+	}
+	return csvLayout{delimiter, header, prefix, length}, prefix >= 0
 }
 
 // cell returns a cell without the padding and text markers of spreadsheets.
@@ -132,7 +137,10 @@ func (l csvLayout) addRow(row []string, out *sink) error {
 		return out.addDefault(firstAddr(row))
 	case resemblesRoute(destination), isFragment(destination):
 		destination = withLength(destination, cell(row, l.length))
-		if !strings.Contains(destination, "/") {
+		if isAddr(destination) && l.length >= 0 {
+			return fmt.Errorf("%s has no length in column %d: fill it in", destination, l.length+1)
+		}
+		if isAddr(destination) {
 			out.note(hostAssumed)
 		}
 		return out.addText(destination)

@@ -21,7 +21,7 @@ func signature(patterns ...string) *regexp.Regexp {
 		joined += "|" + p
 	}
 	joined = regexp.MustCompile("ADDR").ReplaceAllLiteralString(joined[1:], `[\da-f]*[.:][\da-f.:]+`)
-	return regexp.MustCompile(`(?im)^[ \t]*(?:` + joined + `)`)
+	return regexp.MustCompile(`(?im)^"?[ \t]*(?:` + joined + `)`)
 }
 
 // The first dialect whose signature matches is the one.

@@ -12,8 +12,8 @@ import (
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/tools/txtar"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/tools/txtar"
 	"pgregory.net/rapid"
 )
 

@@ -50,6 +50,7 @@ type record struct {
 	destination string
 	rank        int // of the destination's key; lower is better
 	length      string
+	labelled    bool       // a telling key holds something other than a route
 	unnamed     []string   // prefixes under other keys
 	family      netip.Addr // tells the family of "default"
 }
@@ -106,10 +107,13 @@ func (w jsonWalker) value(token json.Token, at scope, rec *record) error {
 	case json.Delim('{'):
 		return w.object(at, rec)
 	}
-	text := strings.TrimSpace(fmt.Sprint(token))
+	text := "null"
+	if token != nil {
+		text = strings.TrimSpace(fmt.Sprint(token))
+	}
 	switch {
 	case at.inHop:
-		if a, ok := parseAddr(text); ok && rec != nil && !rec.family.IsValid() && at.key != "host" {
+		if a, ok := parseAddr(text); ok && rec != nil && !rec.family.IsValid() {
 			rec.family = a
 		}
 	case rec != nil:
@@ -172,7 +176,7 @@ func (w jsonWalker) object(at scope, wrapped *record) error {
 
 func (w jsonWalker) member(key string, token json.Token, at scope, rec *record) error {
 	at.key = plainName(key)
-	at.inRoute = at.inRoute || rec.destination != "" && hasLength(rec.destination)
+	at.inRoute = at.inRoute || hasLength(rec.destination)
 	switch {
 	case hasLength(key) && !at.inHop:
 		if err := w.out.addText(key); err != nil {
@@ -183,7 +187,7 @@ func (w jsonWalker) member(key string, token json.Token, at scope, rec *record) 
 		rec.family, at.inHop = netip.IPv4Unspecified(), true
 	case at.key == "pref": // ip -6 route
 		rec.family = netip.IPv6Unspecified()
-	case namesNextHop(at.key) && (at.inRoute || rec.destination != "" || !strings.HasPrefix(at.key, "peer") && !strings.HasPrefix(at.key, "neighbor")):
+	case namesNextHop(at.key):
 		at.inHop = true
 	}
 	return w.value(token, at, rec)
@@ -199,10 +203,12 @@ func (r *record) set(key, text string) {
 		if r.destination == "" || rank < r.rank {
 			r.destination, r.rank = text, rank
 		}
-	case slices.Contains(lengthNames, key) && isLength(text):
+	case slices.Contains(lengthNames, key), slices.Contains(ambiguousNames, key) && isLength(text):
 		r.length = text
 	case hasLength(text) && len(r.unnamed) < 2:
 		r.unnamed = append(r.unnamed, text)
+	case rank >= 0:
+		r.labelled = true
 	}
 }
 
@@ -215,6 +221,9 @@ func (w jsonWalker) addRecord(rec *record, at scope, holdsRoutes bool) error {
 		w.out.note(strayPrefix)
 	}
 	switch {
+	case destination == "" && rec.labelled && !holdsRoutes && !at.inRoute:
+		w.out.note(rowSkipped)
+		return nil
 	case destination == "", holdsRoutes && !hasLength(destination):
 		return nil
 	case at.inRoute:

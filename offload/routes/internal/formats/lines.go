@@ -30,7 +30,8 @@ func readLines(r io.Reader, parser lineParser, out *sink) error {
 	for lines.Scan() {
 		number++
 		line, paged := asDisplayed(lines.Text())
-		if strings.TrimSpace(line) == "" {
+		// A spreadsheet quotes whole lines, and pads them with empty cells.
+		if line = strings.Trim(strings.TrimRight(line, ",;"), `"`); strings.TrimSpace(line) == "" {
 			atPager = atPager || paged
 			continue
 		}

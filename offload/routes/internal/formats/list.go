@@ -103,6 +103,8 @@ func (l *list) parseBare(words []string, indent int, out *sink) error {
 		out.note("passed over an address that has no length and is not in the column of the routes")
 	case out.count > 0:
 		out.note(rowSkipped)
+	case namesNextHop(plainName(strings.Join(words, ""))): // a header that starts with the next hop
+		l.column = -1
 	}
 	return nil
 }

@@ -17,10 +17,12 @@ var (
 	}
 	lengthNames = []string{
 		"prefixlen", "prefixlength", "rtprefixlength", "pfxlen", "plen", "masklen", "masklength", "dstlen",
-		"mask", "netmask", "genmask", "subnetmask", "length", "len", "bits", "cidr", "prefix",
+		"mask", "netmask", "genmask", "subnetmask", "length", "len", "bits",
 	}
+	// These name a length only where they hold one.
+	ambiguousNames = []string{"prefix", "cidr"}
 	// Parts of the names of values that are never a route.
-	nextHopNames = []string{"nexthop", "gateway", "via", "encap", "peer", "neighbor", "source", "src", "from"}
+	nextHopNames = []string{"nexthop", "gateway", "via", "encap", "source", "src", "from"}
 )
 
 // plainName makes "Prefix-Length" and "prefix_length" the same.
@@ -46,6 +48,10 @@ func isLength(value string) bool {
 func withLength(destination, length string) string {
 	if length == "" || strings.Contains(destination, "/") || isDefault(destination) {
 		return destination
+	}
+	// Data frames write whole numbers as 24.0.
+	if whole, fraction, _ := strings.Cut(length, "."); consistsOf(fraction, "0") {
+		length = whole
 	}
 	return destination + "/" + strings.TrimPrefix(length, "/")
 }
