@@ -44,7 +44,7 @@ type fork struct {
 	from     int
 	lopsided int // chance that one half gets all that it can hold
 	lowFirst int // chance that the lower half is the fuller one
-	apart    int // chance that the routes of one length go their own way
+	apart    int // chance that the aggregates of one length go against the rest
 }
 
 func fullView(size int, rng *rand.Rand) *Table {
@@ -136,8 +136,8 @@ func (c *cascade) descend(base uint128, depth int, routes *census) {
 			continue
 		}
 		share, room := common, 1<<(length-depth-1)
-		if c.chance(f.apart) {
-			share = c.share(f)
+		if length < c.longest && c.chance(f.apart) {
+			share = whole - common
 		}
 		low[length], high[length] = c.divide(routes[length], share, room, room)
 		inLow, inHigh = inLow+low[length], inHigh+high[length]

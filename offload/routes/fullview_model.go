@@ -3,7 +3,8 @@ package routes
 import "net/netip"
 
 // The figures below were fitted to the view that AS 3333 gave RIPE RIS in
-// May 2026.
+// May 2026: its prefix lengths, how many blocks of each size hold a route, how
+// routes nest, and the depth of its IPv4 trie.
 
 var fullViewSize = view4.lengths.total() + view6.lengths.total()
 
@@ -16,9 +17,11 @@ var view4 = viewModel{
 	longest: 24,
 	regions: publicSlash8s(),
 	forks: []fork{
-		{from: 8, lopsided: 3, lowFirst: 50, apart: 50},
-		{from: 14, lopsided: 20, lowFirst: 50, apart: 50},
-		{from: 18, lopsided: 35, lowFirst: 50, apart: 50},
+		{from: 8, lopsided: 5, lowFirst: 50, apart: 95},
+		{from: 12, lopsided: 50, lowFirst: 50, apart: 100},
+		{from: 16, lopsided: 30, lowFirst: 50, apart: 25},
+		{from: 19, lopsided: 75, lowFirst: 50, apart: 65},
+		{from: 22, lopsided: 0, lowFirst: 50, apart: 20},
 	},
 }
 
@@ -41,9 +44,11 @@ var view6 = viewModel{
 		{netip.MustParsePrefix("2c0e::/15"), 2},
 	},
 	forks: []fork{
-		{from: 12, lopsided: 10, lowFirst: 60, apart: 30},
-		{from: 26, lopsided: 70, lowFirst: 80, apart: 10},
-		{from: 32, lopsided: 50, lowFirst: 70, apart: 30},
+		{from: 12, lopsided: 25, lowFirst: 60, apart: 35},
+		{from: 24, lopsided: 70, lowFirst: 80, apart: 0},
+		{from: 26, lopsided: 85, lowFirst: 80, apart: 0},
+		{from: 32, lopsided: 95, lowFirst: 70, apart: 10},
+		{from: 40, lopsided: 60, lowFirst: 70, apart: 20},
 	},
 }
 

@@ -41,7 +41,7 @@ func TestFullViewOutgrowsItsShortPrefixes(t *testing.T) {
 
 func TestSeedsKeepTheirMeaning(t *testing.T) {
 	for spec, want := range map[string]string{
-		"synthetic:full-view":  "a87f50fa6fd14945",
+		"synthetic:full-view":  "65abe260209b9a3f",
 		"synthetic:random-128": "6eaba16396e47461",
 	} {
 		if got := mustOpen(t, spec).Checksum()[:16]; got != want {
