@@ -44,13 +44,13 @@ func switchHits(t *testing.T, s *station) (forwarded map[string]int64, toCPU int
 
 // witnessed measures one more round of a cell that is ready and warm, and
 // returns its trial with what QEMU counted meanwhile.
-func witnessed(t *testing.T, r *runner, c *cell, round int) (trial result.Trial, forwarded map[string]int64, toCPU int64) {
+func witnessed(t *testing.T, v *visit, c *cell, round int) (trial result.Trial, forwarded map[string]int64, toCPU int64) {
 	t.Helper()
-	if err := r.warmUp(t.Context(), sitting{c}); err != nil {
+	if err := v.warmUp(t.Context(), sitting{c}); err != nil {
 		t.Fatal(err)
 	}
 	before, cpuBefore := switchHits(t, c.station)
-	trials, err := r.timeFrames(t.Context(), sitting{c}, round)
+	trials, err := v.timeFrames(t.Context(), sitting{c}, round)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,10 +69,10 @@ func TestEmulatedSwitch(t *testing.T) {
 		t.Skip("boots a guest")
 	}
 	const probes = 200
-	r := openRunner(t, "emulated-switch", "tables=synthetic:full-view,"+tableFile(t, "nested.txt", nested),
+	v := openVisit(t, "emulated-switch", "tables=synthetic:full-view,"+tableFile(t, "nested.txt", nested),
 		"sample=100", "families=4,6", "working_set=100", "probes=200", "probe_rate=200", "rounds=2", "lookups=1000")
 	cellFor := func(path string) *cell {
-		c := r.cells[slices.IndexFunc(r.cells, func(c *cell) bool { return c.Path == path && c.Table == "nested.txt" })]
+		c := v.cells[slices.IndexFunc(v.cells, func(c *cell) bool { return c.Path == path && c.Table == "nested.txt" })]
 		if err := c.station.program(t.Context(), c); err != nil {
 			t.Fatal(err)
 		}
@@ -82,10 +82,10 @@ func TestEmulatedSwitch(t *testing.T) {
 		return c
 	}
 
-	t.Run("rows", func(t *testing.T) { checkSwitchRows(t, r) })
+	t.Run("rows", func(t *testing.T) { checkSwitchRows(t, v) })
 
 	t.Run("QEMU agrees that the CPU forwarded", func(t *testing.T) {
-		trial, forwarded, toCPU := witnessed(t, r, cellFor("kernel"), 3)
+		trial, forwarded, toCPU := witnessed(t, v, cellFor("kernel"), 3)
 		if trial.ForwardedBy != offload.Kernel || len(forwarded) != 0 || toCPU != probes {
 			t.Errorf("we say %s; QEMU forwarded %v and gave the CPU %d", trial.ForwardedBy, forwarded, toCPU)
 		}
@@ -93,7 +93,7 @@ func TestEmulatedSwitch(t *testing.T) {
 
 	t.Run("QEMU agrees route by route that the switch forwarded", func(t *testing.T) {
 		c := cellFor("switchdev")
-		trial, forwarded, toCPU := witnessed(t, r, c, 3)
+		trial, forwarded, toCPU := witnessed(t, v, c, 3)
 		if trial.ForwardedBy != offload.Hardware || toCPU != 0 {
 			t.Errorf("we say %s; QEMU gave the CPU %d", trial.ForwardedBy, toCPU)
 		}
@@ -115,7 +115,7 @@ func TestEmulatedSwitch(t *testing.T) {
 		if held := c.station.programmed["switchdev"]; held.Flagged != c.table.IPv4 {
 			t.Fatalf("%d of %d routes are flagged offloaded", held.Flagged, c.table.IPv4)
 		}
-		trial, _, toCPU := witnessed(t, r, c, 4)
+		trial, _, toCPU := witnessed(t, v, c, 4)
 		if trial.Status != result.Invalid || trial.ForwardedBy != offload.Kernel || toCPU != probes ||
 			!strings.Contains(trial.Reason, "the switchdev path did not forward these frames") {
 			t.Errorf("%s, forwarded by %s: %s; QEMU gave the CPU %d", trial.Status, trial.ForwardedBy, trial.Reason, toCPU)
@@ -123,8 +123,8 @@ func TestEmulatedSwitch(t *testing.T) {
 	})
 }
 
-func checkSwitchRows(t *testing.T, r *runner) {
-	for _, row := range finish(t, r, "latency_p50") {
+func checkSwitchRows(t *testing.T, v *visit) {
+	for _, row := range finish(t, v, "latency_p50") {
 		switch {
 		case row.Family == 6:
 			wantRow(t, row, result.Unsupported, "unknown", "the rocker switch drops IPv6")
@@ -138,7 +138,7 @@ func checkSwitchRows(t *testing.T, r *runner) {
 			t.Errorf("%s has the findings %q", row.Cell, row.Findings)
 		}
 	}
-	lookups := rowsOf(t, r, "lookup_p50")
+	lookups := rowsOf(t, v, "lookup_p50")
 	for _, row := range lookups {
 		if wantRow(t, row, result.OK, "", ""); row.Method != "module" {
 			t.Errorf("%s is timed by %q", row.Cell, row.Method)
@@ -147,7 +147,7 @@ func checkSwitchRows(t *testing.T, r *runner) {
 	if len(lookups) != 4 {
 		t.Errorf("%d lookup rows, want 4", len(lookups))
 	}
-	for _, row := range stored(t, r).Rows() {
+	for _, row := range stored(t, v).Rows() {
 		if !row.Emulated {
 			t.Errorf("%s of %s is not marked emulated", row.Metric, row.Cell)
 		}

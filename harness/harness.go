@@ -6,24 +6,20 @@ package harness
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
-	"github.com/fwdbench/fwdbench/harness/internal/guest"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
 // Options say how to run a profile.
 type Options struct {
-	// Dir is the run directory. It must be new or empty.
+	// Dir is the run directory. It must be new or empty, unless Resume is set.
 	Dir string
+
+	// Resume carries on the run in Dir, if there is one, with the trials that it
+	// lacks. Its profile and tables must not have changed.
+	Resume bool
 
 	// Table, if set, replaces the largest of the profile's tables.
 	Table string
@@ -56,65 +52,18 @@ func ServeAgent() {
 // A cell that cannot be measured is a result and no error. Whatever the error,
 // the trials that were finished are in the run directory.
 func Run(ctx context.Context, p *profiles.Profile, opts Options) (err error) {
-	r, err := newRunner(ctx, p, opts)
+	r, err := newRunner(p, opts)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, r.close()) }()
-	if err := r.open(ctx); err != nil {
+	defer func() { err = errors.Join(err, r.record.close()) }()
+	if err := r.prepare(ctx); err != nil {
 		return err
 	}
-	return r.measure(ctx)
-}
-
-// newRunner checks all input, and changes nothing.
-func newRunner(ctx context.Context, p *profiles.Profile, opts Options) (*runner, error) {
-	if !agentHooked.Load() {
-		return nil, errors.New("the program must call harness.ServeAgent before harness.Run")
-	}
-	if err := checkDir(opts.Dir); err != nil {
-		return nil, InputError{err}
-	}
-	r := &runner{profile: *p, opts: opts}
-	var err error
-	r.step("reading tables")
-	if r.tables, err = openTables(&r.profile, opts.Table); err != nil {
-		return nil, InputError{err}
-	}
-	if r.cells, err = multiply(&r.profile, r.tables); err != nil {
-		return nil, InputError{err}
-	}
-	if r.builder, err = bed.Prepare(ctx, p.Bed, r.step); errors.As(err, new(*guest.UnavailableError)) {
-		return nil, InputError{err}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return r, nil
-}
-
-func checkDir(dir string) error {
-	if dir == "" {
-		return errors.New("the run directory has no name")
-	}
-	entries, err := os.ReadDir(dir)
-	switch {
-	case len(entries) > 0:
-		return fmt.Errorf("%s is not empty, and a run is never overwritten; name a new directory", dir)
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("cannot use %s for the run: %w", dir, err)
-	}
-	return checkWritable(dir)
-}
-
-// checkWritable asks of the nearest directory that exists.
-func checkWritable(dir string) error {
-	err := unix.Access(dir, unix.W_OK)
-	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
-		return checkWritable(parent)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write a run in %s: %w; name another directory", dir, err)
+	for _, d := range r.devices {
+		if err := r.measureDevice(ctx, d); err != nil {
+			return err
+		}
 	}
 	return nil
 }

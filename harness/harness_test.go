@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -36,62 +37,64 @@ func tableFile(t *testing.T, name, content string) string {
 	return path
 }
 
-// openRunner takes a run as far as its first trial, so that a test can meddle.
-func openRunner(t *testing.T, profile string, overrides ...string) *runner {
+// openVisit takes a run as far as its first trial, so that a test can meddle.
+func openVisit(t *testing.T, profile string, overrides ...string) *visit {
 	t.Helper()
 	testenv.NeedRoot(t)
 	p, err := profiles.Load(profile, overrides...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := newRunner(t.Context(), p, Options{Dir: t.TempDir()})
+	r, err := newRunner(p, Options{Dir: t.TempDir()})
 	if err != nil {
-		if p.Bed.Kind == "vm" {
-			testenv.Lacking(t, "a guest: "+err.Error())
-		}
 		t.Fatal(err)
 	}
+	if err := r.prepare(t.Context()); err != nil {
+		testenv.Lacking(t, "a guest: "+err.Error())
+	}
+	b := r.devices[0].boots[0]
+	v := &visit{runner: r, boot: b, first: 1, last: p.Rounds, cells: b.cells}
 	t.Cleanup(func() {
-		if err := r.close(); err != nil {
+		if err := errors.Join(v.close(), r.record.close()); err != nil {
 			t.Error(err)
 		}
 	})
-	if err := r.open(t.Context()); err != nil {
+	if err := v.open(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	return r
+	return v
 }
 
 // openSmall opens a quick run that takes a fraction of a second.
-func openSmall(t *testing.T, overrides ...string) *runner {
+func openSmall(t *testing.T, overrides ...string) *visit {
 	t.Helper()
-	return openRunner(t, "quick", append([]string{
+	return openVisit(t, "quick", append([]string{
 		"tables=" + tableFile(t, "nested.txt", nested), "working_set=200", "probes=200", "rounds=2", "lookups=1000",
 	}, overrides...)...)
 }
 
 // finish measures, and returns the rows of one metric by cell.
-func finish(t *testing.T, r *runner, metric string) map[string]result.Row {
+func finish(t *testing.T, v *visit, metric string) map[string]result.Row {
 	t.Helper()
-	if err := r.measure(t.Context()); err != nil {
+	if err := v.measure(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	return rowsOf(t, r, metric)
+	return rowsOf(t, v, metric)
 }
 
-func stored(t *testing.T, r *runner) *result.Run {
+func stored(t *testing.T, v *visit) *result.Run {
 	t.Helper()
-	run, err := result.Read(r.opts.Dir)
+	run, err := result.Read(v.opts.Dir)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return run
 }
 
-func rowsOf(t *testing.T, r *runner, metric string) map[string]result.Row {
+func rowsOf(t *testing.T, v *visit, metric string) map[string]result.Row {
 	t.Helper()
 	rows := map[string]result.Row{}
-	for _, row := range stored(t, r).Rows() {
+	for _, row := range stored(t, v).Rows() {
 		if row.Metric == metric {
 			rows[row.Cell] = row
 		}

@@ -3,7 +3,6 @@ package harness
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -22,27 +21,17 @@ func checkPath(ctx context.Context, c *cell) error {
 
 func activatePath(ctx context.Context, c *cell) error { return c.station.activate(ctx, c.Path) }
 
-// calibrate returns nil where no latency is measured or the bed has no direct link.
-func (r *runner) calibrate(ctx context.Context) (*trafficgen.Calibration, error) {
-	if r.bed.DirectTX == "" || !slices.Contains(r.profile.Measure, result.Latency) {
-		return nil, nil
-	}
-	r.step("calibrating the tester")
-	calibration, err := r.bed.Tester.Calibrate(ctx, trafficgen.Config{TX: r.bed.DirectTX, RX: r.bed.DirectRX})
-	return &calibration, err
-}
-
 // timeFrames sends one round of probes between two readings of the counters.
-func (r *runner) timeFrames(ctx context.Context, s sitting, round int) ([]result.Trial, error) {
-	if err := r.warmUp(ctx, s); err != nil {
+func (v *visit) timeFrames(ctx context.Context, s sitting, round int) ([]result.Trial, error) {
+	if err := v.warmUp(ctx, s); err != nil {
 		return nil, fmt.Errorf("warming up: %w", err)
 	}
 	before, err := readCounters(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	frames, err := r.probe(ctx, s, r.profile.Probes, func(c *cell) []trafficgen.Target {
-		return c.traffic.slice(round, r.profile.Probes)
+	frames, err := v.probe(ctx, s, v.profile.Probes, func(c *cell) []trafficgen.Target {
+		return c.traffic.slice(round, v.profile.Probes)
 	})
 	if err != nil {
 		return nil, err
@@ -60,7 +49,7 @@ func (r *runner) timeFrames(ctx context.Context, s sitting, round int) ([]result
 
 // warmUp sends to every destination once after a router has changed. IPv6
 // allocates on a route's first use, which a running router has long behind it.
-func (r *runner) warmUp(ctx context.Context, s sitting) error {
+func (v *visit) warmUp(ctx context.Context, s sitting) error {
 	probes := 0
 	for _, c := range s {
 		if !c.station.warm[c.traffic] {
@@ -71,13 +60,13 @@ func (r *runner) warmUp(ctx context.Context, s sitting) error {
 	if probes == 0 {
 		return nil
 	}
-	_, err := r.probe(ctx, s, probes, func(c *cell) []trafficgen.Target { return c.traffic.workingSet })
+	_, err := v.probe(ctx, s, probes, func(c *cell) []trafficgen.Target { return c.traffic.workingSet })
 	return err
 }
 
-func (r *runner) probe(ctx context.Context, s sitting, probes int, targets func(*cell) []trafficgen.Target) ([]trafficgen.Result, error) {
+func (v *visit) probe(ctx context.Context, s sitting, probes int, targets func(*cell) []trafficgen.Target) ([]trafficgen.Result, error) {
 	request := agent.ProbeRequest{
-		Plan:  trafficgen.Plan{Probes: probes, ProbeRate: float64(r.profile.ProbeRate)},
+		Plan:  trafficgen.Plan{Probes: probes, ProbeRate: float64(v.profile.ProbeRate)},
 		Block: block,
 	}
 	for _, c := range s {
@@ -86,7 +75,7 @@ func (r *runner) probe(ctx context.Context, s sitting, probes int, targets func(
 			Targets: targets(c), FrameSize: c.FrameSize,
 		})
 	}
-	return r.bed.Tester.Probe(ctx, request)
+	return v.bed.Tester.Probe(ctx, request)
 }
 
 func readCounters(ctx context.Context, s sitting) ([]offload.Counters, error) {

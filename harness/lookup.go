@@ -15,10 +15,10 @@ func openTimer(ctx context.Context, c *cell) error {
 }
 
 // timeLookups times the kernel's lookup of the destinations that the frames had.
-func (r *runner) timeLookups(ctx context.Context, s sitting, _ int) ([]result.Trial, error) {
+func (v *visit) timeLookups(ctx context.Context, s sitting, _ int) ([]result.Trial, error) {
 	var trials []result.Trial
 	for _, c := range s {
-		request := kmod.Request{Lookups: r.profile.Lookups}
+		request := kmod.Request{Lookups: v.profile.Lookups}
 		for _, target := range c.traffic.sequence {
 			request.Destinations = append(request.Destinations, target.Addr)
 		}

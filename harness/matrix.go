@@ -2,14 +2,12 @@ package harness
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
-	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // A cell is one combination from the matrix, with what it takes to measure it.
@@ -18,7 +16,18 @@ type cell struct {
 	table   *table
 	traffic *traffic
 	station *station
-	ended   bool // it cannot be measured, and a trial says why
+	done    map[int]bool // rounds
+	ended   bool         // it cannot be measured, and a trial says why
+}
+
+// firstMissing returns the first of these rounds that is still to do, or 0.
+func (c *cell) firstMissing(first, last int) int {
+	for round := first; round <= last && !c.ended; round++ {
+		if !c.done[round] {
+			return round
+		}
+	}
+	return 0
 }
 
 // routerPath is the path whose table the cell needs. Lookups use the kernel's.
@@ -29,34 +38,60 @@ func (c *cell) routerPath() string {
 	return c.Path
 }
 
-// multiply lists the cells of a profile.
-func multiply(p *profiles.Profile, tables []*table) ([]*cell, error) {
-	var cells []*cell
-	for _, family := range p.Families {
-		for _, pattern := range p.Destinations {
-			for _, t := range tables {
-				base := cell{Cell: result.Cell{Table: t.Name, Family: family, Destinations: pattern}, table: t}
-				if t.routes.Len(routes.Family(family)) > 0 {
-					var err error
-					if base.traffic, err = newTraffic(t, routes.Family(family), routes.Pattern(pattern), p); err != nil {
-						return nil, fmt.Errorf("%s: %w", t.Name, err)
-					}
-					base.WorkingSet = len(base.traffic.workingSet)
-				}
-				cells = append(cells, measurements(base, p)...)
+// multiply gives each boot of each device its cells.
+func multiply(p *profiles.Profile, tables []*table, devices []*device) error {
+	workloads, err := listWorkloads(p, tables)
+	if err != nil {
+		return err
+	}
+	for _, d := range devices {
+		for _, b := range d.boots {
+			for _, workload := range workloads {
+				b.cells = append(b.cells, measurements(workload, p, d.paths)...)
+			}
+			// A name starts with as much of the boot as there is to choose.
+			prefix := []string{b.Kernel, b.CPU, b.Mitigations}
+			if len(devices) > 1 {
+				prefix = slices.Insert(prefix, 0, d.label)
+			}
+			prefix = slices.DeleteFunc(prefix, func(s string) bool { return s == "" })
+			for _, c := range b.cells {
+				c.Name, c.Boot, c.done = strings.Join(append(prefix, c.Name), "/"), b.index, map[int]bool{}
 			}
 		}
 	}
-	return cells, nil
+	return nil
 }
 
-// measurements multiplies a table and its destinations by what is measured on them.
-func measurements(base cell, p *profiles.Profile) []*cell {
+// listWorkloads returns a half-made cell for each table with each kind of
+// destinations. Every path and boot gets the same ones.
+func listWorkloads(p *profiles.Profile, tables []*table) ([]cell, error) {
+	var workloads []cell
+	for _, family := range p.Families {
+		for _, pattern := range p.Destinations {
+			for _, t := range tables {
+				w := cell{Cell: result.Cell{Table: t.Name, Family: family, Destinations: pattern}, table: t}
+				if t.routes.Len(routes.Family(family)) > 0 {
+					var err error
+					if w.traffic, err = newTraffic(t, routes.Family(family), routes.Pattern(pattern), p); err != nil {
+						return nil, fmt.Errorf("%s: %w", t.Name, err)
+					}
+					w.WorkingSet = len(w.traffic.workingSet)
+				}
+				workloads = append(workloads, w)
+			}
+		}
+	}
+	return workloads, nil
+}
+
+// measurements multiplies a workload by what is measured on it.
+func measurements(workload cell, p *profiles.Profile, paths []string) []*cell {
 	var cells []*cell
 	if slices.Contains(p.Measure, result.Latency) {
-		for _, size := range frameSizes(p.FrameSizes, base.Family) {
-			for _, path := range p.Paths {
-				c := base
+		for _, size := range frameSizes(p.FrameSizes, workload.Family) {
+			for _, path := range paths {
+				c := workload
 				c.Measure, c.Path, c.FrameSize = result.Latency, path, size
 				c.Name = fmt.Sprintf("%s/%s/ipv%d/%s/%dB", path, c.Table, c.Family, c.Destinations, size)
 				cells = append(cells, &c)
@@ -64,7 +99,7 @@ func measurements(base cell, p *profiles.Profile) []*cell {
 		}
 	}
 	if slices.Contains(p.Measure, result.Lookup) {
-		c := base
+		c := workload
 		c.Measure = result.Lookup
 		c.Name = fmt.Sprintf("lookup/%s/ipv%d/%s", c.Table, c.Family, c.Destinations)
 		cells = append(cells, &c)
@@ -85,42 +120,4 @@ func frameSizes(asked []int, family int) []int {
 		}
 	}
 	return sizes
-}
-
-// traffic is the destinations that every path gets for one table.
-type traffic struct {
-	sequence   []trafficgen.Target // in the order of sending; repeats are possible
-	workingSet []trafficgen.Target // each destination once
-}
-
-func newTraffic(t *table, family routes.Family, pattern routes.Pattern, p *profiles.Profile) (*traffic, error) {
-	addrs, err := t.routes.Destinations(family, pattern, p.WorkingSet, uint64(p.Seed))
-	if err != nil {
-		return nil, err
-	}
-	var tr traffic
-	seen := map[netip.Addr]bool{}
-	for _, addr := range addrs {
-		route, ok := t.matcher().Match(addr)
-		if !ok {
-			return nil, fmt.Errorf("no route covers the destination %s", addr)
-		}
-		target := trafficgen.Target{Addr: addr, NextHop: offload.NextHopMAC(route)}
-		tr.sequence = append(tr.sequence, target)
-		if !seen[addr] {
-			seen[addr] = true
-			tr.workingSet = append(tr.workingSet, target)
-		}
-	}
-	return &tr, nil
-}
-
-// slice returns the n destinations of a round, which carry on where the round
-// before ended. The generator cycles, so it needs no more than the sequence has.
-func (tr *traffic) slice(round, n int) []trafficgen.Target {
-	targets := make([]trafficgen.Target, min(n, len(tr.sequence)))
-	for i := range targets {
-		targets[i] = tr.sequence[((round-1)*n+i)%len(tr.sequence)]
-	}
-	return targets
 }

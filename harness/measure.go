@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // A method is how one kind of cell is measured.
@@ -22,40 +20,39 @@ type method struct {
 	sit func(ctx context.Context, s sitting, round int) ([]result.Trial, error)
 }
 
-func (r *runner) method(measure string) method {
+func (v *visit) method(measure string) method {
 	if measure == result.Lookup {
-		return method{openTimer, func(context.Context, *cell) error { return nil }, r.timeLookups}
+		return method{openTimer, func(context.Context, *cell) error { return nil }, v.timeLookups}
 	}
-	return method{checkPath, activatePath, r.timeFrames}
+	return method{checkPath, activatePath, v.timeFrames}
 }
 
-// noRoutes is the reason for a cell whose table lacks its family.
-type noRoutes routes.Family
+// unsupported is a reason in plain words that counts as errors.ErrUnsupported.
+type unsupported string
 
-func (f noRoutes) Error() string      { return fmt.Sprintf("the table has no IPv%d routes", int(f)) }
-func (noRoutes) Is(target error) bool { return target == errors.ErrUnsupported }
+func (u unsupported) Error() string      { return string(u) }
+func (unsupported) Is(target error) bool { return target == errors.ErrUnsupported }
 
-func (r *runner) check(ctx context.Context, c *cell) error {
+func (v *visit) check(ctx context.Context, c *cell) error {
 	if c.traffic == nil {
-		return noRoutes(c.Family)
+		return unsupported(fmt.Sprintf("the table has no IPv%d routes", c.Family))
 	}
-	return r.method(c.Measure).check(ctx, c)
+	return v.method(c.Measure).check(ctx, c)
 }
 
 // measure runs all rounds of one measurement before the next. Lookups between
 // the rounds of latency would warm the caches of one router and not another's.
-func (r *runner) measure(ctx context.Context) error {
-	random := rand.New(rand.NewPCG(uint64(r.profile.Seed), 0))
-	rounds := r.profile.Rounds
-	for i, measure := range r.profile.Measure {
-		for round := 1; round <= rounds; round++ {
-			cells := slices.DeleteFunc(slices.Clone(r.cells), func(c *cell) bool { return c.ended || c.Measure != measure })
+func (v *visit) measure(ctx context.Context) error {
+	for _, measure := range v.profile.Measure {
+		for round := v.first; round <= v.last; round++ {
+			cells := slices.DeleteFunc(v.boot.pending(round, round), func(c *cell) bool { return c.Measure != measure })
 			if len(cells) == 0 {
-				break
+				continue
 			}
-			r.progress(fmt.Sprintf("%s, round %d of %d", measure, round, rounds), i*rounds+round-1, len(r.profile.Measure)*rounds)
-			for _, s := range schedule(cells, r.builder.SideBySide(), random) {
-				if err := r.sit(ctx, r.method(measure), s, round); err != nil {
+			done, total := v.countTrials()
+			v.progress(fmt.Sprintf("%s, round %d of %d", measure, round, v.profile.Rounds), done, total)
+			for _, s := range schedule(cells, v.boot.device.builder.SideBySide(), v.random) {
+				if err := v.sit(ctx, v.method(measure), s, round); err != nil {
 					return err
 				}
 			}
@@ -64,8 +61,21 @@ func (r *runner) measure(ctx context.Context) error {
 	return nil
 }
 
+func (r *runner) countTrials() (done, total int) {
+	for _, d := range r.devices {
+		for _, b := range d.boots {
+			for _, c := range b.cells {
+				if !c.ended {
+					done, total = done+len(c.done), total+r.profile.Rounds
+				}
+			}
+		}
+	}
+	return done, total
+}
+
 // sit measures a sitting and stores its trials. It fails only if the run must end.
-func (r *runner) sit(ctx context.Context, m method, all sitting, round int) error {
+func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error {
 	var s sitting
 	for _, c := range all {
 		err := c.station.program(ctx, c)
@@ -74,7 +84,7 @@ func (r *runner) sit(ctx context.Context, m method, all sitting, round int) erro
 		}
 		if err == nil {
 			s = append(s, c)
-		} else if err := r.end(ctx, c, round, err); err != nil {
+		} else if err := v.end(ctx, round, err, c); err != nil {
 			return err
 		}
 	}
@@ -82,37 +92,34 @@ func (r *runner) sit(ctx context.Context, m method, all sitting, round int) erro
 		return nil
 	}
 
-	trials, failure := m.sit(ctx, s, round)
-	for i, c := range s {
-		var err error
-		if failure != nil {
-			err = r.end(ctx, c, round, failure)
-		} else {
-			trials[i].Installed = new(c.station.programmed[c.routerPath()])
-			err = r.store(c, round, trials[i])
-		}
-		if err != nil {
-			return err
-		}
+	trials, err := m.sit(ctx, s, round)
+	if err != nil {
+		return v.end(ctx, round, err, s...)
 	}
-	return nil
+	for i, c := range s {
+		if installed, ok := c.station.programmed[c.routerPath()]; ok {
+			trials[i].Installed = &installed
+		}
+		trials[i].Cell, trials[i].Round, trials[i].Time = c.Name, round, time.Now().UTC()
+		c.done[round] = true
+	}
+	return v.record.add(trials...)
 }
 
-// end records why a cell cannot be measured, and takes it out of later rounds.
-// An interruption is no fact about the cell, and ends the run instead.
-func (r *runner) end(ctx context.Context, c *cell, round int, cause error) error {
+// end records why cells cannot be measured, and takes them out of later rounds.
+// An interruption is no fact about a cell, and ends the run instead.
+func (v *visit) end(ctx context.Context, round int, cause error, cells ...*cell) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	c.ended = true
-	trial := result.Trial{Status: result.Failed, Reason: cause.Error()}
+	status := result.Failed
 	if errors.Is(cause, errors.ErrUnsupported) {
-		trial.Status = result.Unsupported
+		status = result.Unsupported
 	}
-	return r.store(c, round, trial)
-}
-
-func (r *runner) store(c *cell, round int, trial result.Trial) error {
-	trial.Cell, trial.Round, trial.Time = c.Name, round, time.Now().UTC()
-	return r.out.Append(trial)
+	var trials []result.Trial
+	for _, c := range cells {
+		c.ended = true
+		trials = append(trials, result.Trial{Cell: c.Name, Round: round, Time: time.Now().UTC(), Status: status, Reason: cause.Error()})
+	}
+	return v.record.add(trials...)
 }

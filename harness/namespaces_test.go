@@ -36,8 +36,8 @@ func wantRow(t *testing.T, row result.Row, status result.Status, by, reason stri
 }
 
 func TestEachPathForwardsAsItself(t *testing.T) {
-	r := openSmall(t, "paths=kernel,xdp-fib,switchdev", "frame_sizes=64,65,1518", "destinations=one,zipf")
-	rows := finish(t, r, "loss")
+	v := openSmall(t, "paths=kernel,xdp-fib,switchdev", "frame_sizes=64,65,1518", "destinations=one,zipf")
+	rows := finish(t, v, "loss")
 	// IPv6 makes one size of 64 and 65.
 	if want := 3 * (3 + 2) * 2; len(rows) != want {
 		t.Errorf("%d cells, want %d", len(rows), want)
@@ -52,22 +52,22 @@ func TestEachPathForwardsAsItself(t *testing.T) {
 			t.Errorf("%s lost %v%% in %d rounds; findings: %v", row.Cell, *row.Value, row.Rounds, row.Findings)
 		}
 	}
-	for _, row := range rowsOf(t, r, "lookup_p50") {
+	for _, row := range rowsOf(t, v, "lookup_p50") {
 		wantRow(t, row, result.OK, "", "")
 	}
-	for _, trial := range stored(t, r).Trials {
+	for _, trial := range stored(t, v).Trials {
 		if trial.Frames != nil && !strings.HasSuffix(trial.Cell, fmt.Sprintf("/%dB", trial.Frames.FrameSize)) {
 			t.Errorf("%s sent frames of %d bytes", trial.Cell, trial.Frames.FrameSize)
 		}
 	}
-	if n := strings.Count(onRouter(t, r.stations[0], "ip route show proto 251; ip -6 route show proto 251"), "\n"); n != 9 {
+	if n := strings.Count(onRouter(t, v.stations[0], "ip route show proto 251; ip -6 route show proto 251"), "\n"); n != 9 {
 		t.Errorf("iproute2 sees %d routes, want 9", n)
 	}
 }
 
 func TestXDPThatPassesFramesUpIsInvalid(t *testing.T) {
-	r := openSmall(t, "measure=latency")
-	for _, c := range r.cells {
+	v := openSmall(t, "measure=latency")
+	for _, c := range v.cells {
 		if c.Path == "xdp-fib" {
 			if err := activatePath(t.Context(), c); err != nil {
 				t.Fatal(err)
@@ -75,7 +75,7 @@ func TestXDPThatPassesFramesUpIsInvalid(t *testing.T) {
 			replaceXDP(t, c.station.PID)
 		}
 	}
-	for _, row := range finish(t, r, "latency_p50") {
+	for _, row := range finish(t, v, "latency_p50") {
 		if row.Path == "kernel" {
 			wantRow(t, row, result.OK, "kernel", "")
 		} else {
@@ -130,9 +130,9 @@ func TestRouterThatMisbehaves(t *testing.T) {
 		{"drops every tenth", forwardHook + "numgen inc mod 10 == 0 drop", result.OK, "kernel", ""},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			r := openSmall(t, "measure=latency", "paths=kernel", "families=4")
-			onRouter(t, r.stations[0], tt.script)
-			row := finish(t, r, "loss")[r.cells[0].Name]
+			v := openSmall(t, "measure=latency", "paths=kernel", "families=4")
+			onRouter(t, v.stations[0], tt.script)
+			row := finish(t, v, "loss")[v.cells[0].Name]
 			wantRow(t, row, tt.status, tt.by, tt.reason)
 			if row.Value != nil && *row.Value != 10 {
 				t.Errorf("loss is %v%%, want 10", *row.Value)
@@ -142,17 +142,17 @@ func TestRouterThatMisbehaves(t *testing.T) {
 }
 
 func TestLookupThatMissesIsInvalid(t *testing.T) {
-	r := openSmall(t, "measure=lookup", "families=6")
-	onRouter(t, r.stations[0], "ip route del 2001:db8::/32")
-	wantRow(t, finish(t, r, "lookup_p50")[r.cells[0].Name], result.Invalid, "", "lookups found no route")
+	v := openSmall(t, "measure=lookup", "families=6")
+	onRouter(t, v.stations[0], "ip route del 2001:db8::/32")
+	wantRow(t, finish(t, v, "lookup_p50")[v.cells[0].Name], result.Invalid, "", "lookups found no route")
 }
 
 func TestRouterThatDiesCostsItsOwnCellsAlone(t *testing.T) {
-	r := openSmall(t, "measure=latency")
-	if err := syscall.Kill(r.stations[1].PID, syscall.SIGKILL); err != nil {
+	v := openSmall(t, "measure=latency")
+	if err := syscall.Kill(v.stations[1].PID, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	for _, row := range finish(t, r, "latency_p50") {
+	for _, row := range finish(t, v, "latency_p50") {
 		if row.Path == "kernel" {
 			wantRow(t, row, result.OK, "kernel", "")
 		} else {
@@ -162,8 +162,8 @@ func TestRouterThatDiesCostsItsOwnCellsAlone(t *testing.T) {
 }
 
 func TestTableWithoutAFamilyIsUnsupportedThere(t *testing.T) {
-	r := openSmall(t, "measure=latency", "paths=kernel", "tables="+tableFile(t, "v4.txt", "10.0.0.0/8\n"))
-	rows := finish(t, r, "latency_p50")
-	wantRow(t, rows[r.cells[0].Name], result.OK, "kernel", "")
-	wantRow(t, rows[r.cells[1].Name], result.Unsupported, "unknown", "the table has no IPv6 routes")
+	v := openSmall(t, "measure=latency", "paths=kernel", "tables="+tableFile(t, "v4.txt", "10.0.0.0/8\n"))
+	rows := finish(t, v, "latency_p50")
+	wantRow(t, rows[v.cells[0].Name], result.OK, "kernel", "")
+	wantRow(t, rows[v.cells[1].Name], result.Unsupported, "unknown", "the table has no IPv6 routes")
 }

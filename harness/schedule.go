@@ -7,7 +7,7 @@ import (
 )
 
 // A sitting is the cells that are measured in one go, their frames interleaved.
-type sitting []*cell
+type sitting = []*cell
 
 // schedule returns the sittings of one round, in an order that favours no cell.
 //
@@ -18,18 +18,8 @@ func schedule(cells []*cell, sideBySide bool, random *rand.Rand) []sitting {
 	cells = slices.Clone(cells)
 	random.Shuffle(len(cells), func(i, j int) { cells[i], cells[j] = cells[j], cells[i] })
 
-	var sittings []sitting
 	if sideBySide {
-		for _, c := range cells {
-			i := slices.IndexFunc(sittings, func(s sitting) bool {
-				return s[0].Family == c.Family && s[0].FrameSize == c.FrameSize && s[0].Destinations == c.Destinations
-			})
-			if i < 0 {
-				i, sittings = len(sittings), append(sittings, nil)
-			}
-			sittings[i] = append(sittings[i], c)
-		}
-		return sittings
+		return groupBy(cells, func(c *cell) any { return [3]any{c.Family, c.FrameSize, c.Destinations} })
 	}
 
 	tableRank, pathRank := map[string]int{}, map[string]int{}
@@ -39,8 +29,5 @@ func schedule(cells []*cell, sideBySide bool, random *rand.Rand) []sitting {
 	slices.SortStableFunc(cells, func(a, b *cell) int {
 		return cmp.Or(tableRank[a.Table]-tableRank[b.Table], pathRank[a.Path]-pathRank[b.Path])
 	})
-	for _, c := range cells {
-		sittings = append(sittings, sitting{c})
-	}
-	return sittings
+	return slices.Collect(slices.Chunk(cells, 1))
 }

@@ -40,7 +40,8 @@ func Load(name string, overrides ...string) (*Profile, error) {
 
 	p := defaults()
 	p.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
-	setters := schema(&p)
+	var boots bootLists
+	setters := schema(&p, &boots)
 	keys := slices.Sorted(maps.Keys(setters))
 
 	layers := viper.New()
@@ -69,7 +70,7 @@ func Load(name string, overrides ...string) (*Profile, error) {
 			anchorFiles(p.Tables, s.dir)
 		}
 	}
-	if err := settleBed(&p.Bed, layers); err != nil {
+	if err := settle(&p, boots, layers); err != nil {
 		return nil, err
 	}
 	return &p, nil
@@ -94,16 +95,34 @@ func lay(set func(string, any), settings map[string]*setting, known []string) er
 	return nil
 }
 
-// settleBed refuses a guest's keys on any other bed, where they would be ignored.
-func settleBed(bed *Bed, layers *viper.Viper) error {
-	if bed.Kind == "vm" {
-		bed.Device = cmp.Or(bed.Device, "rocker")
+// settle fills in the keys that depend on others, and refuses those that clash.
+func settle(p *Profile, lists bootLists, layers *viper.Viper) error {
+	clash := func(why string, keys ...string) error {
+		for _, key := range keys {
+			if s, ok := layers.Get(key).(*setting); ok {
+				return fmt.Errorf("%s: %s: %s", s.origin, key, why)
+			}
+		}
 		return nil
 	}
-	for _, key := range []string{"bed.device", "bed.kernel"} {
-		if s, ok := layers.Get(key).(*setting); ok {
-			return fmt.Errorf("%s: %s: only a guest has one; remove the key or set bed.kind to vm", s.origin, key)
-		}
+	if p.Boots == nil {
+		p.Boots = lists.product()
+	} else if err := clash("boots lists them one by one; remove one of the two keys", "kernels", "cpus", "mitigations"); err != nil {
+		return err
+	}
+
+	const guestsOnly = "is for guests; remove the key or set bed.kind to vm"
+	switch {
+	case p.Bed.Kind != "vm" && p.CountInstructions:
+		return clash(guestsOnly, "count_instructions")
+	case p.Bed.Kind != "vm":
+		return clash(guestsOnly, "bed.device")
+	case !p.CountInstructions:
+		p.Bed.Device = cmp.Or(p.Bed.Device, "virtio")
+	case p.Bed.Device == "":
+		p.Bed.Device = "veth"
+	case p.Bed.Device != "veth":
+		return clash("needs the tester inside the guest; set bed.device to veth", "count_instructions")
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -33,10 +34,10 @@ func TestBuiltInProfilesLoad(t *testing.T) {
 }
 
 func TestFileAsPeopleSaveIt(t *testing.T) {
-	const text = "bed:\n  kind: vm\n  kernel: 6.10\nTables: [edge.txt, synthetic:default-route]\nfamilies: IPv6\nrounds: 010\n"
+	const text = "bed:\n  kind: vm\nkernels: 6.10\nTables: [edge.txt, synthetic:default-route]\nfamilies: IPv6\nrounds: 010\n"
 	want := defaults()
 	want.Name = "p"
-	want.Bed = Bed{Kind: "vm", Device: "rocker", Kernel: "6.10"}
+	want.Bed, want.Boots = Bed{Kind: "vm", Device: "virtio"}, []Boot{{Kernel: "6.10"}}
 	want.Tables = []string{"lab/edge.txt", "synthetic:default-route"}
 	want.Families = []int{6}
 
@@ -65,14 +66,14 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 
 func TestOverridesWinOverTheFile(t *testing.T) {
 	got, err := load(t, "rounds: 7\npaths: [kernel]\nbed: {kind: vm}\ntables: [a.txt]\n",
-		"rounds=8", "rounds=9", "paths=kernel,xdp-fib", "frame_sizes=[64, 1518]", "bed.kernel=6.12", "tables=b.txt")
+		"rounds=8", "rounds=9", "paths=kernel,xdp-fib", "frame_sizes=[64, 1518]", "bed.device=rocker", "mitigations=mitigations=auto,nosmt", "tables=b.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := defaults()
 	want.Name, want.Rounds = "p", 9
 	want.Paths, want.FrameSizes = []string{"kernel", "xdp-fib"}, []int{64, 1518}
-	want.Bed = Bed{Kind: "vm", Device: "rocker", Kernel: "6.12"}
+	want.Bed, want.Boots = Bed{Kind: "vm", Device: "rocker"}, []Boot{{Mitigations: "mitigations=auto,nosmt"}}
 	want.Tables = []string{"b.txt"} // relative to the shell, not to the file
 	if diff := cmp.Diff(&want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -95,7 +96,16 @@ func TestErrorsNameThePlaceTheKeyAndTheFix(t *testing.T) {
 		{"families: [5]\n", "", `unknown family "5"; use 4 or 6`},
 		{"tables: [synthetic: full-view]\n", "", "tables: takes plain values"},
 		{"bed: vm\n", "", "bed: takes a block, as in bed: {kind: namespaces}"},
-		{"bed: {kernel: 6.1}\n", "", "bed.kernel: only a guest has one"},
+		{"bed: {device: rocker}\n", "", "bed.device: is for guests"},
+		{"count_instructions: yes\n", "", "count_instructions: is for guests"},
+		{"count_instructions: yes\nbed: {kind: vm, device: rocker}\n", "", "set bed.device to veth"},
+		{"mitigations: [mitigations=auto,no_user_kernel]\n", "", `"no_user_kernel" is no setting; give default or`},
+		{"mitigations: [off]\n", "", `"off" is no setting`},
+		{"mitigations: ['mds=off; reboot']\n", "", "is no setting"},
+		{"kernels: [latest]\n", "", `"latest" names no kernel`},
+		{"boots: [{kernel: 6.1}]\ncpus: [EPYC]\n", "", "lab/p.yaml:2: cpus: boots lists them one by one"},
+		{"boots: [{kernel: 6.1}, {kernal: 6.12}]\n", "", `boots: boot 2: unknown or repeated key "kernal"`},
+		{"boots: [{kernel: 6.1}, {kernel: 6.1}]\n", "", "boot 2: is listed twice"},
 		{"bed: &a {kind: *a}\n", "", "bed.kind: takes a single value"},
 		{"seed: 1\n\trounds: 3\n", "", "lab/p.yaml: yaml: line 2"},
 		{"seed: 1\n---\nseed: 2\n", "", "more than one YAML document"},
@@ -115,5 +125,43 @@ func TestErrorsNameThePlaceTheKeyAndTheFix(t *testing.T) {
 	}
 	if _, err := Load("quik"); err == nil || !strings.Contains(err.Error(), `did you mean "quick"?`) {
 		t.Errorf("Load of a misspelt name: %v", err)
+	}
+}
+
+func TestBootsAsAProductOrOneByOne(t *testing.T) {
+	want := []Boot{{"6.1", "EPYC", "default"}, {"6.1", "EPYC", "nopti mds=off"}, {"./k", "EPYC", "default"}, {"./k", "EPYC", "nopti mds=off"}}
+	for _, text := range []string{
+		"kernels: [6.1, ./k]\ncpus: EPYC\nmitigations: [Default, nopti  mds=off]\n",
+		`boots:
+  - {kernel: 6.1, cpu: EPYC, mitigations: default}
+  - {kernel: 6.1, cpu: EPYC, mitigations: nopti mds=off}
+  - {kernel: ./k, cpu: EPYC, mitigations: default}
+  - {kernel: ./k, cpu: EPYC, mitigations: nopti mds=off}`,
+	} {
+		got, err := load(t, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(want, got.Boots); diff != "" {
+			t.Errorf("%s\n(-want +got):\n%s", text, diff)
+		}
+	}
+}
+
+// The profile in run.json and in the report repeats the run.
+func TestResolvedProfileLoadsAsItself(t *testing.T) {
+	for _, name := range Names() {
+		want, err := Load(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text, err := json.MarshalIndent(want, "", "  ")
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := load(t, string(text))
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v (-want +got):\n%s", name, err, diff)
+		}
 	}
 }

@@ -38,7 +38,8 @@ func parseOverride(override string) (map[string]*setting, error) {
 	if !ok || key == "" || strings.TrimSpace(value) == "" {
 		return nil, fmt.Errorf("--set %s: write KEY=VALUE, as in --set rounds=6", override)
 	}
-	if strings.Contains(value, ",") && !strings.ContainsAny(value[:1], `[{"'`) {
+	// Commas are part of a kernel parameter.
+	if strings.Contains(value, ",") && !strings.Contains(value, "=") && !strings.ContainsAny(value[:1], `[{"'`) {
 		value = "[" + value + "]"
 	}
 	node := &yaml.Node{Kind: yaml.ScalarNode, Value: value}

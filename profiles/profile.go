@@ -4,7 +4,7 @@ package profiles
 
 // A Profile says what to measure. Its JSON keys are those of the YAML file.
 type Profile struct {
-	Name string `json:"name"` // of the built-in profile or the file; not a key
+	Name string `json:"name"` // by default the file's
 
 	Bed          Bed      `json:"bed"`
 	Tables       []string `json:"tables"` // files, or "synthetic:" names
@@ -20,13 +20,16 @@ type Profile struct {
 	ProbeRate    int      `json:"probe_rate"` // per second
 	Lookups      int      `json:"lookups"`    // in each lookup trial
 	Seed         int      `json:"seed"`
+
+	// Boots is as listed, or else the product of the keys kernels, cpus and mitigations.
+	Boots             []Boot `json:"boots"`
+	CountInstructions bool   `json:"count_instructions"` // in a guest, in place of time
 }
 
 // A Bed says where the tester and the router live.
 type Bed struct {
 	Kind   string `json:"kind"`
 	Device string `json:"device,omitempty"` // a guest's NIC or switch
-	Kernel string `json:"kernel,omitempty"` // a guest's Debian kernel series, such as "6.12"
 }
 
 // defaults holds the value of every key that a profile may leave out.
@@ -49,23 +52,28 @@ func defaults() Profile {
 }
 
 // schema binds each key to its place in p and to the values it may take.
-func schema(p *Profile) map[string]setter {
+func schema(p *Profile, boots *bootLists) map[string]setter {
 	return map[string]setter{
-		"bed.kind":     single(&p.Bed.Kind, oneOf("namespaces", "vm")),
-		"bed.device":   single(&p.Bed.Device, oneOf("rocker")),
-		"bed.kernel":   single(&p.Bed.Kernel, kernelSeries),
-		"tables":       list(&p.Tables, tableName),
-		"sample":       single(&p.Sample, between(0, 20_000_000)),
-		"families":     list(&p.Families, family),
-		"paths":        list(&p.Paths, oneOf("kernel", "xdp-fib", "switchdev")),
-		"destinations": list(&p.Destinations, oneOf("one", "sweep", "random", "zipf")),
-		"working_set":  single(&p.WorkingSet, between(1, 1_000_000)),
-		"frame_sizes":  list(&p.FrameSizes, between(64, 9018)),
-		"measure":      list(&p.Measure, oneOf("latency", "lookup")),
-		"rounds":       single(&p.Rounds, between(1, 1000)),
-		"probes":       single(&p.Probes, between(10, 1_000_000)),
-		"probe_rate":   single(&p.ProbeRate, between(1, 1_000_000)),
-		"lookups":      single(&p.Lookups, between(1000, 10_000_000)),
-		"seed":         single(&p.Seed, between(0, 1<<53)),
+		"bed.kind":           single(&p.Bed.Kind, oneOf("namespaces", "vm")),
+		"bed.device":         single(&p.Bed.Device, oneOf("virtio", "rocker", "veth")),
+		"name":               single(&p.Name, profileName),
+		"kernels":            list(&boots.kernels, kernelName),
+		"cpus":               list(&boots.cpus, cpuModel),
+		"mitigations":        list(&boots.mitigations, mitigationSetting),
+		"boots":              bootBlocks(&p.Boots),
+		"count_instructions": single(&p.CountInstructions, yesOrNo),
+		"tables":             list(&p.Tables, tableName),
+		"sample":             single(&p.Sample, between(0, 20_000_000)),
+		"families":           list(&p.Families, family),
+		"paths":              list(&p.Paths, oneOf("kernel", "xdp-fib", "switchdev")),
+		"destinations":       list(&p.Destinations, oneOf("one", "sweep", "random", "zipf")),
+		"working_set":        single(&p.WorkingSet, between(1, 1_000_000)),
+		"frame_sizes":        list(&p.FrameSizes, between(64, 9018)),
+		"measure":            list(&p.Measure, oneOf("latency", "lookup")),
+		"rounds":             single(&p.Rounds, between(1, 1000)),
+		"probes":             single(&p.Probes, between(10, 1_000_000)),
+		"probe_rate":         single(&p.ProbeRate, between(1, 1_000_000)),
+		"lookups":            single(&p.Lookups, between(1000, 10_000_000)),
+		"seed":               single(&p.Seed, between(0, 1<<53)),
 	}
 }

@@ -3,7 +3,6 @@ package profiles
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,11 +95,19 @@ func family(s string) (int, error) {
 	return 0, fmt.Errorf("unknown family %q; use 4 or 6", s)
 }
 
-var series = regexp.MustCompile(`^\d+\.\d+$`)
+func yesOrNo(s string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(s)) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q will not do; use true or false", s)
+}
 
-func kernelSeries(s string) (string, error) {
-	if !series.MatchString(s) {
-		return "", fmt.Errorf("%q is not a kernel series; give one such as 6.12", s)
+func profileName(s string) (string, error) {
+	if s == "" || strings.Contains(s, "/") {
+		return "", fmt.Errorf("%q cannot name a run's directory; give a word", s)
 	}
 	return s, nil
 }

@@ -13,16 +13,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness"
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
 type runFlags struct {
-	table, out string
-	overrides  []string
-	asJSON     bool
+	table, out             string
+	overrides              []string
+	resume, dryRun, asJSON bool
 }
 
 func runCommand() *cobra.Command {
@@ -38,51 +38,70 @@ func runCommand() *cobra.Command {
 			"  fwdbench run emulated-switch --out runs/switch",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !privileged() {
+			if !flags.dryRun && !privileged() {
 				return rerunInUserNamespace(cmd.Context())
 			}
-			p, err := profiles.Load(append(args, "quick")[0], flags.overrides...)
+			p, opts, err := flags.resolve(cmd, args)
 			if err != nil {
 				return inputError{err}
 			}
-			return runProfile(cmd, p, flags)
+			if flags.dryRun {
+				return dryRun(cmd.OutOrStdout(), p, opts, flags.asJSON)
+			}
+			return runProfile(cmd, p, opts, flags.asJSON)
 		},
 	}
 	cmd.Flags().StringVar(&flags.table, "table", "", "measure the routes in `FILE` in place of the profile's largest table")
 	cmd.Flags().StringArrayVar(&flags.overrides, "set", nil, "override one key of the profile, as `KEY=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&flags.out, "out", "", "the new run directory `DIR` (default runs/PROFILE-TIME)")
+	cmd.Flags().BoolVar(&flags.resume, "resume", false, "carry on the run in --out, by default with the profile stored there")
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "list the cells, reboots, changes and time, and do nothing")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the result rows in place of the table")
 	return cmd
 }
 
-func runProfile(cmd *cobra.Command, p *profiles.Profile, flags runFlags) error {
-	if cmd.Flags().Changed("table") && flags.table == "" {
-		return inputError{errors.New("--table is empty; give it a file")}
+func (f runFlags) resolve(cmd *cobra.Command, args []string) (p *profiles.Profile, opts harness.Options, err error) {
+	opts = harness.Options{Dir: f.out, Table: f.table, Resume: f.resume}
+	switch {
+	case cmd.Flags().Changed("table") && f.table == "":
+		return nil, opts, errors.New("--table is empty; give it a file")
+	case f.resume && f.out == "":
+		return nil, opts, errors.New("--resume needs --out DIR, the run to carry on")
+	case f.resume && len(args) == 0 && len(f.overrides) == 0 && f.table == "":
+		run, err := result.Read(f.out)
+		if err != nil {
+			return nil, opts, err
+		}
+		return &run.Profile, opts, nil
 	}
-	dir := flags.out
-	if dir == "" {
-		dir = filepath.Join("runs", p.Name+time.Now().Format("-20060102-150405"))
+	if p, err = profiles.Load(append(args, "quick")[0], f.overrides...); err == nil && opts.Dir == "" {
+		opts.Dir = filepath.Join("runs", p.Name+time.Now().Format("-20060102-150405"))
 	}
+	return p, opts, err
+}
+
+func runProfile(cmd *cobra.Command, p *profiles.Profile, opts harness.Options, asJSON bool) error {
 	progress := newProgress(os.Stderr)
-	runErr := harness.Run(cmd.Context(), p, harness.Options{Dir: dir, Table: flags.table, Progress: progress.show})
+	opts.Progress = progress.show
+	runErr := harness.Run(cmd.Context(), p, opts)
 	progress.end()
 
 	switch {
+	case errors.Is(runErr, agent.ErrNoNamespaces):
+		return needRoot(agent.ErrNoNamespaces)
 	case errors.As(runErr, new(harness.InputError)):
 		return inputError{runErr}
-	case errors.Is(runErr, bed.ErrNoNamespaces):
-		return needRoot(bed.ErrNoNamespaces)
 	case errors.Is(runErr, context.Canceled):
-		runErr = errors.New("interrupted")
+		runErr = fmt.Errorf("interrupted; the same command with --resume --out %s carries on", shellQuote(opts.Dir))
 	}
-	run, err := result.Read(dir)
+	run, err := result.Read(opts.Dir)
 	if err != nil {
 		if runErr != nil { // it ended before there was a directory
 			return runErr
 		}
 		return err
 	}
-	return errors.Join(runErr, present(cmd, run, dir, flags.asJSON), verdict(run, runErr == nil))
+	return errors.Join(runErr, present(cmd, run, opts.Dir, asJSON), verdict(run, runErr == nil))
 }
 
 // present shows whatever was measured, even by a run that did not finish.

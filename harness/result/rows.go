@@ -124,7 +124,7 @@ func (r *Run) describe(o *outcome) Row {
 	row.Status, row.Reason = o.status()
 	if c.Measure == Latency {
 		row.FrameSize, row.Load, row.ForwardedBy = &c.FrameSize, new(0), o.forwardedBy()
-		row.TesterFloor, row.TesterCeiling = r.testerLimits()
+		row.TesterFloor, row.TesterCeiling = boot.testerLimits()
 	} else {
 		row.Algorithm = "fib"
 	}
@@ -154,12 +154,12 @@ func (r *Run) describe(o *outcome) Row {
 	return row
 }
 
-func (r *Run) testerLimits() (floor *int64, ceiling *float64) {
-	if r.Calibration == nil {
+func (b Boot) testerLimits() (floor *int64, ceiling *float64) {
+	if b.Calibration == nil {
 		return nil, nil
 	}
-	if ns, ok := r.Calibration.Floor.Quantile(0.5); ok {
+	if ns, ok := b.Calibration.Floor.Quantile(0.5); ok {
 		floor = &ns
 	}
-	return floor, new(math.Round(r.Calibration.Ceiling))
+	return floor, new(math.Round(b.Calibration.Ceiling))
 }

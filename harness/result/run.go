@@ -20,12 +20,8 @@ type Run struct {
 	Started time.Time        `json:"started"`
 	Profile profiles.Profile `json:"profile"` // resolved: with defaults, overrides and the seed
 	Tables  []Table          `json:"tables"`
-	Tester  Machine          `json:"tester"`
 	Boots   []Boot           `json:"boots"`
 	Cells   []Cell           `json:"cells"`
-
-	// Calibration is the tester with no router in the way, where the bed allows that.
-	Calibration *trafficgen.Calibration `json:"calibration,omitempty"`
 
 	Trials []Trial `json:"-"`
 }
@@ -39,15 +35,23 @@ type Table struct {
 	LeftOut  []string `json:"left_out,omitempty"` // routes of the source that must not be loaded, and why
 }
 
-// A Boot is a router as it ran.
+// A Boot is a device with one kernel, CPU and mitigation setting.
 type Boot struct {
+	Device   string        `json:"device"`
+	Bed      string        `json:"bed"`
+	Asked    profiles.Boot `json:"asked"`
+	Emulated bool          `json:"emulated"`
+	Counted  bool          `json:"counted"` // its clock counts instructions, not nanoseconds
+
+	// The rest is known once it has booted.
 	Machine
-	Device   string `json:"device"`
-	Bed      string `json:"bed"`
-	Driver   string `json:"driver"`
-	Firmware string `json:"firmware"`
-	Cores    int    `json:"cores"` // that forward
-	Emulated bool   `json:"emulated"`
+	Driver   string  `json:"driver"`
+	Firmware string  `json:"firmware"`
+	Cores    int     `json:"cores"` // that forward; 0 if not known
+	Tester   Machine `json:"tester"`
+
+	// Calibration is the tester with no router in the way, where the bed allows that.
+	Calibration *trafficgen.Calibration `json:"calibration,omitempty"`
 }
 
 // What a cell can measure.

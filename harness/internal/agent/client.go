@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/rpc"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,7 +19,7 @@ const patience = 15 * time.Minute
 type Client struct {
 	rpc      *rpc.Client
 	lastWord func() string
-	lost     error
+	lost     atomic.Pointer[error] // why no further call can be made
 }
 
 // NewClient takes over the stream. Should the agent go away, lastWord is asked
@@ -30,11 +31,10 @@ func NewClient(stream io.ReadWriteCloser, lastWord func() string) *Client {
 // Close closes the stream, upon which the agent undoes its changes and exits.
 func (c *Client) Close() error { return c.rpc.Close() }
 
-// call makes one call. It is not safe for concurrent use on one client.
 func call[Answer any](ctx context.Context, c *Client, method string, request any) (Answer, error) {
 	var none Answer
-	if c.lost != nil {
-		return none, c.lost
+	if lost := c.lost.Load(); lost != nil {
+		return none, *lost
 	}
 	if _, ok := ctx.Deadline(); !ok {
 		var cancel context.CancelFunc
@@ -57,11 +57,12 @@ func call[Answer any](ctx context.Context, c *Client, method string, request any
 	case err == nil:
 		return *answer, nil
 	case !errors.As(err, &refusal):
-		c.lost = fmt.Errorf("the agent did not answer: %w", err)
-		if word := strings.TrimSpace(c.lastWord()); word != "" {
-			c.lost = fmt.Errorf("%w; it last printed:\n%s", c.lost, word)
+		err = fmt.Errorf("the agent did not answer: %w", err)
+		if word := strings.TrimSpace(c.lastWord()); word != "" && !strings.Contains(err.Error(), word) {
+			err = fmt.Errorf("%w; it last printed:\n%s", err, word)
 		}
-		return none, c.lost
+		c.lost.Store(&err)
+		return none, err
 	}
 	if reason, ok := strings.CutPrefix(string(refusal), unsupportedMark); ok {
 		return none, unsupportedError(reason)

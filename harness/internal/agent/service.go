@@ -24,7 +24,8 @@ type None struct{}
 // service holds what the agent has changed. Each of its exported methods is a
 // call, and stands beside the Client method that makes it.
 type service struct {
-	ctx context.Context // ends with the stream
+	ctx      context.Context // ends with the stream
+	children children
 
 	mu     sync.Mutex
 	editor netconf.Editor // a tester's ports
@@ -49,6 +50,7 @@ func (s *service) do(call func() error) error {
 func (s *service) undo() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.children.closeAll()
 	var errs []error
 	if s.timer != nil {
 		errs = append(errs, s.timer.Close())

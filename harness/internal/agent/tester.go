@@ -3,11 +3,35 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"time"
 
+	"github.com/vishvananda/netlink"
+
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
+
+// A Veth is a cable from the agent's namespace to that of a process. Each end is
+// born in its place, so neither ever shows on the host.
+type Veth struct {
+	Name, Peer string
+	PeerPID    int
+}
+
+// AddVeth makes one. It is for namespaces that end with their agent, and is not undone.
+func (c *Client) AddVeth(ctx context.Context, v Veth) error { return order(ctx, c, "AddVeth", v) }
+
+func (s *service) AddVeth(v Veth, _ *None) error {
+	return s.do(func() error {
+		veth := netlink.NewVeth(netlink.NewLinkAttrs())
+		veth.Name, veth.PeerName, veth.PeerNamespace = v.Name, v.Peer, netlink.NsPid(v.PeerPID)
+		if err := netlink.LinkAdd(veth); err != nil {
+			return fmt.Errorf("making a veth pair: %w", err)
+		}
+		return nil
+	})
+}
 
 // A TesterPort is a port for the generator's use alone.
 type TesterPort struct {

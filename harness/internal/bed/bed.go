@@ -12,23 +12,39 @@ import (
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
-// A Builder has all that it needs to build one kind of bed.
+// A Builder builds the beds of one device, one at a time.
 type Builder interface {
-	// SideBySide reports whether the bed can hold many routers at once. If not,
+	// Kind is "namespaces", "vm", "ports" or "ssh".
+	Kind() string
+
+	// SideBySide reports whether a bed can hold many routers at once. If not,
 	// tables and paths must take turns on its only one.
 	SideBySide() bool
 
-	// build adds that many routers to b, whose tester is running.
-	build(ctx context.Context, b *Bed, routers int) error
+	// Changes says in plain words what Open would do to any machine.
+	Changes(Order) []string
+
+	// Open builds a bed. The error is errors.ErrUnsupported if the device cannot
+	// be given that boot.
+	Open(context.Context, Order) (*Bed, error)
+
+	// Close takes back what outlasts a bed, such as a host's kernel.
+	Close(context.Context) error
 }
 
-// Prepare fetches and checks what the bed needs, and changes nothing but a cache.
-func Prepare(ctx context.Context, spec profiles.Bed, progress func(string)) (Builder, error) {
-	if spec.Kind == "vm" {
-		return prepareVM(ctx, spec, progress)
-	}
-	return namespaces{}, nil
+// An Order says what bed to build.
+type Order struct {
+	Boot    profiles.Boot
+	Routers int
+	MTU     int
 }
+
+// A Refusal is a fault in what the user asked for, or a lack of a machine, that
+// was found before anything was changed.
+type Refusal struct{ Err error }
+
+func (r Refusal) Error() string { return r.Err.Error() }
+func (r Refusal) Unwrap() error { return r.Err }
 
 // A Bed is a tester cabled to routers.
 type Bed struct {
@@ -39,35 +55,31 @@ type Bed struct {
 	// bed has none.
 	DirectTX, DirectRX string
 
-	Cores    int    // of a router, that forward
-	Emulated bool   // its figures say nothing about hardware
+	Cores    int    // of a router, that forward; 0 if not known
 	CPU      string // a guest's, by QEMU's name for it
+	Emulated bool   // its figures say nothing about hardware
 
-	mtu       int
-	testerPID int
-	closers   []func() error
+	closers []func() error
 }
 
-// A Router is an agent with two ports that lead to the tester.
+// A Router is an agent with two ports that lead to the tester. One that someone
+// else has set up has no Agent, and a GatewayMAC instead.
 type Router struct {
 	Agent              *agent.Client
 	Ports              offload.Ports
+	GatewayMAC         [6]byte
 	TesterTX, TesterRX string
 	LookupModule       []byte // nil where none can be loaded
 
 	// Witnesses from outside the agent.
-	PID     int                                                              // of a local agent
+	PID     int                                                              // on its own machine
 	Monitor func(ctx context.Context, command string, args, reply any) error // of a guest
 }
 
-// Open builds a bed whose links carry the MTU.
-func Open(ctx context.Context, builder Builder, routers, mtu int) (*Bed, error) {
-	b := &Bed{mtu: mtu}
-	var err error
-	if b.Tester, b.testerPID, err = b.spawnAgent(); err == nil {
-		err = builder.build(ctx, b, routers)
-	}
-	if err != nil {
+// build returns the bed that fill makes, or takes down the part that it made.
+func build(fill func(*Bed) error) (*Bed, error) {
+	b := &Bed{}
+	if err := fill(b); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
@@ -81,4 +93,17 @@ func (b *Bed) Close() error {
 	}
 	b.closers = nil
 	return errors.Join(errs...)
+}
+
+// spawn starts an agent in a new network namespace of this machine.
+func (b *Bed) spawn(context.Context) (*agent.Client, int, error) {
+	child, err := agent.StartChild()
+	if errors.Is(err, agent.ErrNoNamespaces) {
+		err = Refusal{err}
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	b.closers = append(b.closers, child.Close)
+	return agent.NewClient(child, func() string { return "" }), child.PID, nil
 }

@@ -4,63 +4,64 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/vishvananda/netlink"
-
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/offload"
 )
 
-// namespaces gives each router a network namespace and two veth pairs.
-type namespaces struct{}
+// Namespaces gives each router a network namespace and two veth pairs.
+type Namespaces struct{}
 
-func (namespaces) SideBySide() bool { return true }
+// Kind implements Builder.
+func (Namespaces) Kind() string { return "namespaces" }
 
-func (namespaces) build(ctx context.Context, b *Bed, routers int) error {
+// SideBySide implements Builder.
+func (Namespaces) SideBySide() bool { return true }
+
+// Changes implements Builder.
+func (Namespaces) Changes(o Order) []string {
+	return []string{fmt.Sprintf("make %d private network namespaces, joined by veths", o.Routers+1)}
+}
+
+// Open implements Builder.
+func (Namespaces) Open(ctx context.Context, o Order) (*Bed, error) {
+	return build(func(b *Bed) error { return b.joinNamespaces(ctx, o, b.spawn) })
+}
+
+// Close implements Builder.
+func (Namespaces) Close(context.Context) error { return nil }
+
+// joinNamespaces spawns the tester and the routers, here or in a guest.
+func (b *Bed) joinNamespaces(ctx context.Context, o Order, spawn func(context.Context) (*agent.Client, int, error)) error {
+	tester, testerPID, err := spawn(ctx)
+	if err != nil {
+		return err
+	}
+	b.Tester, b.DirectTX, b.DirectRX = tester, "direct-tx", "direct-rx"
 	b.Cores = 1 // a veth forwards on the sender's
-	b.DirectTX, b.DirectRX = "direct-tx", "direct-rx"
-	if err := b.cable(b.DirectTX, b.DirectRX, b.testerPID); err != nil {
-		return err
-	}
-	if err := b.raiseVeths(ctx, b.DirectTX, b.DirectRX); err != nil {
-		return err
-	}
 
-	for i := range routers {
-		client, pid, err := b.spawnAgent()
-		if err != nil {
-			return err
-		}
+	// Only XDP needs GRO, but every path must get the same tester.
+	cables := []agent.Veth{{Name: b.DirectTX, Peer: b.DirectRX, PeerPID: testerPID}}
+	ports := []agent.TesterPort{{Name: b.DirectTX, MTU: o.MTU}, {Name: b.DirectRX, MTU: o.MTU, GRO: true}}
+	for i := range o.Routers {
 		r := &Router{
-			Agent: client, PID: pid,
-			Ports:    offload.Ports{Ingress: "in", Egress: "out", MTU: b.mtu},
+			Ports:    offload.Ports{Ingress: "in", Egress: "out", MTU: o.MTU},
 			TesterTX: fmt.Sprint("tx", i), TesterRX: fmt.Sprint("rx", i),
 		}
-		if err := b.cable(r.TesterTX, r.Ports.Ingress, pid); err != nil {
-			return err
-		}
-		if err := b.cable(r.TesterRX, r.Ports.Egress, pid); err != nil {
-			return err
-		}
-		if err := b.raiseVeths(ctx, r.TesterTX, r.TesterRX); err != nil {
+		if r.Agent, r.PID, err = spawn(ctx); err != nil {
 			return err
 		}
 		b.Routers = append(b.Routers, r)
+		cables = append(cables,
+			agent.Veth{Name: r.TesterTX, Peer: r.Ports.Ingress, PeerPID: r.PID},
+			agent.Veth{Name: r.TesterRX, Peer: r.Ports.Egress, PeerPID: r.PID})
+		ports = append(ports,
+			agent.TesterPort{Name: r.TesterTX, MTU: o.MTU},
+			agent.TesterPort{Name: r.TesterRX, MTU: o.MTU, GRO: true})
 	}
-	return nil
-}
-
-// raiseVeths turns GRO on. Only XDP needs it, but every path must get the same tester.
-func (b *Bed) raiseVeths(ctx context.Context, tx, rx string) error {
-	return b.Tester.RaisePorts(ctx, agent.TesterPort{Name: tx, MTU: b.mtu}, agent.TesterPort{Name: rx, MTU: b.mtu, GRO: true})
-}
-
-// cable makes a veth pair whose ends are born in their namespaces, so that
-// neither ever shows on the host.
-func (b *Bed) cable(testerPort, peerPort string, peerPID int) error {
-	veth := netlink.NewVeth(netlink.NewLinkAttrs())
-	veth.Name, veth.PeerName, veth.PeerNamespace = testerPort, peerPort, netlink.NsPid(peerPID)
-	if err := <-onThread(b.testerPID, func() error { return netlink.LinkAdd(veth) }); err != nil {
-		return fmt.Errorf("making a veth pair: %w", err)
+	for _, cable := range cables {
+		if err := tester.AddVeth(ctx, cable); err != nil {
+			return err
+		}
 	}
-	return nil
+	return tester.RaisePorts(ctx, ports...)
 }

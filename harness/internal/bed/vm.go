@@ -1,51 +1,122 @@
 package bed
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/guest"
+	"github.com/fwdbench/fwdbench/harness/internal/process"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
-// vm boots the router as a guest with a rocker switch, whose ports are taps in
-// the tester's namespace.
-type vm struct{ image *guest.Image }
-
-func prepareVM(ctx context.Context, spec profiles.Bed, progress func(string)) (Builder, error) {
-	image, err := guest.Prepare(ctx, guest.Options{Kernel: spec.Kernel, Progress: progress})
-	return vm{image}, err
+// A VM boots the router as a guest, whose ports are taps in the tester's
+// namespace. With the device "veth" the tester is inside the guest too.
+type VM struct {
+	device string
+	count  bool
+	images map[string]*guest.Image // by kernel
 }
 
-func (vm) SideBySide() bool { return false }
+// NewVM returns a VM that can tell its Changes. It needs Prepare before Open.
+func NewVM(p *profiles.Profile) *VM {
+	return &VM{device: p.Bed.Device, count: p.CountInstructions, images: map[string]*guest.Image{}}
+}
 
-func (v vm) build(ctx context.Context, b *Bed, routers int) error {
-	if routers != 1 {
-		return errors.New("a guest is one router")
+// Prepare fetches and checks what the boots need, and changes nothing but a cache.
+func (v *VM) Prepare(ctx context.Context, boots []profiles.Boot, progress func(string)) error {
+	for _, boot := range boots {
+		var err error
+		if v.images[boot.Kernel] == nil {
+			v.images[boot.Kernel], err = guest.Prepare(ctx, guest.Options{Kernel: boot.Kernel, Progress: progress})
+		}
+		if err != nil {
+			return refuseUnavailable(err)
+		}
 	}
-	module, err := v.image.LookupModule()
+	return nil
+}
+
+func refuseUnavailable(err error) error {
+	if errors.As(err, new(*guest.UnavailableError)) {
+		return Refusal{err}
+	}
+	return err
+}
+
+// Kind implements Builder.
+func (*VM) Kind() string { return "vm" }
+
+// SideBySide implements Builder.
+func (v *VM) SideBySide() bool { return v.device == "veth" }
+
+// Changes implements Builder.
+func (v *VM) Changes(o Order) []string {
+	return []string{fmt.Sprintf("boot a guest with %s ports: %s", v.device, cmp.Or(o.Boot.String(), "Debian's default kernel"))}
+}
+
+// Close implements Builder.
+func (*VM) Close(context.Context) error { return nil }
+
+// Open implements Builder.
+func (v *VM) Open(ctx context.Context, o Order) (*Bed, error) {
+	module, err := v.images[o.Boot.Kernel].LookupModule()
+	if err != nil {
+		return nil, err
+	}
+	return build(func(b *Bed) error {
+		fill := v.testerOutside
+		if v.device == "veth" {
+			fill = v.testerInside
+		}
+		err := fill(ctx, b, o)
+		for _, r := range b.Routers {
+			r.LookupModule = module
+		}
+		return err
+	})
+}
+
+func (v *VM) testerOutside(ctx context.Context, b *Bed, o Order) error {
+	tester, pid, err := b.spawn(ctx)
 	if err != nil {
 		return err
 	}
-	r := &Router{
-		Ports:    offload.Ports{Ingress: "eth0", Egress: "eth1", MTU: b.mtu},
-		TesterTX: "tx0", TesterRX: "rx0", LookupModule: module,
-	}
-	machine, err := guest.Boot(ctx,
-		guest.Machine{Image: v.image, Init: self, InitName: agent.Name, Taps: []string{r.TesterTX, r.TesterRX}},
-		func(qemu *exec.Cmd) (func() error, error) { return start(qemu, b.testerPID) })
+	r := &Router{Ports: offload.Ports{Ingress: "eth0", Egress: "eth1", MTU: o.MTU}, TesterTX: "tx0", TesterRX: "rx0"}
+	machine, err := v.boot(ctx, b, o, pid, r.TesterTX, r.TesterRX)
 	if err != nil {
 		return err
 	}
-	b.closers = append(b.closers, machine.Close)
 	r.Agent, r.Monitor = agent.NewClient(machine.Stream(), machine.Console), machine.Monitor
+	b.Tester, b.Routers, b.Cores = tester, []*Router{r}, 1
+	return tester.RaisePorts(ctx, agent.TesterPort{Name: r.TesterTX, MTU: o.MTU}, agent.TesterPort{Name: r.TesterRX, MTU: o.MTU})
+}
 
-	// The switch is emulated even where KVM runs the CPU.
-	b.Routers, b.Cores, b.Emulated, b.CPU = []*Router{r}, 1, true, machine.CPU()
-	return b.Tester.RaisePorts(ctx,
-		agent.TesterPort{Name: r.TesterTX, MTU: b.mtu},
-		agent.TesterPort{Name: r.TesterRX, MTU: b.mtu})
+func (v *VM) testerInside(ctx context.Context, b *Bed, o Order) error {
+	machine, err := v.boot(ctx, b, o, 0)
+	if err != nil {
+		return err
+	}
+	return b.joinNamespaces(ctx, o, agent.NewClient(machine.Stream(), machine.Console).Spawn)
+}
+
+// boot starts QEMU in the namespace of a process, where it makes the taps.
+func (v *VM) boot(ctx context.Context, b *Bed, o Order, neighbour int, taps ...string) (*guest.VM, error) {
+	m := guest.Machine{
+		Image: v.images[o.Boot.Kernel], Init: process.Self, InitName: agent.Name,
+		CPU: o.Boot.CPU, Cmdline: o.Boot.Parameters(), Taps: taps,
+		// QEMU touches only what the guest uses, and a full view takes 300 MiB.
+		MemoryMiB: 512 + 512*o.Routers,
+	}
+	machine, err := guest.Boot(ctx, m, func(qemu *exec.Cmd) (func() error, error) { return process.Start(qemu, neighbour) })
+	if err != nil {
+		return nil, refuseUnavailable(err)
+	}
+	b.closers, b.CPU = append(b.closers, machine.Close), machine.CPU()
+	b.Emulated = !machine.Accelerated() || v.device == "rocker"
+	return machine, nil
 }

@@ -18,61 +18,8 @@ const (
 	trialsFile = "trials.jsonl"
 )
 
-// A Writer adds trials to a new run directory.
-type Writer struct{ trials *os.File }
-
-// Create starts a run directory. It never overwrites one.
-func Create(dir string, run *Run) (*Writer, error) {
-	run.Format = format
-	header, err := json.MarshalIndent(run, "", "  ")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	// The trials file claims the directory, and run.json appears whole or not at all.
-	trials, err := os.OpenFile(filepath.Join(dir, trialsFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o644)
-	if err != nil {
-		return nil, err
-	}
-	if err := writeWhole(filepath.Join(dir, runFile), append(header, '\n')); err != nil {
-		trials.Close()
-		return nil, err
-	}
-	return &Writer{trials}, nil
-}
-
-// Append returns once the trial is on disk.
-func (w *Writer) Append(t Trial) error {
-	if err := json.NewEncoder(w.trials).Encode(t); err != nil {
-		return fmt.Errorf("storing a trial: %w", err)
-	}
-	return w.trials.Sync()
-}
-
-// Close ends the writing.
-func (w *Writer) Close() error { return w.trials.Close() }
-
-func writeWhole(path string, data []byte) error {
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
-}
+// ErrNoRun is what Read returns for a directory that holds none.
+var ErrNoRun = errors.New("not a run directory: it has no " + runFile)
 
 // Read loads a run directory, finished or not. A last line that a crash cut
 // short is no trial and is passed over; any other damage is an error.
@@ -81,7 +28,7 @@ func Read(dir string) (*Run, error) {
 	header, err := os.ReadFile(path)
 	if err != nil {
 		if errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("%s is not a run directory: it has no %s", dir, runFile)
+			err = fmt.Errorf("%s is %w", dir, ErrNoRun)
 		}
 		return nil, err
 	}

@@ -1,0 +1,77 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// describe returns run.json as far as it is known before anything has booted.
+func (r *runner) describe() *result.Run {
+	run := &result.Run{Started: time.Now().UTC(), Profile: r.profile}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		run.Version = build.Main.Version
+	}
+	for _, t := range r.tables {
+		run.Tables = append(run.Tables, t.Table)
+	}
+	for _, d := range r.devices {
+		for _, b := range d.boots {
+			run.Boots = append(run.Boots, result.Boot{
+				Device: d.label, Bed: d.builder.Kind(), Asked: b.Boot,
+				Emulated: d.builder.Kind() == "vm", Counted: r.profile.CountInstructions,
+			})
+			for _, c := range b.cells {
+				run.Cells = append(run.Cells, c.Cell)
+			}
+		}
+	}
+	return run
+}
+
+// takeFacts records what the boot turned out to be, and fails if its figures
+// could not stand under that name.
+func (v *visit) takeFacts(ctx context.Context) (err error) {
+	earlier := v.record.run.Boots[v.boot.index]
+	now, router := earlier, v.stations[0]
+	if now.Tester, err = v.bed.Tester.Describe(ctx); err != nil {
+		return err
+	}
+	if now.Machine, err = router.Agent.Describe(ctx); err != nil {
+		return err
+	}
+	now.Driver, now.Firmware, now.Cores = router.device.Driver, router.device.Firmware, v.bed.Cores
+	now.CPU, now.Emulated = cmp.Or(v.bed.CPU, now.CPU), v.bed.Emulated
+
+	if slices.ContainsFunc(v.boot.cells, func(c *cell) bool { return len(c.done) > 0 }) {
+		if identity(now) != identity(earlier) {
+			return fmt.Errorf("the router is now %s, but was %s in earlier rounds; start a new run", identity(now), identity(earlier))
+		}
+		return nil
+	}
+	if now.Calibration, err = v.calibrate(ctx); err != nil {
+		return err
+	}
+	return v.record.setBoot(v.boot.index, now)
+}
+
+// identity is what must be the same in all rounds of a boot.
+func identity(b result.Boot) string {
+	return fmt.Sprintf("Linux %s (%s) on %s with %s %s", b.Kernel, b.Mitigations, b.CPU, b.Driver, b.Firmware)
+}
+
+// calibrate returns nil where no time is measured, or the bed has no direct link.
+func (v *visit) calibrate(ctx context.Context) (*trafficgen.Calibration, error) {
+	if v.bed.DirectTX == "" || v.bed.Emulated || !slices.Contains(v.profile.Measure, result.Latency) {
+		return nil, nil
+	}
+	v.step("calibrating the tester")
+	calibration, err := v.bed.Tester.Calibrate(ctx, trafficgen.Config{TX: v.bed.DirectTX, RX: v.bed.DirectRX})
+	return &calibration, err
+}

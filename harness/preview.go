@@ -1,0 +1,94 @@
+package harness
+
+import (
+	"math"
+	"slices"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// A Preview is what Run would do.
+type Preview struct {
+	Cells   []string `json:"cells"` // that lack trials
+	Trials  int      `json:"trials"`
+	Reboots int      `json:"reboots"` // of guests and hosts
+	Changes []string `json:"changes"`
+	Seconds int      `json:"seconds"` // a rough guess
+}
+
+// DryRun checks the input as Run does, and touches no machine.
+func DryRun(p *profiles.Profile, opts Options) (Preview, error) {
+	r, err := newRunner(p, opts)
+	if err != nil {
+		return Preview{}, err
+	}
+	preview, seconds := Preview{Cells: []string{}, Changes: []string{}}, 0.0
+	for _, d := range r.devices {
+		for _, b := range d.boots {
+			seconds += r.previewBoot(&preview, b)
+		}
+	}
+	preview.Seconds = int(math.Ceil(seconds))
+	return preview, nil
+}
+
+// A pace is how fast a kind of bed is, as seen on a small machine.
+type pace struct{ start, route, frame, lookup float64 } // in seconds
+
+func (r *runner) paceOf(b *boot) pace {
+	native := pace{start: 2, route: 7e-6, frame: 1e-5, lookup: 3e-6}
+	switch kind := b.device.builder.Kind(); {
+	case kind == "vm" && r.profile.Bed.Device == "rocker":
+		return pace{start: 6, route: 1.5e-3, frame: 3e-4, lookup: 1e-6}
+	case kind == "vm":
+		return pace{start: 10, route: 2e-4, frame: 3e-4, lookup: 3e-6}
+	case b.String() != "":
+		native.start = 120
+	}
+	return native
+}
+
+// previewBoot adds a boot to the preview, and returns the seconds that it takes.
+func (r *runner) previewBoot(preview *Preview, b *boot) (seconds float64) {
+	p, pace := &r.profile, r.paceOf(b)
+	cells := b.pending(1, p.Rounds)
+	if len(cells) == 0 {
+		return 0
+	}
+	visits, rounds := 1, 0
+	for round := 1; round <= p.Rounds; round++ {
+		rounds += min(1, len(b.pending(round, round)))
+	}
+	if len(b.device.boots) > 1 {
+		visits = rounds
+	}
+	if b.device.builder.Kind() == "vm" || b.String() != "" {
+		preview.Reboots += visits
+	}
+	for _, change := range b.device.builder.Changes(r.order(b, len(b.seats(cells)))) {
+		if !slices.Contains(preview.Changes, change) {
+			preview.Changes = append(preview.Changes, change)
+		}
+	}
+
+	// A shared router is loaded and warmed again whenever table or path changes.
+	loads, holdings := visits, groupBy(cells, func(c *cell) any { return [2]string{c.Table, c.routerPath()} })
+	if !b.device.builder.SideBySide() && len(holdings) > 1 {
+		loads = rounds
+	}
+	seconds = float64(visits) * pace.start
+	for _, holding := range holdings {
+		seconds += float64(loads*size(holding[0].table.routes)) * pace.route
+	}
+	for _, c := range cells {
+		trials := p.Rounds - len(c.done)
+		preview.Cells, preview.Trials = append(preview.Cells, c.Name), preview.Trials+trials
+		if c.Measure == result.Lookup {
+			seconds += float64(trials*(p.Lookups+c.WorkingSet)) * pace.lookup / 2
+		} else {
+			seconds += float64(trials*p.Probes+loads*c.WorkingSet) * max(pace.frame, 1/float64(p.ProbeRate))
+		}
+	}
+	return seconds
+}

@@ -1,0 +1,156 @@
+package harness
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// A record is the run directory. It is not touched until there is something to
+// say, so that refused input leaves none, and an earlier run as it was.
+type record struct {
+	dir     string
+	run     *result.Run
+	resumed bool
+	stored  int // trials that the directory held
+	written bool
+	writer  *result.Writer
+}
+
+func checkDir(dir string, resume bool) error {
+	if dir == "" {
+		return errors.New("the run directory has no name")
+	}
+	entries, err := os.ReadDir(dir)
+	switch {
+	case len(entries) > 0 && !resume:
+		return fmt.Errorf("%s is not empty, and a run is never overwritten; name a new directory, or resume that run", dir)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("cannot use %s for the run: %w", dir, err)
+	}
+	return checkWritable(dir)
+}
+
+// checkWritable asks of the nearest directory that exists.
+func checkWritable(dir string) error {
+	err := unix.Access(dir, unix.W_OK)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		return checkWritable(parent)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write a run in %s: %w; name another directory", dir, err)
+	}
+	return nil
+}
+
+// openRecord starts from planned, or from the stored run if that is the same plan.
+func openRecord(opts Options, planned *result.Run, devices []*device) (*record, error) {
+	r := &record{dir: opts.Dir, run: planned}
+	if !opts.Resume {
+		return r, nil
+	}
+	stored, err := result.Read(opts.Dir)
+	if errors.Is(err, result.ErrNoRun) { // it was killed before its first word
+		return r, nil
+	}
+	if err == nil {
+		err = samePlan(stored, planned)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot resume %s: %w", opts.Dir, err)
+	}
+
+	cells := map[string]*cell{}
+	for _, d := range devices {
+		for _, b := range d.boots {
+			for _, c := range b.cells {
+				cells[c.Name] = c
+			}
+		}
+	}
+	// A trial that measured nothing is tried again: its cause may have been mended.
+	r.run, r.resumed, r.stored = stored, true, len(stored.Trials)
+	stored.Trials = slices.DeleteFunc(stored.Trials, func(t result.Trial) bool {
+		return cells[t.Cell] != nil && t.Frames == nil && t.Lookups == nil
+	})
+	for _, t := range stored.Trials {
+		if c := cells[t.Cell]; c != nil {
+			c.done[t.Round] = true
+		}
+	}
+	return r, nil
+}
+
+func samePlan(stored, planned *result.Run) error {
+	was, is := asKeys(stored.Profile), asKeys(planned.Profile)
+	for _, key := range slices.Sorted(maps.Keys(is)) {
+		// Tables are known by their content, wherever the files are now.
+		if key != "tables" && key != "name" && string(was[key]) != string(is[key]) {
+			return fmt.Errorf("the profile has changed: %s was %s and is now %s", key, was[key], is[key])
+		}
+	}
+	if len(stored.Tables) != len(planned.Tables) {
+		return fmt.Errorf("the profile has changed: tables was %s and is now %s", was["tables"], is["tables"])
+	}
+	for i, t := range stored.Tables {
+		if now := planned.Tables[i]; now.Name != t.Name {
+			return fmt.Errorf("the table %s has been replaced by %s", t.Name, now.Name)
+		} else if now.Checksum != t.Checksum {
+			return fmt.Errorf("the routes of %s have changed", t.Name)
+		}
+	}
+	if !reflect.DeepEqual(stored.Cells, planned.Cells) {
+		return errors.New("its cells differ from those of this profile, lab and version")
+	}
+	return nil
+}
+
+func asKeys(v any) (keys map[string]json.RawMessage) {
+	text, _ := json.Marshal(v) // of plain data
+	_ = json.Unmarshal(text, &keys)
+	return keys
+}
+
+func (r *record) open() (err error) {
+	switch {
+	case r.writer != nil:
+	case r.resumed:
+		r.writer, err = result.Reopen(r.dir, r.run, r.stored)
+	default:
+		r.writer, err = result.Create(r.dir, r.run)
+	}
+	r.written = err == nil
+	return err
+}
+
+func (r *record) setBoot(index int, boot result.Boot) error {
+	r.run.Boots[index] = boot
+	if err := r.open(); err != nil {
+		return err
+	}
+	return r.writer.Update(r.run)
+}
+
+func (r *record) add(trials ...result.Trial) error {
+	if err := r.open(); err != nil {
+		return err
+	}
+	return r.writer.Append(trials...)
+}
+
+func (r *record) close() error {
+	if r.writer == nil {
+		return nil
+	}
+	return r.writer.Close()
+}

@@ -1,0 +1,130 @@
+package result
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Writer adds to a run directory, and keeps other writers out of it.
+type Writer struct{ dir, trials *os.File }
+
+// Create starts a run directory. It never overwrites one.
+func Create(dir string, run *Run) (*Writer, error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	run.Format = format
+	return open(dir, run, nil, func() error {
+		if _, err := Read(dir); !errors.Is(err, ErrNoRun) {
+			return fmt.Errorf("%s holds a run already", dir)
+		}
+		if info, err := os.Stat(filepath.Join(dir, trialsFile)); err == nil && info.Size() > 0 {
+			return fmt.Errorf("%s holds the trials of a run already", dir)
+		}
+		return nil
+	})
+}
+
+// Reopen carries on a run that had that many trials when it was read, and keeps
+// those that it has now. A torn last line goes.
+func Reopen(dir string, run *Run, read int) (*Writer, error) {
+	return open(dir, run, run.Trials, func() error {
+		now, err := Read(dir)
+		if err == nil && len(now.Trials) != read {
+			return fmt.Errorf("%s has changed since it was read", dir)
+		}
+		return err
+	})
+}
+
+func open(dir string, run *Run, trials []Trial, check func() error) (_ *Writer, err error) {
+	w := &Writer{}
+	if w.dir, err = os.Open(dir); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			w.dir.Close()
+		}
+	}()
+	if errors.Is(unix.Flock(int(w.dir.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+		return nil, fmt.Errorf("another fwdbench is writing to %s", dir)
+	}
+	if err := check(); err != nil {
+		return nil, err
+	}
+
+	// run.json comes last, so that a directory with it is whole.
+	lines, err := encodeLines(trials)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.replace(trialsFile, lines); err != nil {
+		return nil, err
+	}
+	if err := w.Update(run); err != nil {
+		return nil, err
+	}
+	if w.trials, err = os.OpenFile(filepath.Join(dir, trialsFile), os.O_WRONLY|os.O_APPEND, 0); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Update stores run.json anew, with what has been learnt about a boot.
+func (w *Writer) Update(run *Run) error {
+	header, err := json.MarshalIndent(run, "", "  ")
+	if err != nil {
+		return err
+	}
+	return w.replace(runFile, append(header, '\n'))
+}
+
+// Append returns once the trials are on disk. Those that were measured together
+// go in one write, so that a kill does not part them.
+func (w *Writer) Append(trials ...Trial) error {
+	lines, err := encodeLines(trials)
+	if err != nil {
+		return err
+	}
+	if _, err := w.trials.Write(lines); err != nil {
+		return fmt.Errorf("storing a trial: %w", err)
+	}
+	return w.trials.Sync()
+}
+
+// Close ends the writing.
+func (w *Writer) Close() error { return errors.Join(w.trials.Close(), w.dir.Close()) }
+
+func encodeLines(trials []Trial) ([]byte, error) {
+	var lines bytes.Buffer
+	for _, t := range trials {
+		if err := json.NewEncoder(&lines).Encode(t); err != nil {
+			return nil, fmt.Errorf("encoding a trial: %w", err)
+		}
+	}
+	return lines.Bytes(), nil
+}
+
+// replace changes a file whole or not at all.
+func (w *Writer) replace(name string, data []byte) error {
+	path := filepath.Join(w.dir.Name(), name)
+	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err := errors.Join(err, f.Close()); err != nil {
+		return errors.Join(err, os.Remove(f.Name()))
+	}
+	if err := os.Rename(f.Name(), path); err != nil {
+		return err
+	}
+	return w.dir.Sync()
+}
