@@ -42,7 +42,7 @@ func deviceSchema(d *Device) map[string]setter {
 		"ports":        portPair(&d.Ports, "ingress, egress"),
 		"tester_ports": portPair(&d.TesterPorts, "sending, receiving"),
 		"paths":        devicePaths(&d.Paths),
-		"reboot":       single(&d.Reboot, permission),
+		"reboot":       single(&d.Reboot, yesOrNo),
 		"gateway_mac":  single(&d.GatewayMAC, unicastMAC),
 	}
 }
@@ -73,16 +73,6 @@ func portName(s string) (string, error) {
 		return "", fmt.Errorf("%q is not the name of a port; give it as 'ip link' shows it", s)
 	}
 	return s, nil
-}
-
-func permission(s string) (bool, error) {
-	switch strings.ToLower(s) {
-	case "true", "yes":
-		return true, nil
-	case "false", "no":
-		return false, nil
-	}
-	return false, fmt.Errorf("%q will not do; give true or false", s)
 }
 
 func unicastMAC(s string) (string, error) {

@@ -190,7 +190,7 @@ func devicePaths(dst *[]string) setter {
 			return errors.New("an external router has no other path; give it a device of its own")
 		}
 		var p Profile
-		err := schema(&p)["paths"](n)
+		err := schema(&p, new(bootLists))["paths"](n)
 		*dst = p.Paths
 		return err
 	}

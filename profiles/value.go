@@ -102,7 +102,7 @@ func yesOrNo(s string) (bool, error) {
 	case "false", "no", "off":
 		return false, nil
 	}
-	return false, fmt.Errorf("%q will not do; use true or false", s)
+	return false, fmt.Errorf("%q will not do; give true or false", s)
 }
 
 func profileName(s string) (string, error) {
