@@ -2,7 +2,7 @@
 //
 // [Prepare] makes an [Image], [Boot] runs a program as PID 1 on it, and that
 // program calls [Init] to get a byte stream back to the host. A guest has no
-// disk, and no network but the rocker switch that its caller asks for.
+// disk, and no network but the ports that its caller asks for.
 package guest
 
 import (

@@ -22,8 +22,8 @@ const (
 
 // Init is for PID 1 of a guest to call first. It mounts /proc, /sys and /dev,
 // starts the program afresh, and this time loads the drivers and returns the
-// stream to the host. The ports of the rocker switch then exist as eth0, eth1
-// and so on in the order of [Machine.Taps], all down.
+// stream to the host. The ports then exist as eth0, eth1 and so on in the
+// order of [Machine.Taps], all down, and veth pairs can be made.
 func Init() (io.ReadWriteCloser, error) {
 	if !inGuest() {
 		return nil, errors.New("not PID 1 of an fwdbench guest")
@@ -35,6 +35,9 @@ func Init() (io.ReadWriteCloser, error) {
 		if err := LoadModule(name); err != nil {
 			return nil, err
 		}
+	}
+	if err := checkCounting(); err != nil {
+		return nil, err
 	}
 	stream, err := openStream()
 	if err != nil {
@@ -105,8 +108,9 @@ func (d moduleDepends) load(name string) error {
 }
 
 // openStream waits for the port, which QEMU announces after the driver has loaded.
+// The time limit is Boot's: the clock of a counting guest races while it waits.
 func openStream() (*os.File, error) {
-	for range 6000 {
+	for {
 		names, _ := filepath.Glob("/sys/class/virtio-ports/*/name")
 		for _, path := range names {
 			if name, _ := os.ReadFile(path); strings.TrimSpace(string(name)) == streamPort {
@@ -115,5 +119,4 @@ func openStream() (*os.File, error) {
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	return nil, fmt.Errorf("no virtio-serial port named %s appeared", streamPort)
 }

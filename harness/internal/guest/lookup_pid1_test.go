@@ -49,7 +49,7 @@ func (pid1) Time(args TimeArgs, samples *kmod.Samples) (err error) {
 
 func becomeRouter() error {
 	out := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "out", Flags: net.FlagUp}, PeerName: "in"}
-	if err := errors.Join(LoadModule("veth"), netlink.LinkAdd(out)); err != nil {
+	if err := netlink.LinkAdd(out); err != nil {
 		return err
 	}
 	prefix := func(s string) *net.IPNet {

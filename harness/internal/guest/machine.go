@@ -2,11 +2,8 @@ package guest
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,9 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 )
-
-// SwitchName is what QMP calls the rocker switch.
-const SwitchName = "sw1"
 
 // Machine describes a guest with one CPU.
 type Machine struct {
@@ -33,9 +27,20 @@ type Machine struct {
 	Cmdline string
 	// MemoryMiB is 512 by default.
 	MemoryMiB int
-	// Taps gives the guest a rocker switch with a port for each name. QEMU
-	// creates the taps, down, in its own namespace, and they go when it does.
+	// Taps gives the guest a port for each name. QEMU creates the taps, down,
+	// in its own namespace, and they go when it does.
 	Taps []string
+	// Device is what the ports are: [Rocker], the default, or [Virtio].
+	Device string
+	// CountInstructions makes every clock of the guest advance by 1 ns for each
+	// instruction. Such a guest never runs under KVM. When it is idle its clocks
+	// leap to the next timer, so timeouts belong on the host.
+	CountInstructions bool
+	// PinTo lists the host's CPUs that the guest's CPU may run on under KVM.
+	// An emulated CPU is not pinned.
+	PinTo []int
+
+	kvm bool
 }
 
 // The descriptors that QEMU inherits.
@@ -52,10 +57,11 @@ const kernelCmdline = "console=ttyS0 quiet panic=-1 no_timer_check"
 
 var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
 
-func (m Machine) withDefaults(kvm bool) Machine {
+func (m Machine) withDefaults() Machine {
+	m.Device = cmp.Or(m.Device, Rocker)
 	m.InitName = cmp.Or(m.InitName, "init")
 	m.MemoryMiB = cmp.Or(m.MemoryMiB, 512)
-	if kvm {
+	if m.kvm = !m.CountInstructions && kvmUsable(); m.kvm {
 		m.CPU = cmp.Or(m.CPU, "host")
 	}
 	m.CPU = cmp.Or(m.CPU, "qemu64")
@@ -68,6 +74,8 @@ func (m Machine) validate() error {
 		return errors.New("a guest needs an image")
 	case !plainName.MatchString(m.InitName):
 		return fmt.Errorf("%q is no name for a guest's init", m.InitName)
+	case deviceDrivers[m.Device] == "":
+		return fmt.Errorf("a guest's ports are %s or %s, not %q", Rocker, Virtio, m.Device)
 	}
 	for _, tap := range m.Taps {
 		if !plainName.MatchString(tap) || len(tap) >= unix.IFNAMSIZ {
@@ -77,84 +85,39 @@ func (m Machine) validate() error {
 	return nil
 }
 
-func (m Machine) qemuArgs(kvm bool, version qemuVersion) []string {
-	accel := "tcg"
-	if kvm {
-		accel = "kvm"
+func (m Machine) cmdline() string {
+	words := []string{kernelCmdline, "rdinit=/" + m.InitName}
+	if m.CountInstructions {
+		words = append(words, countingCmdline)
 	}
+	return strings.TrimSpace(strings.Join(append(words, m.Cmdline), " "))
+}
+
+// boardArgs describe the machine without its kernel and devices.
+func (m Machine) boardArgs() []string {
 	args := []string{
-		"-accel", accel, "-machine", "q35", "-cpu", m.CPU, "-m", strconv.Itoa(m.MemoryMiB),
+		"-machine", "q35", "-m", strconv.Itoa(m.MemoryMiB),
 		"-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot",
+	}
+	if m.kvm {
+		return append(args, "-accel", "kvm", "-cpu", m.CPU)
+	}
+	if m.CountInstructions {
+		args = append(args, "-icount", "shift=0,sleep=off")
+	}
+	// The emulator lacks features of every real model, and would warn of each.
+	return append(args, "-accel", "tcg", "-cpu", m.CPU+",check=off")
+}
+
+func (m Machine) qemuArgs(version qemuVersion) []string {
+	args := []string{
 		"-kernel", filepath.Join(m.Image.Dir, kernelFile),
 		"-initrd", fmt.Sprintf("/proc/self/fd/%d", fdInitramfs),
-		"-append", strings.TrimSpace(kernelCmdline + " rdinit=/" + m.InitName + " " + m.Cmdline),
+		"-append", m.cmdline(),
 		"-chardev", fmt.Sprintf("socket,id=console,fd=%d", fdConsole), "-serial", "chardev:console",
 		"-chardev", fmt.Sprintf("socket,id=monitor,fd=%d", fdMonitor), "-mon", "monitor,mode=control",
 		"-chardev", fmt.Sprintf("socket,id=stream,fd=%d", fdStream),
 		"-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=stream,name=" + streamPort,
 	}
-	return append(args, rockerArgs(m.Taps, version)...)
-}
-
-func rockerArgs(taps []string, version qemuVersion) (args []string) {
-	if len(taps) == 0 {
-		return nil
-	}
-	var listed, indexed []string
-	for i, tap := range taps {
-		id := fmt.Sprintf("port%d", i)
-		args = append(args, "-netdev", fmt.Sprintf("tap,id=%s,ifname=%s,script=no,downscript=no", id, tap))
-		listed = append(listed, strconv.Quote(id))
-		indexed = append(indexed, fmt.Sprintf("ports[%d]=%s", i, id))
-	}
-	// QEMU 8.2 made array properties lists. Before it their length had to be set
-	// first, and only -global is applied in a known order.
-	if version.atLeast(8, 2) {
-		return append(args, "-device", fmt.Sprintf(`{"driver":"rocker","name":%q,"ports":[%s]}`, SwitchName, strings.Join(listed, ",")))
-	}
-	return append(args, "-global", fmt.Sprintf("rocker.len-ports=%d", len(taps)),
-		"-device", fmt.Sprintf("rocker,name=%s,%s", SwitchName, strings.Join(indexed, ",")))
-}
-
-type qemuVersion [2]int
-
-func (v qemuVersion) atLeast(major, minor int) bool {
-	return slices.Compare(v[:], []int{major, minor}) >= 0
-}
-
-func installedQEMU(ctx context.Context) (v qemuVersion, err error) {
-	if err := require(qemu); err != nil {
-		return v, err
-	}
-	banner, err := output(ctx, exec.CommandContext(ctx, qemu.name, "--version"))
-	if err != nil {
-		return v, err
-	}
-	if _, err := fmt.Sscanf(string(banner), "QEMU emulator version %d.%d", &v[0], &v[1]); err != nil {
-		return v, fmt.Errorf("reading QEMU's version from %q: %w", banner, err)
-	}
-	return v, nil
-}
-
-var hardwareVirtualization = regexp.MustCompile(`(?m)^flags\s*:.* (vmx|svm)\b`)
-
-// kvmUsable reports whether this user can run an x86-64 kernel under KVM. Some
-// clouds offer a /dev/kvm with no hardware behind it, which runs only kernels
-// that were built for it.
-func kvmUsable() bool {
-	const kvmCreateVM = 0xae01
-	if cpuinfo, _ := os.ReadFile("/proc/cpuinfo"); !hardwareVirtualization.Match(cpuinfo) {
-		return false
-	}
-	kvm, err := os.OpenFile("/dev/kvm", os.O_RDWR, 0)
-	if err != nil {
-		return false
-	}
-	defer kvm.Close()
-	for {
-		vm, err := unix.IoctlRetInt(int(kvm.Fd()), kvmCreateVM)
-		if !errors.Is(err, unix.EINTR) {
-			return err == nil && unix.Close(vm) == nil
-		}
-	}
+	return slices.Concat(m.boardArgs(), args, m.portArgs(version))
 }

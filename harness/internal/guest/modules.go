@@ -16,8 +16,8 @@ import (
 // The modules of an image, besides those that they depend on. A change here is
 // a change of cacheFormat.
 var (
-	bootModules  = []string{"virtio_pci", "virtio_console", "rocker"} // loaded by Init
-	spareModules = []string{"netdevsim", "veth"}                      // left to LoadModule
+	bootModules  = []string{"virtio_pci", "virtio_console", "virtio_net", "veth", "rocker"} // loaded by Init
+	spareModules = []string{"netdevsim"}                                                    // left to LoadModule
 )
 
 // dependsFile, beside the modules, holds their moduleDepends.

@@ -18,6 +18,9 @@ const (
 	failingInit = "failing-init"
 )
 
+// networkUser is its name as a child of PID 1.
+const networkUser = "network-user"
+
 // Tests that change a thread for good must not get the main one, which /proc/self shows.
 func init() { runtime.LockOSThread() }
 
@@ -34,6 +37,10 @@ func TestMain(m *testing.M) {
 		rpc.ServeConn(stream)
 	case failingInit:
 		panic("init gives up")
+	case networkUser:
+		if err := useNetwork(); err != nil {
+			panic(err)
+		}
 	default:
 		m.Run()
 	}

@@ -37,9 +37,11 @@ type VM struct {
 // Boot starts a guest and returns when its PID 1 has called [Init]. The context
 // bounds the boot alone. If the guest fails, the error quotes its console.
 func Boot(ctx context.Context, m Machine, start StartFunc) (*VM, error) {
-	kvm := kvmUsable()
-	m = m.withDefaults(kvm)
+	m = m.withDefaults()
 	if err := m.validate(); err != nil {
+		return nil, err
+	}
+	if err := m.checkCPU(ctx); err != nil {
 		return nil, err
 	}
 	version, err := installedQEMU(ctx)
@@ -52,11 +54,14 @@ func Boot(ctx context.Context, m Machine, start StartFunc) (*VM, error) {
 	}
 	defer root.Close()
 
-	vm := &VM{cpu: m.CPU, kvm: kvm, exited: make(chan struct{})}
-	if err := vm.launch(exec.Command(qemu.name, m.qemuArgs(kvm, version)...), root, start); err != nil {
+	vm := &VM{cpu: m.CPU, kvm: m.kvm, exited: make(chan struct{})}
+	if err := vm.launch(exec.Command(qemu.name, m.qemuArgs(version)...), root, start); err != nil {
 		return nil, fmt.Errorf("starting QEMU: %w", err)
 	}
-	if err := vm.awaitInit(ctx); err != nil {
+	if err = vm.awaitInit(ctx); err == nil && m.kvm && len(m.PinTo) > 0 {
+		err = vm.pin(ctx, m.PinTo)
+	}
+	if err != nil {
 		vm.Close()
 		return nil, fmt.Errorf("booting Linux %s: %w", m.Image.Release, err)
 	}

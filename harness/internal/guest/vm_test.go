@@ -19,6 +19,9 @@ import (
 // prepared returns an image from the user's cache, which outlasts the test.
 func prepared(t *testing.T, series string) *Image {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("guests are slow")
+	}
 	img, err := Prepare(t.Context(), Options{Kernel: series})
 	if errors.As(err, new(*UnavailableError)) {
 		testenv.Lacking(t, "a guest: "+err.Error())
@@ -35,6 +38,18 @@ type testGuest struct {
 	*VM
 	image  *Image
 	client *rpc.Client
+}
+
+// bootServing boots m with the test binary as its PID 1.
+func bootServing(t *testing.T, m Machine) testGuest {
+	t.Helper()
+	m.Init, m.InitName = "/proc/self/exe", servingInit
+	vm, err := Boot(t.Context(), m, start)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { vm.Close() })
+	return testGuest{vm, m.Image, rpc.NewClient(vm.Stream())}
 }
 
 func (g testGuest) call(t *testing.T, method string, args, reply any) {
@@ -56,15 +71,7 @@ func TestGuest(t *testing.T) {
 		t.Run(series, func(t *testing.T) {
 			img := prepared(t, series)
 			testenv.Isolate(t, func(t *testing.T) {
-				vm, err := Boot(t.Context(), Machine{
-					Image: img, Init: "/proc/self/exe", InitName: servingInit,
-					Cmdline: "mitigations=off", Taps: []string{"t0", "t1", "t2"},
-				}, start)
-				if err != nil {
-					t.Fatal(err)
-				}
-				defer vm.Close()
-				g := testGuest{vm, img, rpc.NewClient(vm.Stream())}
+				g := bootServing(t, Machine{Image: img, Cmdline: "mitigations=off", Taps: []string{"t0", "t1", "t2"}})
 				t.Run("kernel", func(t *testing.T) { testKernel(t, g, series) })
 				t.Run("stream", func(t *testing.T) { testStream(t, g) })
 				t.Run("rocker", func(t *testing.T) { testRocker(t, g) })
@@ -108,24 +115,31 @@ func testStream(t *testing.T, g testGuest) {
 	calls.Wait()
 }
 
-func testRocker(t *testing.T, g testGuest) {
+func wantWiredInOrder(t *testing.T, g testGuest, ports int) {
+	t.Helper()
 	var netdevs string
 	if err := g.Monitor(t.Context(), "human-monitor-command", map[string]string{"command-line": "info network"}, &netdevs); err != nil {
 		t.Fatal(err)
 	}
-	for i := range 3 {
-		want := fmt.Sprintf("%sp%d", SwitchName, i+1)
-		if got := g.readFile(t, fmt.Sprintf("/sys/class/net/eth%d/phys_port_name", i)); got != want {
-			t.Errorf("eth%d is port %s, want %s", i, got, want)
-		}
+	for i := range ports {
 		// QEMU lists each port's address, and on the next line its tap.
 		mac := g.readFile(t, fmt.Sprintf("/sys/class/net/eth%d/address", i))
 		if _, rest, _ := strings.Cut(netdevs, mac); !strings.Contains(strings.SplitN(rest+"\n", "\n", 3)[1], fmt.Sprintf("ifname=t%d", i)) {
 			t.Errorf("eth%d, %s, is not wired to t%d:\n%s", i, mac, i, netdevs)
 		}
 	}
-	if links := testenv.Shell(t, "ip -o link show type tun"); strings.Count(links, "\n") != 3 {
-		t.Errorf("want three taps, have:\n%s", links)
+	if links := testenv.Shell(t, "ip -o link show type tun"); strings.Count(links, "\n") != ports {
+		t.Errorf("want %d taps, have:\n%s", ports, links)
+	}
+}
+
+func testRocker(t *testing.T, g testGuest) {
+	wantWiredInOrder(t, g, 3)
+	for i := range 3 {
+		want := fmt.Sprintf("%sp%d", SwitchName, i+1)
+		if got := g.readFile(t, fmt.Sprintf("/sys/class/net/eth%d/phys_port_name", i)); got != want {
+			t.Errorf("eth%d is port %s, want %s", i, got, want)
+		}
 	}
 	err := g.Monitor(t.Context(), "query-rocker", map[string]string{"name": "absent"}, nil)
 	if err == nil || !strings.Contains(err.Error(), "absent not found") {
