@@ -40,8 +40,10 @@ func init() {
 	register[address]("address")
 	register[feature]("feature")
 	register[linkState]("link")
+	register[loan]("loan")
 	register[neighbour]("neighbour")
 	register[ourRoutes]("routes")
+	register[portState]("port")
 	register[sysctl]("sysctl")
 }
 
