@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -33,6 +34,18 @@ type Device struct {
 	Paths       []string `json:"paths,omitempty"`       // empty for the profile's
 	Reboot      bool     `json:"reboot"`                // true unless the file forbids it
 	GatewayMAC  string   `json:"gateway_mac,omitempty"` // of an external router's ingress port
+}
+
+// Hosts lists each machine that fwdbench runs on once, the tester first. The
+// empty name is this machine.
+func (l *Lab) Hosts() []string {
+	hosts := []string{l.Tester.Host}
+	for _, d := range l.Devices {
+		if !slices.Contains(d.Paths, External) && !slices.Contains(hosts, d.Host) {
+			hosts = append(hosts, d.Host)
+		}
+	}
+	return hosts
 }
 
 func deviceSchema(d *Device) map[string]setter {

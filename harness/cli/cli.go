@@ -64,6 +64,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		// one command a line, in alphabetical order
 		calibrateCommand(),
+		cleanCommand(),
 		exportCommand(),
 		profilesCommand(),
 		routesCommand(),

@@ -26,20 +26,15 @@ func (e *Editor) Lend(pid int, ports ...string) error {
 	if err != nil {
 		return err
 	}
-	l := loan{Pin: pin}
-	var steps []step
-	for _, port := range ports {
-		link, err := findPort(port)
+	l := loan{Pin: pin, Boot: e.journal.place.Boot}
+	for _, name := range ports {
+		port, err := readPortState(name)
 		if err != nil {
 			return err
 		}
-		state, err := readPortState(link)
-		if err != nil {
-			return err
-		}
-		steps, l.Ports = append(steps, state), append(l.Ports, lentPort{port, link.Attrs().Index})
+		l.Ports = append(l.Ports, port)
 	}
-	if err := e.record(append(steps, l)...); err != nil {
+	if err := e.record(l); err != nil {
 		return err
 	}
 	return l.lend(pid)
@@ -49,12 +44,8 @@ func (e *Editor) Lend(pid int, ports ...string) error {
 // they are back, because a veth would die with it.
 type loan struct {
 	Pin   string
-	Ports []lentPort
-}
-
-type lentPort struct {
-	Name  string
-	Index int // at home
+	Ports []portState
+	Boot  string
 }
 
 func (l loan) lend(pid int) error {
@@ -72,16 +63,35 @@ func (l loan) lend(pid int) error {
 	for _, port := range l.Ports {
 		err := move(port.Index, away, 0)
 		if errors.Is(err, unix.EINVAL) { // some kernels cannot tell CheckSpare
-			return immovable(port.Name)
+			return immovable(port.Link.Port)
 		}
 		if err != nil {
-			return fmt.Errorf("moving %s into a namespace of its own: %w", port.Name, err)
+			return fmt.Errorf("moving %s into a namespace of its own: %w", port.Link.Port, err)
 		}
 	}
 	return nil
 }
 
 func (l loan) undo() error {
+	now, err := here()
+	if err != nil {
+		return err
+	}
+	if err := l.unpin(); err != nil || now.Boot != l.Boot {
+		return err
+	}
+	var errs []error
+	for _, port := range l.Ports {
+		errs = append(errs, port.restore())
+	}
+	return errors.Join(errs...)
+}
+
+// A reboot brings the ports back, but leaves the file under the mount.
+func (loan) outlastsBoot() {}
+
+// unpin lets the namespace end, once the ports are out of it.
+func (l loan) unpin() error {
 	var filesystem unix.Statfs_t
 	err := unix.Statfs(l.Pin, &filesystem)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -101,20 +111,17 @@ func (l loan) undo() error {
 	return os.Remove(l.Pin)
 }
 
-// A reboot brings the ports back, but leaves the file under the mount.
-func (loan) outlastsBoot() {}
-
 func (l loan) recall() error {
 	return visit(l.Pin, func(home netns.NsHandle) error {
 		var errs []error
 		for _, port := range l.Ports {
-			errs = append(errs, ifPresent(port.Name, func(link netlink.Link) error {
+			errs = append(errs, ifPresent(port.Link.Port, func(link netlink.Link) error {
 				err := move(link.Attrs().Index, home, port.Index)
 				if errors.Is(err, unix.EBUSY) { // another link has the index now
 					err = move(link.Attrs().Index, home, 0)
 				}
 				if err != nil {
-					return fmt.Errorf("bringing %s back from the namespace %s: %w", port.Name, l.Pin, err)
+					return fmt.Errorf("bringing %s back from the namespace %s: %w", port.Link.Port, l.Pin, err)
 				}
 				return nil
 			}))

@@ -17,26 +17,32 @@ import (
 // be left with by a process that was killed there.
 type portState struct {
 	Link     linkState
+	Index    int
 	Features map[string]bool // as requested, of those that can change
 	Sysctls  []sysctl
 	Stamping *unix.HwTstampConfig // nil if the driver does not tell
 }
 
-func readPortState(link netlink.Link) (portState, error) {
+func readPortState(name string) (portState, error) {
+	link, err := findPort(name)
+	if err != nil {
+		return portState{}, err
+	}
 	attrs := link.Attrs()
-	features, err := requestedFeatures(attrs.Name)
+	features, err := requestedFeatures(name)
 	return portState{
-		Link:     linkState{attrs.Name, attrs.MTU, attrs.Flags&net.FlagUp != 0},
+		Link:     linkState{name, attrs.MTU, attrs.Flags&net.FlagUp != 0},
+		Index:    attrs.Index,
 		Features: features,
-		Sysctls:  portSysctls(attrs.Name),
-		Stamping: readStamping(attrs.Name),
+		Sysctls:  portSysctls(name),
+		Stamping: readStamping(name),
 	}, err
 }
 
-// undo sets the sysctls before the port comes up, so that it sends no router
+// restore sets the sysctls before the port comes up, so that it sends no router
 // solicitation that its owner had turned off, and again after, as coming up
 // resets IPv6's MTU. Features follow them, since forwarding turns LRO off.
-func (s portState) undo() error {
+func (s portState) restore() error {
 	return ifPresent(s.Link.Port, func(link netlink.Link) error {
 		var errs []error
 		if link.Attrs().Flags&net.FlagUp == 0 {

@@ -43,7 +43,6 @@ func init() {
 	register[loan]("loan")
 	register[neighbour]("neighbour")
 	register[ourRoutes]("routes")
-	register[portState]("port")
 	register[sysctl]("sysctl")
 }
 

@@ -27,10 +27,11 @@ type service struct {
 	ctx      context.Context // ends with the stream
 	children children
 
-	mu     sync.Mutex
-	editor netconf.Editor // a tester's ports
-	router *offload.Router
-	timer  *kmod.Timer
+	mu       sync.Mutex
+	editor   netconf.Editor // a tester's ports, or all that a host agent changes
+	portLock *netconf.PortLock
+	router   *offload.Router
+	timer    *kmod.Timer
 }
 
 // do runs one call at a time, and none once undoing may have begun.

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/internal/netconf"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+func cleanCommand() *cobra.Command {
+	var labFile string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "clean",
+		Short: "Undo what a killed run has left on this machine or in a lab",
+		Long: "A run puts every machine back by itself, unless its agent there was killed.\n" +
+			"Clean undoes the journals of such agents, and leaves alone the runs that are under way.",
+		Example: "  sudo fwdbench clean\n" +
+			"  fwdbench clean --lab lab.yaml",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			hosts := []string{""}
+			if cmd.Flags().Changed("lab") {
+				lab, err := profiles.LoadLab(labFile)
+				if err != nil {
+					return inputError{err}
+				}
+				hosts = lab.Hosts()
+			}
+			if slices.Contains(hosts, "") && !privileged() {
+				return needRoot(errors.New("cleaning this machine changes its ports"))
+			}
+			cleaned, err := cleanHosts(cmd.Context(), hosts)
+			if asJSON {
+				return errors.Join(err, printJSON(cmd.OutOrStdout(), cleaned))
+			}
+			for _, host := range cleaned {
+				fmt.Fprintln(cmd.OutOrStdout(), host)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&labFile, "lab", "", "clean the hosts of the lab in `FILE`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+type cleanedHost struct {
+	Host string `json:"host"` // empty for this machine
+	netconf.Recovery
+	Error string `json:"error,omitempty"`
+}
+
+// cleanHosts goes on past a host that fails.
+func cleanHosts(ctx context.Context, hosts []string) ([]cleanedHost, error) {
+	var cleaned []cleanedHost
+	var errs []error
+	for _, host := range hosts {
+		recovery, err := bed.Clean(ctx, host)
+		c := cleanedHost{Host: host, Recovery: recovery}
+		if err != nil {
+			c.Error = err.Error()
+		}
+		cleaned, errs = append(cleaned, c), append(errs, err)
+	}
+	return cleaned, errors.Join(errs...)
+}
+
+func (c cleanedHost) String() string {
+	runs := func(n int) string {
+		if n == 1 {
+			return "1 run"
+		}
+		return fmt.Sprint(n, " runs")
+	}
+	outcome := "nothing to undo"
+	switch {
+	case c.Error != "":
+		outcome = "failed"
+	case c.Undone > 0:
+		outcome = "undid " + runs(c.Undone)
+	}
+	if c.Live > 0 {
+		outcome += "; " + runs(c.Live) + " still under way"
+	}
+	if c.Elsewhere > 0 {
+		outcome += "; " + runs(c.Elsewhere) + " in another network namespace, so run clean there"
+	}
+	return bed.HostName(c.Host) + ": " + outcome
+}

@@ -1,0 +1,141 @@
+package bed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// labDevice builds the beds of one device of a lab. The ports of the tester and
+// of the router each move into a namespace of their own, where no table can
+// capture a host's traffic and no frame has another way out.
+type labDevice struct {
+	profiles.Device
+	testerHost  string
+	gatewayMAC  [6]byte // of an external router
+	allowReboot bool
+	progress    func(string)
+}
+
+// ForDevice returns the builder for one of the lab's devices. It touches no machine.
+func ForDevice(lab *profiles.Lab, device profiles.Device, allowReboot bool, progress func(string)) (Builder, error) {
+	d := &labDevice{Device: device, testerHost: lab.Tester.Host, allowReboot: allowReboot, progress: progress}
+	if len(d.TesterPorts) != 2 || !d.external() && len(d.Ports) != 2 {
+		return nil, Refusal{fmt.Errorf("%s: the tester and the router need two ports each", d.Label)}
+	}
+	if d.external() {
+		mac, err := net.ParseMAC(d.GatewayMAC)
+		if err != nil {
+			return nil, Refusal{fmt.Errorf("%s: gateway_mac: %w", d.Label, err)}
+		}
+		copy(d.gatewayMAC[:], mac)
+	}
+	return d, nil
+}
+
+func (d *labDevice) external() bool { return slices.Contains(d.Paths, profiles.External) }
+
+// apart reports whether the router is ours to set up, and on another host than the tester.
+func (d *labDevice) apart() bool { return !d.external() && d.Host != d.testerHost }
+
+func (d *labDevice) Kind() string {
+	if d.apart() {
+		return "ssh"
+	}
+	return "ports"
+}
+
+func (*labDevice) SideBySide() bool { return false }
+
+func (d *labDevice) Changes(o Order) []string {
+	lend := func(host string, ports []string, use string) string {
+		return fmt.Sprintf("on %s, move %s into a private network namespace, bring them up with MTU %d and %s there",
+			HostName(host), strings.Join(ports, " and "), o.MTU, use)
+	}
+	changes := []string{lend(d.testerHost, d.TesterPorts, "send frames")}
+	if !d.external() {
+		changes = append(changes, lend(d.Host, d.Ports, "set addresses, sysctls and routes"))
+	}
+	return changes
+}
+
+func (d *labDevice) Open(ctx context.Context, o Order) (*Bed, error) {
+	if o.Routers != 1 {
+		return nil, errors.New("a device of a lab is one router")
+	}
+	if o.Boot.Kernel != "" || o.Boot.CPU != "" || o.Boot.Parameters() != "" {
+		return nil, fmt.Errorf("a real host runs the kernel that it has: %w", errors.ErrUnsupported)
+	}
+	return build(func(b *Bed) error {
+		tester, router, err := d.claimHosts(ctx, b)
+		if err != nil {
+			return err
+		}
+		b.Routers = []*Router{{TesterTX: d.TesterPorts[0], TesterRX: d.TesterPorts[1], GatewayMAC: d.gatewayMAC}}
+		if err := d.openTester(ctx, b, tester, o); err != nil {
+			return err
+		}
+		if d.external() {
+			return tester.blame(b.Tester.AwaitLinks(ctx, d.TesterPorts))
+		}
+		return d.openRouter(ctx, b, router, o)
+	})
+}
+
+func (*labDevice) Close(context.Context) error { return nil }
+
+// claimHosts has both machines' consent before either is changed.
+func (d *labDevice) claimHosts(ctx context.Context, b *Bed) (tester, router *Host, err error) {
+	claim := func(name string, ports []string) (*Host, error) {
+		h, err := Connect(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		b.closers = append(b.closers, h.Close)
+		return h, h.claim(ctx, ports, d.progress)
+	}
+	if !d.apart() {
+		tester, err = claim(d.testerHost, slices.Concat(d.TesterPorts, d.Ports))
+		return tester, tester, err
+	}
+	if tester, err = claim(d.testerHost, d.TesterPorts); err == nil {
+		router, err = claim(d.Host, d.Ports)
+	}
+	return tester, router, err
+}
+
+func (d *labDevice) openTester(ctx context.Context, b *Bed, h *Host, o Order) error {
+	tx, rx := d.TesterPorts[0], d.TesterPorts[1]
+	receiver, err := h.InspectPort(ctx, rx)
+	if err != nil {
+		return h.blame(err)
+	}
+	if b.Tester, _, err = h.isolate(ctx, d.TesterPorts); err != nil {
+		return err
+	}
+	return h.blame(b.Tester.RaisePorts(ctx,
+		agent.TesterPort{Name: tx, MTU: o.MTU},
+		agent.TesterPort{Name: rx, MTU: o.MTU, GRO: receiver.Veth}))
+}
+
+func (d *labDevice) openRouter(ctx context.Context, b *Bed, h *Host, o Order) error {
+	r := b.Routers[0]
+	r.Ports = offload.Ports{Ingress: d.Ports[0], Egress: d.Ports[1], MTU: o.MTU}
+	ingress, err := h.InspectPort(ctx, r.Ports.Ingress)
+	if err != nil {
+		return h.blame(err)
+	}
+	// With more queues, their interrupts and the hash of the frames decide.
+	if ingress.Veth || ingress.RXQueues == 1 {
+		b.Cores = 1
+	}
+	r.Agent, r.PID, err = h.isolate(ctx, d.Ports)
+	return err
+}

@@ -1,0 +1,167 @@
+package netconf
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	bpflink "github.com/cilium/ebpf/link"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/fwdbench/fwdbench/internal/testenv"
+)
+
+// borrower starts a process in a new network namespace.
+func borrower(t *testing.T) (pid int, kill func()) {
+	t.Helper()
+	cmd := exec.Command("sleep", "600")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	return cmd.Process.Pid, func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
+}
+
+func TestLentPortsComeBackAsTheyWere(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.NeedPrograms(t, "ethtool", "nsenter", "sysctl")
+		freshState(t)
+		testenv.Shell(t, `
+			ip link add a.1 index 20 mtu 2000 type veth peer name a-peer
+			ip link add b0 index 30 type veth peer name b-peer
+			ip link set a.1 up
+			ethtool -K b0 rx off
+			sysctl -w net/ipv4/conf/a.1/arp_ignore=2 net/ipv6/conf/a.1/mtu=1400 net/ipv4/neigh/b0/retrans_time_ms=700 \
+				net/ipv6/conf/b0/stable_secret=2001:db8::5 net/ipv6/conf/b0/addr_gen_mode=1 net/ipv4/conf/default/rp_filter=2`)
+		look := func() string {
+			return testenv.Shell(t, `
+				for port in a.1 b0; do ip -d address show $port; ethtool -k $port; done
+				sysctl -a -r '\.(a/1|b0)\.' 2>&1 | sort; grep -c nsfs /proc/mounts || true`)
+		}
+		before := look()
+
+		pid, kill := borrower(t)
+		e := journalled(t)
+		testenv.Shell(t, fmt.Sprintf("nsenter -n -t %d ip link add squatter index 20 type bridge", pid))
+		if err := errors.Join(CheckSpare("a.1"), CheckSpare("b0"), e.Lend(pid, "a.1", "b0")); err != nil {
+			t.Fatal(err)
+		}
+		testenv.Shell(t, fmt.Sprintf(`nsenter -n -t %d sh -ec '
+			ip link set a.1 mtu 1300; ip link set b0 up; ip address add 198.18.0.1/24 dev b0; ethtool -K b0 gro on rx on'`, pid))
+		kill()
+		die(t, e, strings.Clone)
+
+		wantRecovery(t, Recovery{Undone: 1})
+		if diff := cmp.Diff(before, look()); diff != "" {
+			t.Error(diff)
+		}
+		if left := testenv.Shell(t, "ls "+StateDir()); left != "" {
+			t.Errorf("left in the state directory: %s", left)
+		}
+	})
+}
+
+func TestPortWaitsWhileItsNameIsTaken(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		freshState(t)
+		testenv.Shell(t, "ip link add p0 index 20 type veth peer name q0")
+		pid, kill := borrower(t)
+		e := journalled(t)
+		if err := e.Lend(pid, "p0"); err != nil {
+			t.Fatal(err)
+		}
+		kill()
+		testenv.Shell(t, "ip link add p0 index 20 mtu 1400 type bridge")
+		if err := e.Undo(); !strings.Contains(fmt.Sprint(err), "bringing p0 back") {
+			t.Errorf("got %v", err)
+		}
+		if other := testenv.Shell(t, "ip link show p0"); !strings.Contains(other, "mtu 1400") {
+			t.Errorf("the link that took the name was changed: %s", other)
+		}
+
+		testenv.Shell(t, "ip link set p0 name other")
+		wantRecovery(t, Recovery{Undone: 1})
+		if port := testenv.Shell(t, "ip link show p0"); !strings.Contains(port, "p0@q0") {
+			t.Errorf("p0 is %s", port)
+		}
+	})
+}
+
+func TestCheckSpareRefusesWithAFixThatWorks(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, "ip link add p0 up type veth peer name q0; ip link set q0 up; ip link add br0 type bridge; ip link set lo up")
+		for _, tt := range []struct{ setUp, want string }{
+			{"ip address add 198.18.0.1/24 dev p0", "the address 198.18.0.1/24"},
+			{"ip address add 2001:2::1/64 dev p0", "the address 2001:2::1/64"},
+			{"ip address add fe80::1/64 dev p0", "the address fe80::1/64"},
+			{"ip route add default dev p0", "a route to 0.0.0.0/0"},
+			{"ip route add 2001:2::/48 dev p0 table 1000", "a route to 2001:2::/48"},
+			{"ip route add 198.18.0.0/15 nexthop dev q0 nexthop dev p0", "a route to 198.18.0.0/15"},
+			{"ip nexthop add id 1 dev p0", "a nexthop object"},
+			{"ip neighbour add 198.18.0.2 lladdr 2:0:0:0:0:1 dev p0", "the permanent neighbour 198.18.0.2"},
+			{"ip link set p0 master br0", "the master br0"},
+			{"ip link add upper link p0 type macvlan", "the upper device upper"},
+			{"tc qdisc add dev p0 root tbf rate 1mbit burst 9000 limit 3000", "the qdisc tbf"},
+			{"tc qdisc add dev p0 clsact", "the qdisc clsact"},
+		} {
+			if out, err := exec.Command("sh", "-c", tt.setUp).CombinedOutput(); err != nil {
+				t.Logf("this kernel refuses %s: %s", tt.setUp, out)
+				continue
+			}
+			refusal := fmt.Sprint(CheckSpare("p0"))
+			if !strings.Contains(refusal, tt.want) {
+				t.Fatalf("after %s: %s", tt.setUp, refusal)
+			}
+			testenv.Shell(t, strings.Split(refusal, "'")[1])
+			if err := CheckSpare("p0"); err != nil {
+				t.Fatalf("after the fix for %s: %v", tt.setUp, err)
+			}
+		}
+
+		attachXDP(t, "q0")
+		for port, want := range map[string]string{
+			"q0":    "an XDP program",
+			"br0":   "will not let it move",
+			"lo":   "not an Ethernet port",
+			"eth9": "there is no port eth9; use one of: q0, p0, br0",
+		} {
+			err := CheckSpare(port)
+			if err == nil && port == "br0" { // on a kernel that tells only by refusing the move
+				freshState(t)
+				pid, _ := borrower(t)
+				e := journalled(t)
+				err = errors.Join(e.Lend(pid, port), e.Undo())
+			}
+			if !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("%s: got %v, want %s", port, err, want)
+			}
+		}
+	})
+}
+
+func attachXDP(t *testing.T, name string) {
+	t.Helper()
+	const pass = 2
+	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+		Type: ebpf.XDP, Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, pass), asm.Return()},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer program.Close()
+	port, err := net.InterfaceByName(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	link, err := bpflink.AttachXDP(bpflink.XDPOptions{Program: program, Interface: port.Index})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { link.Close() })
+}
