@@ -3,6 +3,7 @@ package trafficgen_test
 import (
 	"fmt"
 	"net/netip"
+	"runtime"
 	"testing"
 	"time"
 
@@ -66,9 +67,9 @@ func newRouter(t *testing.T, name string) router {
 	return r
 }
 
-func (r router) shell(t *testing.T, script string) string {
+func (r router) shell(t *testing.T, script string) {
 	t.Helper()
-	return testenv.Shell(t, fmt.Sprintf("ip netns exec %s sh -e <<'SCRIPT'\n%s\nSCRIPT", r, script))
+	testenv.Shell(t, fmt.Sprintf("ip netns exec %s sh -e <<'SCRIPT'\n%s\nSCRIPT", r, script))
 }
 
 // onForward gives the router one nftables chain for each rule, in that order.
@@ -80,6 +81,22 @@ func (r router) onForward(t *testing.T, rules ...string) {
 		script += fmt.Sprintf("nft 'add chain ip test c%d { type filter hook forward priority %[1]d; %s; }'\n", i, rule)
 	}
 	r.shell(t, script)
+}
+
+// newCable makes a veth pair, and returns the config that sends from its end "near" to its end "far".
+func newCable(t *testing.T) trafficgen.Config {
+	t.Helper()
+	testenv.Shell(t, `
+		ip link add near mtu 9000 numtxqueues 2 numrxqueues 2 up type veth peer name far mtu 9000 numtxqueues 2 numrxqueues 2
+		ip link set far up`)
+	return trafficgen.Config{TX: "near", RX: "far", Gateway: gateway, Targets: []trafficgen.Target{{Addr: targets4[0].Addr}}}
+}
+
+func needTwoCPUs(t *testing.T) {
+	t.Helper()
+	if runtime.NumCPU() < 2 {
+		testenv.Lacking(t, "two CPUs")
+	}
 }
 
 func (r router) config() trafficgen.Config {

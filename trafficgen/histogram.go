@@ -1,6 +1,7 @@
 package trafficgen
 
 import (
+	"encoding/json"
 	"fmt"
 	"iter"
 	"math"
@@ -108,6 +109,15 @@ func (h Histogram) MarshalText() ([]byte, error) {
 		return nil, nil
 	}
 	return h.hdr.Encode(hdr.V2CompressedEncodingCookieBase)
+}
+
+// MarshalJSON implements [json.Marshaler]. An empty histogram is null.
+func (h Histogram) MarshalJSON() ([]byte, error) {
+	text, err := h.MarshalText()
+	if len(text) == 0 {
+		return []byte("null"), err
+	}
+	return json.Marshal(string(text))
 }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].

@@ -1,7 +1,8 @@
 package trafficgen_test
 
 import (
-	"strings"
+	"net/netip"
+	"runtime"
 	"testing"
 	"time"
 
@@ -50,23 +51,115 @@ func TestLossAndDuplicatesAreExact(t *testing.T) {
 	})
 }
 
-func TestCalibrate(t *testing.T) {
+func TestFramesThatTheRouterHasNoRoomForAreLost(t *testing.T) {
+	withEachEngine(t, func(t *testing.T, r router, config trafficgen.Config) {
+		// Veth refuses these as it does when the router's queue is full: one of every twelve.
+		r.shell(t, "ip link set in mtu 1280")
+		config.IMIX = true
+		got := run(t, open(t, config), trafficgen.Plan{Count: 12000, Probes: 120, Drain: shortDrain})
+		expect(t, got, trafficgen.OK, counts{Sent: 12000, Received: 11000, Lost: 1000})
+		if got.FrameSize != 354 {
+			t.Errorf("mean size %d, want 354", got.FrameSize)
+		}
+	})
+}
+
+func TestJumboFramesOfBothFamilies(t *testing.T) {
+	withEachEngine(t, func(t *testing.T, _ router, config trafficgen.Config) {
+		config.FrameSize, config.Flows = 9018, 100
+		for _, config.Targets = range [][]trafficgen.Target{targets4, targets6} {
+			g := open(t, config)
+			expect(t, run(t, g, trafficgen.Plan{Count: 3000}), trafficgen.OK, counts{Sent: 3000, Received: 3000})
+			g.Close() // frees the AF_XDP queue
+		}
+	})
+}
+
+func TestUnreachableRateIsGeneratorLimited(t *testing.T) {
+	withEachEngine(t, func(t *testing.T, _ router, config trafficgen.Config) {
+		got := run(t, open(t, config), trafficgen.Plan{Rate: 1e9, Duration: 200 * time.Millisecond})
+		expect(t, got, trafficgen.GeneratorLimited, counts{Sent: got.Sent, Received: got.Sent})
+		if most := float64(got.Sent) / 0.1; got.Rate <= 0 || got.Rate > most || got.Late == 0 {
+			t.Errorf("%d frames in 0.2 s, %d of them late, are given as %.0f a second", got.Sent, got.Late, got.Rate)
+		}
+	})
+}
+
+func TestThrottledSenderIsGeneratorLimited(t *testing.T) {
 	withRouter(t, func(t *testing.T, r router) {
-		testenv.Shell(t, "ip link add near up type veth peer name far; ip link set far up")
-		c, err := trafficgen.Calibrate(t.Context(), trafficgen.Config{TX: "near", RX: "far"}, trafficgen.Plan{Duration: 100 * time.Millisecond})
+		testenv.Shell(t, "tc qdisc add dev r-tx root tbf rate 4800kbit burst 3000 limit 3000") // 10,000 a second
+		g := open(t, r.config())
+		got := run(t, g, trafficgen.Plan{Rate: 50000, Count: 3000})
+		expect(t, got, trafficgen.GeneratorLimited, counts{Sent: 3000, Received: 3000})
+		if got.Rate > 10500 || got.Rate < 500 {
+			t.Errorf("rate %.0f, want about 10,000", got.Rate)
+		}
+		// Idle probes wait for the port, and have no rate to miss.
+		expect(t, run(t, g, trafficgen.Plan{Probes: 1000, ProbeRate: 1e6}), trafficgen.OK, counts{Sent: 1000, Received: 1000})
+	})
+}
+
+func TestRampSendsHalfTheFramesAndNoProbe(t *testing.T) {
+	withRouter(t, func(t *testing.T, r router) {
+		start := time.Now()
+		got := run(t, open(t, r.config()), trafficgen.Plan{Rate: 1000, Ramp: 400 * time.Millisecond, Count: 300})
+		if took := time.Since(start); took < 499*time.Millisecond {
+			t.Errorf("took %v; the ramp takes 400 ms for 200 frames, and the rest 100 ms", took)
+		}
+		if probes := got.Latency.Count() + int64(got.Unstamped); got.Received != 300 || probes != 100 {
+			t.Errorf("%d frames, %d of them probes; want 300 and 100", got.Received, probes)
+		}
+	})
+}
+
+func TestQueuesShareTheLoad(t *testing.T) {
+	needTwoCPUs(t)
+	withEachEngine(t, func(t *testing.T, _ router, config trafficgen.Config) {
+		cable := newCable(t)
+		cable.Engine, cable.Queues = config.Engine, 2
+		const n = 20001
+		expect(t, run(t, open(t, cable), trafficgen.Plan{Count: n}), trafficgen.OK, counts{Sent: n, Received: n, TTLUnchanged: n})
+	})
+}
+
+func TestBothDirectionsAtOnce(t *testing.T) {
+	needTwoCPUs(t)
+	withRouter(t, func(t *testing.T, r router) {
+		r.shell(t, `
+			ip link set out address 02:00:00:00:00:02
+			ip neighbour replace 198.18.1.10 lladdr `+hopA.String()+` dev out
+			ip neighbour add 198.18.0.10 lladdr `+hopB.String()+` dev in`)
+		forward := r.config()
+		forward.Targets = targets4[:1]
+		back := trafficgen.Config{
+			TX: "r-rx", RX: "r-tx", Gateway: trafficgen.MAC{2, 0, 0, 0, 0, 2}, Source: targets4[0].Addr,
+			Targets: []trafficgen.Target{{Addr: netip.MustParseAddr("198.18.0.10"), NextHop: hopB}},
+		}
+		r.onForward(t, "iifname out numgen inc mod 4 == 0 drop")
+
+		got, err := trafficgen.Together(t.Context(), trafficgen.Plan{Count: 20000, Drain: shortDrain}, open(t, forward), open(t, back))
 		if err != nil {
 			t.Fatal(err)
 		}
-		floor, _ := c.Floor.Quantile(0.5)
-		routed, _ := run(t, open(t, r.config()), trafficgen.Plan{Probes: 5000, ProbeRate: 20000}).Latency.Quantile(0.5)
-		if floor <= 0 || floor >= routed || c.Ceiling < 100 {
-			t.Errorf("floor %d ns against %d through a router, ceiling %.0f", floor, routed, c.Ceiling)
-		}
-		t.Logf("floor %d ns, ceiling %.0f frames/s", floor, c.Ceiling)
+		expect(t, got[0], trafficgen.OK, counts{Sent: 20000, Received: 20000})
+		expect(t, got[1], trafficgen.OK, counts{Sent: 20000, Received: 15000, Lost: 5000})
+	})
+}
 
-		_, err = trafficgen.Calibrate(t.Context(), r.config(), trafficgen.Plan{Probes: 10, Drain: shortDrain})
-		if err == nil || !strings.Contains(err.Error(), "straight to r-rx") {
-			t.Errorf("calibrating through a router: %v", err)
+func TestSendLoopDoesNotAllocate(t *testing.T) {
+	withEachEngine(t, func(t *testing.T, _ router, config trafficgen.Config) {
+		g := open(t, config)
+		allocations := func(frames int) uint64 {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			run(t, g, trafficgen.Plan{Count: uint64(frames), Probes: frames / 100})
+			runtime.ReadMemStats(&after)
+			return after.Mallocs - before.Mallocs
+		}
+		allocations(100) // opens the queues
+		// One allocation for each batch or each probe would add 400 or more.
+		if short, long := allocations(100), allocations(50000); long > short+100 {
+			t.Errorf("%d allocations for 100 frames, %d for 50,000", short, long)
 		}
 	})
 }

@@ -1,9 +1,12 @@
 package trafficgen
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math/bits"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
@@ -69,7 +72,9 @@ func (g *Generator) openEngine(queue, maxLen int) (engine, error) {
 	}
 
 	socket, err := xsk.Open(g.tx.Index, queue, maxLen)
-	if err != nil {
+	if errors.Is(err, unix.EINVAL) {
+		return nil, setupError{err}
+	} else if err != nil {
 		return nil, err
 	}
 	g.closers = append(g.closers, socket)

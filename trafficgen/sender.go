@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// sendBatch is the most frames in one system call, and all that AF_XDP's copy mode takes.
-	sendBatch = 32
+	// sendBatch is the most frames in one system call.
+	sendBatch = 128
 	// A frame is late when it is handed to the kernel this long after its time.
 	punctuality = time.Microsecond
 	// rateTolerance is the share of its rate that a sender may miss.

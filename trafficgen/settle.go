@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/fwdbench/fwdbench/trafficgen/internal/capture"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/port"
@@ -53,6 +54,13 @@ func (t *trial) settleSending(r *Result, c *circumstances) {
 
 // settleLoss splits the missing frames between the tester and the router.
 func (t *trial) settleLoss(r *Result, c *circumstances) error {
+	missing := growth(r.Received+r.Corrupted, r.Sent)
+	if lag := max(t.g.tx.CounterLag(), t.g.rx.CounterLag()); missing > 0 && lag > 0 {
+		// These readings only prompt the drivers. Frames that are missing had the whole drain.
+		_, _ = t.g.tx.State()
+		_, _ = t.g.rx.State()
+		time.Sleep(max(lag-t.plan.Drain, lag/10))
+	}
 	tx, txErr := t.g.tx.State()
 	rx, rxErr := t.g.rx.State()
 	if err := cmp.Or(txErr, rxErr); err != nil {
@@ -73,7 +81,6 @@ func (t *trial) settleLoss(r *Result, c *circumstances) error {
 	}
 
 	// The tester may have dropped foreign frames too, but no more of ours than are missing.
-	missing := growth(r.Received+r.Corrupted, r.Sent)
 	r.TesterDrops = min(drops, missing)
 	r.Lost = missing - r.TesterDrops
 	return nil

@@ -2,6 +2,7 @@ package frame
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"net/netip"
 )
 
@@ -69,22 +70,25 @@ func (s *Stream) Write(buf []byte, seq uint64) int {
 	flow := uint64(cycle(seq, s.spec.Flows))
 	tag := s.id | seq
 
-	n := copy(buf, t.bytes)
-	if s.ipv6 {
-		*(*[16]byte)(buf[s.ip+ipv6Destination:]) = target.addr
-	} else {
-		*(*[4]byte)(buf[s.ip+ipv4Destination:]) = [4]byte(target.addr[:])
-		binary.BigEndian.PutUint16(buf[s.ip+ipv4Checksum:], ^fold(t.ipSum+uint64(target.sum)))
-	}
-	binary.BigEndian.PutUint16(buf[s.udp:], uint16(firstSourcePort+flow))
-	binary.BigEndian.PutUint32(buf[s.tag:], signature)
-	binary.BigEndian.PutUint64(buf[s.tag+4:], tag)
-
 	checksum := ^fold(t.udpSum + uint64(target.sum) + flow + uint64(signature) + tag>>32 + tag&0xffffffff)
 	if checksum == 0 {
 		checksum = 0xffff // zero would mean that there is none
 	}
-	binary.BigEndian.PutUint16(buf[s.udp+udpChecksum:], checksum)
+
+	n := copy(buf, t.bytes)
+	if s.ipv6 {
+		ip := (*[ipv6Len]byte)(buf[s.ip:])
+		*(*[16]byte)(ip[ipv6Destination:]) = target.addr
+	} else {
+		ip := (*[ipv4Len]byte)(buf[s.ip:])
+		*(*[4]byte)(ip[ipv4Destination:]) = [4]byte(target.addr[:])
+		binary.BigEndian.PutUint16(ip[ipv4Checksum:], ^fold(t.ipSum+uint64(target.sum)))
+	}
+	udp, tagged := (*[udpLen]byte)(buf[s.udp:]), (*[tagLen]byte)(buf[s.tag:])
+	binary.BigEndian.PutUint16(udp[:], uint16(firstSourcePort+flow))
+	binary.BigEndian.PutUint16(udp[udpChecksum:], checksum)
+	binary.BigEndian.PutUint32(tagged[:], signature)
+	binary.BigEndian.PutUint64(tagged[4:], tag)
 	return n
 }
 
@@ -104,9 +108,9 @@ func sum(b []byte) (total uint64) {
 	return total
 }
 
-// fold reduces a total of less than 48 bits to a one's complement sum.
+// fold reduces a total to a 16-bit one's complement sum. Adding a number to itself
+// with its halves exchanged leaves their sum, carry included, in the upper half.
 func fold(total uint64) uint16 {
-	total = total>>32 + total>>16&0xffff + total&0xffff
-	total = total>>16 + total&0xffff
-	return uint16(total>>16 + total)
+	half := uint32((total + bits.RotateLeft64(total, 32)) >> 32)
+	return uint16((half + bits.RotateLeft32(half, 16)) >> 16)
 }

@@ -25,6 +25,7 @@ const (
 type TXRing struct {
 	ring
 	head, tail    int // the kernel has the slots from tail up to head
+	window        int // the most frames to write for one call
 	refusalIsLoss bool
 }
 
@@ -42,7 +43,7 @@ func OpenTXRing(p port.Port, maxLen int) (*TXRing, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &TXRing{refusalIsLoss: p.RefusalIsLoss()}
+	r := &TXRing{window: txSlots, refusalIsLoss: p.RefusalIsLoss()}
 	if r.ring, err = s.mapRing(unix.PACKET_TX_RING, frameOffset+maxLen, txSlots); err == nil {
 		err = s.bind(p.Index, 0)
 	}
@@ -56,7 +57,7 @@ func OpenTXRing(p port.Port, maxLen int) (*TXRing, error) {
 // Send offers up to n frames of a stream, from number first on, and returns how
 // many count as sent. That is fewer when the ring or the port has no room.
 func (r *TXRing) Send(stream *frame.Stream, first uint64, n int) (int, error) {
-	n = min(n, r.slots-r.pending())
+	n = min(n, r.window, r.slots-r.pending())
 	for i := range n {
 		header, slot := r.slot(r.head + i)
 		length := stream.Write(slot[frameOffset:], first+uint64(i))
@@ -69,6 +70,10 @@ func (r *TXRing) Send(stream *frame.Stream, first uint64, n int) (int, error) {
 
 	sent := r.withdraw(n)
 	r.head += sent
+	// Whatever follows a refused frame was written in vain, and refusals come in crowds.
+	if r.window = min(2*r.window, txSlots); sent < n {
+		r.window = sent + 1
+	}
 	switch {
 	case errno == unix.ENOBUFS && r.refusalIsLoss:
 		return sent + 1, nil

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
@@ -66,6 +67,15 @@ type State struct {
 	CarrierChanges uint32
 	RXDrops        uint64 // frames that arrived and found no room
 	TXDrops        uint64 // frames that the port accepted and did not send
+}
+
+// CounterLag returns how stale the drop counters can be. Drivers fetch them from
+// the NIC on a timer (ixgbe every two seconds), or after each reading (mlx5).
+func (p Port) CounterLag() time.Duration {
+	if p.virtual {
+		return 0
+	}
+	return 2 * time.Second
 }
 
 // State reads the port's present state. A port that has vanished is down.

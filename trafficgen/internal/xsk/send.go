@@ -11,6 +11,10 @@ import (
 // Send queues up to n frames of a stream, from number first on, and returns how
 // many. That is fewer when the kernel still holds the memory for the next one.
 func (s *Socket) Send(stream *frame.Stream, first uint64, n int) (int, error) {
+	n = min(n, s.batch)
+	if s.pending == 0 {
+		s.nextChunk = 0 // the chunks used last are still in the cache
+	}
 	sent := 0
 	for ; sent < n && s.findRoom(); sent++ {
 		left := stream.Write(s.umem[s.nextChunk*chunkSize:], first+uint64(sent))
@@ -59,9 +63,9 @@ func (s *Socket) Flush() (int, error) {
 	return s.pending, err
 }
 
-// kick wakes the driver. In copy mode the call does the sending itself, of up to 32
-// frames, and stops at one that the port drops. Such frames show as loss on veth
-// and tap, and in tx_dropped elsewhere.
+// kick wakes the driver. In copy mode the call does the sending itself, and stops
+// at a frame that the port drops. Such frames show as loss on veth and tap, and in
+// tx_dropped elsewhere.
 func (s *Socket) kick() error {
 	for s.pending > 0 && s.tx.flags.Load()&unix.XDP_RING_NEED_WAKEUP != 0 {
 		_, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(s.fd), 0, 0, unix.MSG_DONTWAIT, 0, 0)

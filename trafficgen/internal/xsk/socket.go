@@ -30,6 +30,7 @@ type Socket struct {
 	tx          ring[unix.XDPDesc]
 	completions ring[uint64]
 	head        uint32 // of tx
+	batch       int    // the most frames that one system call moves
 
 	frameChunks uint32 // chunks that the longest frame takes
 	busy        [ringSize]bool
@@ -123,6 +124,12 @@ func (s *Socket) bind(index, queue int) error {
 	}
 	options, err := unix.GetsockoptInt(s.fd, unix.SOL_XDP, unix.XDP_OPTIONS)
 	s.ZeroCopy = options&unix.XDP_OPTIONS_ZEROCOPY != 0
+
+	// Copy mode stops after 32 descriptors, unless the kernel is new enough to be asked for more.
+	s.batch = ringSize
+	if !s.ZeroCopy && unix.SetsockoptInt(s.fd, unix.SOL_XDP, unix.XDP_MAX_TX_SKB_BUDGET, ringSize) != nil {
+		s.batch = 32 / int(s.frameChunks)
+	}
 	return os.NewSyscallError("getsockopt XDP_OPTIONS", err)
 }
 

@@ -1,0 +1,45 @@
+package ledger
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestLedgerAgreesWithAMap(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var got, want Ledger
+		seen, highest := map[uint64]bool{}, uint64(0)
+		for _, seq := range rapid.SliceOf(rapid.Uint64Max(3*pageBits)).Draw(t, "arrivals") {
+			if got.Record(seq) == seen[seq] {
+				t.Fatalf("%d was seen before: %v, and Record disagrees", seq, seen[seq])
+			}
+			switch {
+			case seen[seq]:
+				want.Duplicated++
+			case seq < highest:
+				want.Reordered++
+			}
+			seen[seq], highest = true, max(highest, seq)
+		}
+		if got.Received != uint64(len(seen)) || got.Duplicated != want.Duplicated || got.Reordered != want.Reordered {
+			t.Fatalf("got %+v, want %+v of %d", got, want, len(seen))
+		}
+	})
+}
+
+func TestCompletePagesAreFreedAndRemembered(t *testing.T) {
+	var l Ledger
+	const hole = pageBits + 5
+	for seq := range uint64(3 * pageBits) {
+		if seq != hole && !l.Record(seq) {
+			t.Fatalf("%d is taken for a duplicate", seq)
+		}
+	}
+	if l.pages[0] != complete || l.pages[1] == complete || l.pages[2] != complete {
+		t.Error("want memory for the page with the hole alone")
+	}
+	if l.Record(3) || !l.Record(hole) {
+		t.Error("want an old number to be a duplicate, and the missing one not")
+	}
+}
