@@ -36,7 +36,7 @@ type tableFlags struct {
 func (f *tableFlags) register(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&f.family, "family", 0, "keep only the routes of IP `version` 4 or 6")
 	cmd.Flags().IntVar(&f.sample, "sample", 0, "keep at most `N` routes, drawn uniformly")
-	cmd.Flags().Uint64Var(&f.seed, "seed", 1, "seed of everything random")
+	cmd.Flags().Uint64Var(&f.seed, "seed", 1, "seed of a synthetic table and of the sample")
 }
 
 // open reads the table that spec names and keeps what the flags ask for.

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/harness/internal/routeload"
-	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -85,7 +84,7 @@ func (f *routesLoadFlags) run(cmd *cobra.Command, spec string) error {
 
 // plan checks all that can be checked before the table is read.
 func (f *routesLoadFlags) plan() (routeload.Plan, error) {
-	plan := routeload.Plan{Gateways: map[routes.Family][]netip.Addr{}, ECMP: f.ecmp, Objects: f.objects, Seed: f.seed}
+	plan := routeload.Plan{Gateways: map[routes.Family][]netip.Addr{}, ECMP: f.ecmp, Objects: f.objects}
 	for family, texts := range map[routes.Family][]string{routes.IPv4: f.via4, routes.IPv6: f.via6} {
 		for _, text := range texts {
 			gateway, err := netip.ParseAddr(text)
@@ -121,14 +120,8 @@ func checkLoadable(plan routeload.Plan, leftOut []routes.LeftOut) error {
 }
 
 func (f *routesLoadFlags) load(ctx context.Context, plan routeload.Plan) (routeload.Result, error) {
-	conn, err := rtnl.Dial()
-	if err != nil {
-		return routeload.Result{}, err
-	}
-	defer conn.Close()
-
 	if !f.force {
-		err := plan.Check(ctx, conn)
+		err := plan.Check(ctx)
 		if _, ok := errors.AsType[*routeload.CaptureError](err); ok {
 			err = inputError{fmt.Errorf("%w\nNothing was changed. Load the table in a network namespace of its own, or add --force", err)}
 		}
@@ -136,7 +129,7 @@ func (f *routesLoadFlags) load(ctx context.Context, plan routeload.Plan) (routel
 			return routeload.Result{}, err
 		}
 	}
-	result, err := plan.Load(ctx, conn)
+	result, err := plan.Load(ctx)
 	if err != nil {
 		return result, fmt.Errorf("%w\nRemove what was loaded with 'fwdbench routes flush'", err)
 	}

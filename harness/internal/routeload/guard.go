@@ -30,7 +30,12 @@ func (e *CaptureError) Error() string {
 //
 // It errs on the safe side: routes in tables other than main count, whatever
 // the rules say, and so do multipath routes that are not ours.
-func (p Plan) Check(ctx context.Context, conn *rtnl.Conn) error {
+func (p Plan) Check(ctx context.Context) error {
+	conn, err := rtnl.Dial()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
 	existing, err := rtnl.Scan(ctx, conn, rtnl.Filter{}, p.record)
 	if err != nil {
 		return err

@@ -5,11 +5,10 @@ package routeload
 import (
 	"context"
 	"fmt"
-	"iter"
 	"net"
 	"net/netip"
 
-	"golang.org/x/sys/unix"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
@@ -24,7 +23,6 @@ type Plan struct {
 	Gateways map[routes.Family][]netip.Addr // at least one for each family in Table
 	ECMP     bool                           // every route uses all gateways, not one of them
 	Objects  bool                           // routes refer to nexthop objects
-	Seed     uint64                         // of the order of installation
 }
 
 // Result counts routes at each step, since the kernel's silence proves nothing.
@@ -49,56 +47,47 @@ func (r Result) Err() error {
 
 // Load installs the routes and reads them back. Routes that the kernel refuses
 // are counted in the Result. After an error, those installed so far stay.
-func (p Plan) Load(ctx context.Context, conn *rtnl.Conn) (Result, error) {
-	vias := make(map[routes.Family][]rtnl.Via)
+func (p Plan) Load(ctx context.Context) (Result, error) {
+	loaders := make([]familyLoader, 0, len(families))
 	for _, f := range families {
-		var err error
-		if vias[f], err = p.vias(conn, f); err != nil {
+		if p.Table.Len(f) == 0 {
+			continue
+		}
+		conn, err := rtnl.Dial()
+		if err != nil {
 			return Result{}, err
 		}
-	}
-	outcome, err := conn.Add(ctx, func(yield func(rtnl.Route) bool) {
-		for _, f := range families {
-			choices := vias[f]
-			for prefix := range p.inOrder(f) {
-				if !yield(rtnl.Route{Prefix: prefix, Via: choices[routes.NextHop(prefix, len(choices))]}) {
-					return
-				}
-			}
+		defer conn.Close()
+		vias, err := p.vias(conn, f)
+		if err != nil {
+			return Result{}, err
 		}
-	})
-	if err != nil {
+		loaders = append(loaders, familyLoader{conn: conn, table: p.Table, family: f, vias: vias})
+	}
+
+	// The families share no data in the kernel, and lately no lock either.
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range loaders {
+		group.Go(func() error { return loaders[i].load(ctx) })
+	}
+	if err := group.Wait(); err != nil {
 		return Result{}, err
 	}
-	confirmed, err := rtnl.Scan(ctx, conn, rtnl.Filter{Protocol: rtnl.Protocol}, func(n *int, e rtnl.Entry) {
-		if e.Table == unix.RT_TABLE_MAIN && p.Table.Has(e.Prefix) {
-			*n++
-		}
-	})
-	return Result{
-		Requested: outcome.Requested,
-		Installed: outcome.Requested - outcome.Failed,
-		Failed:    outcome.Failed,
-		Confirmed: confirmed,
-		Failures:  append([]rtnl.Failure{}, outcome.Failures...),
-	}, err
-}
 
-// inOrder yields routes in the order that the kernel takes fastest. Its IPv4
-// trie resizes over and over when filled from one end; its IPv6 tree never does.
-func (p Plan) inOrder(f routes.Family) iter.Seq[netip.Prefix] {
-	if f == routes.IPv4 {
-		return p.Table.Shuffled(f, p.Seed)
+	result := Result{Failures: []rtnl.Failure{}}
+	for _, l := range loaders {
+		result.Requested += l.outcome.Requested
+		result.Installed += l.outcome.Requested - l.outcome.Failed
+		result.Failed += l.outcome.Failed
+		result.Confirmed += l.confirmed
+		result.Failures = append(result.Failures, l.outcome.Failures...)
 	}
-	return p.Table.All(f)
+	return result, nil
 }
 
 // vias returns the ways that a route of one family may lead, creating their
 // nexthop objects if the plan uses any.
 func (p Plan) vias(conn *rtnl.Conn, f routes.Family) ([]rtnl.Via, error) {
-	if p.Table.Len(f) == 0 {
-		return nil, nil
-	}
 	var vias []rtnl.Via
 	for i, gateway := range p.Gateways[f] {
 		if i == 0 || !p.ECMP {
