@@ -1,11 +1,13 @@
-// Package machine describes the kernel and CPU that it runs on.
+// Package machine reads the facts of the kernel, CPUs and ports that it runs
+// on. It changes nothing and needs no privilege but for the kernel's log.
 package machine
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
+	"path"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -14,52 +16,80 @@ import (
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-// Describe gathers the facts.
+// Describe gathers the facts of this machine.
 func Describe() (result.Machine, error) {
 	var name unix.Utsname
 	if err := unix.Uname(&name); err != nil {
 		return result.Machine{}, err
 	}
-	cpuinfo, err := os.ReadFile("/proc/cpuinfo")
+	m, err := Local.describe()
 	if err != nil {
 		return result.Machine{}, err
 	}
-	cmdline, err := os.ReadFile("/proc/cmdline")
+	m.Host = unix.ByteSliceToString(name.Nodename[:])
+	m.Kernel = unix.ByteSliceToString(name.Release[:])
+	m.CPUs = runtime.NumCPU()
+	m.KernelLog, m.NoKernelLog = bootLog()
+	return m, nil
+}
+
+func (r Root) describe() (result.Machine, error) {
+	// An unread command line would pass for one with the default mitigations.
+	cmdline, err := r.read("proc/cmdline")
 	if err != nil {
 		return result.Machine{}, err
 	}
-	log, whyNoLog := bootLog()
+	cpu := cpuFields(r.Text("proc/cpuinfo"))
 	return result.Machine{
-		Host:            unix.ByteSliceToString(name.Nodename[:]),
-		Kernel:          unix.ByteSliceToString(name.Release[:]),
-		CPU:             cmp.Or(cpuModel(string(cpuinfo)), runtime.GOARCH),
-		CPUs:            runtime.NumCPU(),
-		Mitigations:     mitigation.Setting(string(cmdline)),
-		Vulnerabilities: vulnerabilities(),
-		Cmdline:         strings.TrimSpace(string(cmdline)),
-		KernelLog:       log,
-		NoKernelLog:     whyNoLog,
+		Compiler:        compiler(r.Text("proc/version")),
+		CPU:             cmp.Or(cpuModel(cpu), runtime.GOARCH),
+		Microcode:       cpu["microcode"],
+		Hypervisor:      slices.Contains(strings.Fields(cpu["flags"]), "hypervisor"),
+		Cmdline:         cmdline,
+		Mitigations:     mitigation.Setting(cmdline),
+		Vulnerabilities: r.vulnerabilities(),
+		Governor:        r.governor(),
+		FrequencyKHz:    r.frequency(),
+		Boost:           r.boost(),
+		SMT:             onOff[r.Text(cpuDir, "smt/active")],
+		Isolated:        r.Text(cpuDir, "isolated"),
+		NoHZFull:        strings.TrimSuffix(r.Text(cpuDir, "nohz_full"), "(null)"),
+		IdleStates:      r.idleStates(),
 	}, nil
 }
 
-func cpuModel(cpuinfo string) string {
+// cpuFields returns those of the last CPU in /proc/cpuinfo.
+func cpuFields(cpuinfo string) map[string]string {
 	fields := map[string]string{}
 	for line := range strings.Lines(cpuinfo) {
 		key, value, _ := strings.Cut(line, ":")
 		fields[strings.TrimSpace(key)] = strings.TrimSpace(value)
 	}
+	return fields
+}
+
+func cpuModel(fields map[string]string) string {
 	if part := fields["CPU part"]; part != "" { // Arm gives numbers, not a name
 		return "Arm implementer " + fields["CPU implementer"] + " part " + part
 	}
 	return fields["model name"]
 }
 
-func vulnerabilities() map[string]string {
+// /proc/version reads: Linux version RELEASE (USER@HOST) (COMPILER) #BUILD.
+var versionPattern = regexp.MustCompile(`^Linux version \S+ \(.*?\) \((.*?)\) #`)
+
+func compiler(version string) string {
+	if match := versionPattern.FindStringSubmatch(version); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+func (r Root) vulnerabilities() map[string]string {
 	states := map[string]string{}
-	files, _ := filepath.Glob("/sys/devices/system/cpu/vulnerabilities/*") // fails only on a bad pattern
-	for _, file := range files {
-		if state, err := os.ReadFile(file); err == nil {
-			states[filepath.Base(file)] = strings.TrimSpace(string(state))
+	for _, file := range r.glob(cpuDir, "vulnerabilities/*") {
+		if state, err := r.read(file); err == nil {
+			states[path.Base(file)] = state
 		}
 	}
 	return states

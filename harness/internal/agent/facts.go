@@ -1,0 +1,46 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// JSON carries a value whose pointers tell zero from unset. Gob by itself
+// delivers a pointer to zero as nil.
+type JSON[T any] struct{ Value T }
+
+// GobEncode implements gob.GobEncoder.
+func (j JSON[T]) GobEncode() ([]byte, error) { return json.Marshal(j.Value) }
+
+// GobDecode implements gob.GobDecoder.
+func (j *JSON[T]) GobDecode(data []byte) error { return json.Unmarshal(data, &j.Value) }
+
+// DescribePorts returns the facts of ports in the agent's namespace.
+func (c *Client) DescribePorts(ctx context.Context, names ...string) ([]result.Port, error) {
+	ports, err := call[JSON[[]result.Port]](ctx, c, "DescribePorts", names)
+	return ports.Value, err
+}
+
+func (s *service) DescribePorts(names []string, ports *JSON[[]result.Port]) error {
+	for _, name := range names {
+		port, err := machine.DescribePort(name)
+		if err != nil {
+			return err
+		}
+		ports.Value = append(ports.Value, port)
+	}
+	return nil
+}
+
+// CPUUse takes a reading, to be compared with another by its CompetingSince.
+func (c *Client) CPUUse(ctx context.Context) (machine.CPUUse, error) {
+	return call[machine.CPUUse](ctx, c, "CPUUse", None{})
+}
+
+func (s *service) CPUUse(_ None, use *machine.CPUUse) (err error) {
+	*use, err = machine.Local.CPUUse(Name)
+	return err
+}
