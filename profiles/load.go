@@ -42,6 +42,7 @@ func Load(name string, overrides ...string) (*Profile, error) {
 	p.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 	var boots bootLists
 	setters := schema(&p, &boots)
+	maps.Copy(setters, tuningSchema(&p.Tuning))
 	keys := slices.Sorted(maps.Keys(setters))
 
 	layers := viper.New()
@@ -83,6 +84,8 @@ func lay(set func(string, any), settings map[string]*setting, known []string) er
 		switch {
 		case key == "bed":
 			return fmt.Errorf("%s: bed: takes a block, as in bed: {kind: namespaces}", s.origin)
+		case key == "tuning":
+			return fmt.Errorf("%s: tuning: takes a block, as in tuning: {queues: 1}", s.origin)
 		case slices.Contains(known, key):
 			set(key, s)
 		default:

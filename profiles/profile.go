@@ -24,6 +24,8 @@ type Profile struct {
 	// Boots is as listed, or else the product of the keys kernels, cpus and mitigations.
 	Boots             []Boot `json:"boots"`
 	CountInstructions bool   `json:"count_instructions"` // in a guest, in place of time
+
+	Tuning Tuning `json:"tuning,omitzero"`
 }
 
 // A Bed says where the tester and the router live.

@@ -126,8 +126,8 @@ func TestCheckSpareRefusesWithAFixThatWorks(t *testing.T) {
 
 		attachXDP(t, "q0")
 		for port, want := range map[string]string{
-			"q0":    "an XDP program",
-			"br0":   "will not let it move",
+			"q0":   "an XDP program",
+			"br0":  "will not let it move",
 			"lo":   "not an Ethernet port",
 			"eth9": "there is no port eth9; use one of: q0, p0, br0",
 		} {
