@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
@@ -43,8 +45,15 @@ func (v *visit) takeFacts(ctx context.Context) (err error) {
 	if now.Tester, err = v.bed.Tester.Describe(ctx); err != nil {
 		return err
 	}
-	if now.Machine, err = router.Agent.Describe(ctx); err != nil {
-		return err
+	if router.Agent != nil {
+		if now.Machine, err = router.Agent.Describe(ctx); err != nil {
+			return err
+		}
+	}
+	if now.Bed == "vm" {
+		if now.Host, err = os.Hostname(); err != nil {
+			return err
+		}
 	}
 	now.Driver, now.Firmware, now.Cores = router.device.Driver, router.device.Firmware, v.bed.Cores
 	now.CPU, now.Emulated = cmp.Or(v.bed.CPU, now.CPU), v.bed.Emulated
@@ -58,7 +67,15 @@ func (v *visit) takeFacts(ctx context.Context) (err error) {
 	if now.Calibration, err = v.calibrate(ctx); err != nil {
 		return err
 	}
-	return v.record.setBoot(v.boot.index, now)
+	if err := v.record.setBoot(v.boot.index, now); err != nil {
+		return err
+	}
+	if setting := v.boot.Parameters(); setting != "" {
+		if why := mitigation.Ignored(setting, now.Cmdline, now.Kernel, now.KernelLog); why != "" {
+			return unsupported(why)
+		}
+	}
+	return nil
 }
 
 // identity is what must be the same in all rounds of a boot.

@@ -9,10 +9,10 @@ type metric struct {
 	summarize  func(series) estimate
 }
 
-// metrics lists them by what the cell measures.
+// metrics lists them by what the cell measures, the median first.
 var metrics = map[string][]metric{
 	Latency: {
-		medianLatency,
+		{"latency_p50", "ns", latencyAt(0.5), series.median},
 		{"latency_p99", "ns", latencyAt(0.99), series.median},
 		{"latency_p99.9", "ns", latencyAt(0.999), series.median},
 		{"loss", "%", loss, series.mean},
@@ -21,8 +21,6 @@ var metrics = map[string][]metric{
 		{"lookup_p50", "ns", medianLookup, series.median},
 	},
 }
-
-var medianLatency = metric{"latency_p50", "ns", latencyAt(0.5), series.median}
 
 func latencyAt(quantile float64) func(Trial) (float64, bool) {
 	return func(t Trial) (float64, bool) {

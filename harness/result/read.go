@@ -55,6 +55,9 @@ func parseRun(header []byte) (*Run, error) {
 		return nil, err
 	}
 	for _, c := range run.Cells {
+		if metrics[c.Measure] == nil {
+			return nil, fmt.Errorf("cell %s measures %q, which this fwdbench does not know; upgrade it", c.Name, c.Measure)
+		}
 		if c.Boot < 0 || c.Boot >= len(run.Boots) {
 			return nil, fmt.Errorf("cell %s names boot %d, which is not listed", c.Name, c.Boot)
 		}

@@ -29,7 +29,7 @@ type Row struct {
 	Destinations string `json:"destinations"`
 	WorkingSet   int    `json:"working_set"`
 	Load         *int   `json:"load"` // offered beside the probes, in frames a second
-	Cores        int    `json:"cores"`
+	Cores        *int   `json:"cores"`
 	Timestamps   string `json:"timestamps"`
 	Rounds       int    `json:"rounds"` // that were measured
 	Method       string `json:"method"`
@@ -49,4 +49,8 @@ type Row struct {
 	CPU         string `json:"cpu"`
 	Mitigations string `json:"mitigations"`
 	Emulated    bool   `json:"emulated"`
+
+	// What the kernel made of the mitigation setting; nil where that is not known.
+	SwitchedOff []string `json:"switched_off"` // that the default boot has on
+	StillOn     []string `json:"still_on"`
 }

@@ -1,25 +1,18 @@
 package result
 
-import (
-	"cmp"
-	"fmt"
-	"math"
-	"slices"
-	"strings"
-	"time"
-
-	"github.com/fwdbench/fwdbench/offload/routes"
-)
+import "fmt"
 
 // Rows derives the run's figures, one row for each cell and metric.
 //
 // A path is compared with the kernel path on the same table. The kernel path and
-// the lookup are compared with themselves on the smallest table. The metric
-// table_cost is that second comparison of the median latency, for every path.
+// the lookup are compared with themselves on the smallest table. Two metrics are
+// such differences of the median themselves: table_cost against the smallest
+// table, and mitigation_cost against the default boot.
 func (r *Run) Rows() []Row {
-	byName := map[string]*outcome{}
+	byName, byPlace := map[string]*outcome{}, map[Cell]*outcome{}
 	for _, c := range r.Cells {
-		byName[c.Name] = &outcome{cell: c}
+		o := &outcome{cell: c}
+		byName[c.Name], byPlace[place(c)] = o, o
 	}
 	for _, t := range r.Trials {
 		byName[t.Cell].trials = append(byName[t.Cell].trials, t)
@@ -28,9 +21,17 @@ func (r *Run) Rows() []Row {
 	rows := []Row{}
 	for _, c := range r.Cells {
 		o := byName[c.Name]
-		onKernel := byName[r.find(c, func(other Cell) bool { return other.Table == c.Table && other.Path == "kernel" })]
-		smallest := r.smallestTable(c.Family)
-		onSmallest := byName[r.find(c, func(other Cell) bool { return other.Table == smallest && other.Path == c.Path })]
+		// like finds the other cell that differs from c by that change alone.
+		like := func(change func(*Cell)) *outcome {
+			other := place(c)
+			if change(&other); other == place(c) {
+				return nil
+			}
+			return byPlace[other]
+		}
+		onKernel := like(func(c *Cell) { c.Path = "kernel" })
+		onSmallest := like(func(c *Cell) { c.Table = r.smallestTable(c.Family) })
+		byDefault := like(func(c *Cell) { c.Boot = r.defaultBoot(c.Boot) })
 
 		baseline := onKernel
 		if c.Path == "kernel" || c.Measure == Lookup {
@@ -39,23 +40,21 @@ func (r *Run) Rows() []Row {
 		for _, m := range metrics[c.Measure] {
 			rows = append(rows, r.row(o, m, baseline))
 		}
+		median := metrics[c.Measure][0]
 		if c.Measure == Latency && onSmallest != nil {
-			rows = append(rows, tableCost(r.row(o, medianLatency, onSmallest), onSmallest))
+			rows = append(rows, differenceAsValue(r.row(o, median, onSmallest), "table_cost", onSmallest, "on "+onSmallest.cell.Table))
+		}
+		if byDefault != nil {
+			rows = append(rows, mitigationCost(r.row(o, median, byDefault), byDefault))
 		}
 	}
 	return rows
 }
 
-// find names the other cell that differs from c in nothing but table or path,
-// and that match accepts.
-func (r *Run) find(c Cell, match func(Cell) bool) string {
-	for _, other := range r.Cells {
-		if other != c && match(other) && other.Boot == c.Boot && other.Measure == c.Measure &&
-			other.Family == c.Family && other.Destinations == c.Destinations && other.FrameSize == c.FrameSize {
-			return other.Name
-		}
-	}
-	return ""
+// place is a cell without what follows from its place in the matrix.
+func place(c Cell) Cell {
+	c.Name, c.WorkingSet = "", 0
+	return c
 }
 
 // smallestTable names the table with the fewest routes of the family, but some.
@@ -76,6 +75,9 @@ func (r *Run) smallestTable(family int) string {
 func (r *Run) row(o *outcome, m metric, baseline *outcome) Row {
 	row := r.describe(o)
 	row.Metric, row.Unit = m.name, m.unit
+	if m.unit == "ns" && r.Boots[o.cell.Boot].Counted {
+		row.Unit = "instructions"
+	}
 	if row.Status != OK {
 		return row
 	}
@@ -99,67 +101,12 @@ func (r *Run) row(o *outcome, m metric, baseline *outcome) Row {
 	return row
 }
 
-// tableCost makes the difference in a row its value.
-func tableCost(row Row, baseline *outcome) Row {
-	row.Metric = "table_cost"
+// differenceAsValue makes a metric of a row's difference from its baseline.
+func differenceAsValue(row Row, metric string, baseline *outcome, where string) Row {
+	row.Metric, row.Baseline, row.Caveat = metric, baseline.cell.Name, ""
 	row.Value, row.Low, row.High = row.Delta, row.DeltaLow, row.DeltaHigh
-	row.Baseline, row.Caveat = baseline.cell.Name, ""
 	if status, reason := baseline.status(); row.Status == OK && status != OK {
-		row.Status, row.Reason = status, fmt.Sprintf("on %s: %s", baseline.cell.Table, reason)
+		row.Status, row.Reason = status, fmt.Sprintf("%s: %s", where, reason)
 	}
 	return row
-}
-
-// describe fills in all that the rows of a cell share.
-func (r *Run) describe(o *outcome) Row {
-	c, boot := o.cell, r.Boots[o.cell.Boot]
-	row := Row{
-		Cell: c.Name, Path: c.Path, Family: c.Family, Table: c.Table,
-		Destinations: c.Destinations, WorkingSet: c.WorkingSet, Findings: []string{},
-
-		Started: r.Started.Format(time.RFC3339),
-		Device:  boot.Device, Host: boot.Host, Bed: boot.Bed, Driver: boot.Driver, Firmware: boot.Firmware,
-		Kernel: boot.Kernel, CPU: boot.CPU, Mitigations: boot.Mitigations, Cores: boot.Cores, Emulated: boot.Emulated,
-	}
-	row.Status, row.Reason = o.status()
-	if c.Measure == Latency {
-		row.FrameSize, row.Load, row.ForwardedBy = &c.FrameSize, new(0), o.forwardedBy()
-		row.TesterFloor, row.TesterCeiling = boot.testerLimits()
-	} else {
-		row.Algorithm = "fib"
-	}
-	if strings.HasPrefix(c.Path, "xdp") && boot.Driver == "veth" {
-		row.Caveat = "XDP can read slower than the kernel on veth, which converts each frame for XDP and back; " +
-			"a NIC does not. Compare what the table costs on each path instead."
-	}
-
-	for _, t := range o.trials {
-		if t.Installed != nil {
-			row.Routes = new(t.Installed.Routes[routes.Family(c.Family)])
-		}
-		if t.Frames != nil {
-			row.Rounds++
-			row.Timestamps = cmp.Or(string(t.Frames.Timestamps), row.Timestamps)
-		}
-		if t.Lookups != nil {
-			row.Rounds++
-			row.Method = string(t.Lookups.Method)
-		}
-		for _, finding := range t.Findings {
-			if !slices.Contains(row.Findings, finding) {
-				row.Findings = append(row.Findings, finding)
-			}
-		}
-	}
-	return row
-}
-
-func (b Boot) testerLimits() (floor *int64, ceiling *float64) {
-	if b.Calibration == nil {
-		return nil, nil
-	}
-	if ns, ok := b.Calibration.Floor.Quantile(0.5); ok {
-		floor = &ns
-	}
-	return floor, new(math.Round(b.Calibration.Ceiling))
 }

@@ -19,6 +19,7 @@ type Run struct {
 	Version string           `json:"version"` // of the fwdbench that measured
 	Started time.Time        `json:"started"`
 	Profile profiles.Profile `json:"profile"` // resolved: with defaults, overrides and the seed
+	Lab     *profiles.Lab    `json:"lab,omitempty"`
 	Tables  []Table          `json:"tables"`
 	Boots   []Boot           `json:"boots"`
 	Cells   []Cell           `json:"cells"`

@@ -15,6 +15,7 @@ var pageSource string
 
 var pageTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
 	"count":   func(n any) string { return english.Sprintf("%d", n) },
+	"boot":    describeBoot,
 	"share":   share,
 	"ordinal": func(index int) int { return index + 1 },
 }).Parse(pageSource))

@@ -12,6 +12,8 @@ import (
 // absent stands where nothing was measured.
 const absent = "-"
 
+const instructions = "instructions"
+
 var english = message.NewPrinter(language.English)
 
 // A scale is the unit in which a section shows nanoseconds.
@@ -25,6 +27,9 @@ type scale struct {
 func scaleFor(rows []result.Row) scale {
 	s := scale{"ns", 1, ".0f"}
 	for _, row := range rows {
+		if row.Unit == instructions {
+			return scale{instructions, 1, ".0f"}
+		}
 		if row.Value == nil {
 			continue
 		}
@@ -57,6 +62,8 @@ func (s scale) difference(row result.Row) string {
 	switch {
 	case row.Delta == nil:
 		return absent
+	case row.DeltaLow == nil && s.unit == instructions:
+		return s.signed(*row.Delta)
 	case row.DeltaLow == nil || row.DeltaHigh == nil:
 		return s.signed(*row.Delta) + " (no interval)"
 	}

@@ -16,13 +16,14 @@ type page struct {
 	Warnings []string // about every figure
 	Sections []*section
 	Notes    []string // numbered from 1; lines refer to them
+
+	boots map[string]bootName // by cell
 }
 
 type section struct {
 	Title   string
 	Columns []string
 	Lines   []line
-	scale   scale
 }
 
 // A line is a heading if it has a label alone.
@@ -35,47 +36,17 @@ type line struct {
 }
 
 func newPage(run *result.Run) *page {
-	p := &page{Title: "fwdbench " + run.Profile.Name}
-	for _, boot := range run.Boots {
-		p.Setting += fmt.Sprintf("%s bed, %s ports, %s, Linux %s, mitigations: %s",
-			boot.Bed, boot.Driver, boot.CPU, boot.Kernel, boot.Mitigations)
-		switch {
-		case boot.Emulated:
-			p.warn("EMULATED: these figures are QEMU's, and say nothing about any hardware.")
-		case boot.Driver == "veth":
-			p.warn("The ports are veths: these figures are this kernel's and this CPU's, and say nothing about a NIC.")
-		}
+	p := &page{Title: "fwdbench " + run.Profile.Name, Setting: describeBoot(run.Boots[0]), boots: nameBoots(run)}
+	if len(run.Boots) > 1 {
+		p.Setting = fmt.Sprintf("%d boots, %s bed", len(run.Boots), run.Boots[0].Bed)
 	}
-	for _, t := range run.Tables {
-		for _, why := range t.LeftOut {
-			p.warn(fmt.Sprintf("Left out of %s: %s.", t.Name, why))
-		}
-	}
-
 	rows := run.Rows()
-	for _, row := range rows {
-		if row.TesterFloor != nil {
-			p.warn(english.Sprintf("The tester alone reads %d ns, which is not subtracted, and sends up to %.2f Mpps.",
-				*row.TesterFloor, *row.TesterCeiling/1e6))
-		}
-		switch {
-		case row.Status != result.OK:
-		case row.Rounds < run.Profile.Rounds:
-			p.warn(fmt.Sprintf("The run ended early: some figures rest on fewer than its %d rounds.", run.Profile.Rounds))
-		case row.Value != nil && row.Low == nil:
-			p.warn("An interval needs six rounds or more.")
-		}
-	}
+	p.addWarnings(run, rows)
 	p.addLatency(rows)
 	p.addTableCosts(rows)
 	p.addLookups(rows)
+	p.addMitigationCosts(rows)
 	return p
-}
-
-func (p *page) warn(text string) {
-	if !slices.Contains(p.Warnings, text) {
-		p.Warnings = append(p.Warnings, text)
-	}
 }
 
 // section returns the section of that title, which it starts if need be.
@@ -86,13 +57,16 @@ func (p *page) section(title string, s scale, emulated bool, columns ...string) 
 	}
 	i := slices.IndexFunc(p.Sections, func(s *section) bool { return s.Title == title })
 	if i < 0 {
-		i, p.Sections = len(p.Sections), append(p.Sections, &section{Title: title, Columns: columns, scale: s})
+		i, p.Sections = len(p.Sections), append(p.Sections, &section{Title: title, Columns: columns})
 	}
 	return p.Sections[i]
 }
 
 // add puts a row's line under its heading, after the others there.
 func (p *page) add(s *section, heading, label string, row result.Row, figures ...string) {
+	boot := p.boots[row.Cell]
+	heading, label = joined(boot.heading, heading), joined(boot.label, label)
+
 	l := line{Label: label, Figures: figures, Median: row.Value}
 	if row.Status != result.OK {
 		l.Figures, l.Verdict = nil, strings.ToUpper(string(row.Status))
@@ -105,7 +79,9 @@ func (p *page) add(s *section, heading, label string, row result.Row, figures ..
 		if !slices.Contains(p.Notes, text) {
 			p.Notes = append(p.Notes, text)
 		}
-		l.Notes = append(l.Notes, slices.Index(p.Notes, text)+1)
+		if n := slices.Index(p.Notes, text) + 1; !slices.Contains(l.Notes, n) {
+			l.Notes = append(l.Notes, n)
+		}
 	}
 
 	at := slices.IndexFunc(s.Lines, func(l line) bool { return l.Heading() && l.Label == heading })

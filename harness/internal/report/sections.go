@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/result"
 )
@@ -15,7 +16,7 @@ func (p *page) addLatency(rows []result.Row) {
 		s := p.section(fmt.Sprintf("Latency: IPv%d, %d-byte frames, %s", row.Family, *row.FrameSize, destinations(row)),
 			unit, row.Emulated, "median", "95% interval", "p99", "minus kernel path", "loss", "forwarded by")
 		versusKernel := ""
-		if row.Path != "kernel" {
+		if row.Path != "kernel" && row.Baseline != "" {
 			versusKernel = unit.difference(row)
 		}
 		p.add(s, tableHeading(rows, row), row.Path, row,
@@ -40,10 +41,7 @@ func (p *page) addLookups(rows []result.Row) {
 	if len(lookups) == 0 {
 		return
 	}
-	title, columns := "Lookup alone", []string{"median", "95% interval"}
-	if i := slices.IndexFunc(lookups, func(r result.Row) bool { return r.Method != "" }); i >= 0 {
-		title += map[string]string{"bpf": ", by the BPF helper", "module": ", by our kernel module"}[lookups[i].Method]
-	}
+	columns := []string{"median", "95% interval"}
 	compared := slices.ContainsFunc(lookups, func(r result.Row) bool { return r.Baseline != "" })
 	if compared {
 		columns = append(columns, "minus smallest table")
@@ -54,10 +52,36 @@ func (p *page) addLookups(rows []result.Row) {
 		if row.Baseline != "" {
 			figures[2] = unit.difference(row)
 		}
+		// The two methods time different things, and never share a table. A cell
+		// that was not measured has none, and goes with the first.
+		method := row.Method
+		for _, other := range lookups {
+			method = cmp.Or(method, other.Method)
+		}
+		title := "Lookup alone" + map[string]string{"bpf": ", by the BPF helper", "module": ", by our kernel module"}[method]
 		p.add(p.section(title, unit, row.Emulated, columns...),
 			fmt.Sprintf("IPv%d, %s", row.Family, destinations(row)), row.Table, row, figures[:len(columns)]...)
 	}
 }
+
+func (p *page) addMitigationCosts(rows []result.Row) {
+	costs := withMetric(rows, "mitigation_cost")
+	unit := scaleFor(slices.Concat(withMetric(rows, "latency_p50"), withMetric(rows, "lookup_p50")))
+	for _, row := range costs {
+		what := "lookup"
+		if row.FrameSize != nil {
+			what = fmt.Sprintf("%d-byte frame, %s", *row.FrameSize, row.Path)
+		}
+		if row.Status == result.OK && row.Value != nil {
+			row.Caveat = fmt.Sprintf("Switched off: %s. Still on: %s.", listed(row.SwitchedOff), listed(row.StillOn))
+		}
+		row.Delta, row.DeltaLow, row.DeltaHigh = row.Value, row.Low, row.High
+		s := p.section("What the mitigations cost that a setting switches off", unit, row.Emulated, "default minus setting")
+		p.add(s, fmt.Sprintf("IPv%d %s, %s, %s", row.Family, what, row.Table, destinations(row)), "", row, unit.difference(row))
+	}
+}
+
+func listed(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
 
 func withMetric(rows []result.Row, metric string) []result.Row {
 	return slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool { return r.Metric != metric })
@@ -74,7 +98,7 @@ func find(rows []result.Row, cell, metric string) result.Row {
 func tableHeading(rows []result.Row, row result.Row) string {
 	var routes *int
 	for _, r := range rows {
-		if r.Table == row.Table && r.Family == row.Family {
+		if r.Table == row.Table && r.Family == row.Family && r.Device == row.Device {
 			routes = cmp.Or(routes, r.Routes)
 		}
 	}

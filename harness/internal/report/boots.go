@@ -1,0 +1,49 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// A bootName is what tells a boot from the others of its run. The last thing
+// that varies labels the lines, so that those to be compared stand together.
+type bootName struct{ heading, label string }
+
+// nameBoots returns the name of each cell's boot.
+func nameBoots(run *result.Run) map[string]bootName {
+	parts := make([][]string, len(run.Boots))
+	for _, dimension := range []func(result.Boot) string{
+		func(b result.Boot) string { return b.Device },
+		func(b result.Boot) string { return b.Asked.Kernel },
+		func(b result.Boot) string { return b.Asked.CPU },
+		func(b result.Boot) string { return b.Asked.Mitigations },
+	} {
+		if slices.ContainsFunc(run.Boots, func(b result.Boot) bool { return dimension(b) != dimension(run.Boots[0]) }) {
+			for i, b := range run.Boots {
+				parts[i] = append(parts[i], cmp.Or(dimension(b), "as it is"))
+			}
+		}
+	}
+	names := map[string]bootName{}
+	for _, c := range run.Cells {
+		if p := parts[c.Boot]; p != nil {
+			names[c.Name] = bootName{joined(p[:len(p)-1]...), p[len(p)-1]}
+		}
+	}
+	return names
+}
+
+func describeBoot(b result.Boot) string {
+	if b.Kernel == "" { // it never booted, or is someone else's
+		return joined(b.Bed+" bed", b.Asked.String())
+	}
+	return joined(b.Bed+" bed", b.Driver+" ports", b.CPU, "Linux "+b.Kernel,
+		"mitigations: "+cmp.Or(b.Asked.Mitigations, b.Mitigations))
+}
+
+func joined(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), ", ")
+}

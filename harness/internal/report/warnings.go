@@ -1,0 +1,45 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// addWarnings says what a reader must know before any figure.
+func (p *page) addWarnings(run *result.Run, rows []result.Row) {
+	for _, boot := range run.Boots {
+		switch {
+		case boot.Counted:
+			p.warn("EMULATED: these are counts of instructions, not time. They show that a cost exists, not its size.")
+		case boot.Emulated:
+			p.warn("EMULATED: these figures are QEMU's, and say nothing about any hardware.")
+		case boot.Driver == "veth":
+			p.warn("The ports are veths: these figures are this kernel's and this CPU's, and say nothing about a NIC.")
+		}
+	}
+	for _, t := range run.Tables {
+		for _, why := range t.LeftOut {
+			p.warn("Left out of %s: %s.", t.Name, why)
+		}
+	}
+	for _, row := range rows {
+		if row.TesterFloor != nil {
+			p.warn("The tester alone reads %d ns, which is not subtracted, and sends up to %.2f Mpps.",
+				*row.TesterFloor, *row.TesterCeiling/1e6)
+		}
+		switch {
+		case row.Status != result.OK:
+		case row.Rounds < run.Profile.Rounds:
+			p.warn("The run ended early: some figures rest on fewer than its %d rounds.", run.Profile.Rounds)
+		case row.Value != nil && row.Low == nil && !run.Profile.CountInstructions:
+			p.warn("An interval needs six rounds or more.")
+		}
+	}
+}
+
+func (p *page) warn(format string, args ...any) {
+	if text := english.Sprintf(format, args...); !slices.Contains(p.Warnings, text) {
+		p.Warnings = append(p.Warnings, text)
+	}
+}
