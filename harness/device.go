@@ -3,7 +3,9 @@ package harness
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/bed"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -25,24 +27,74 @@ type boot struct {
 	cells  []*cell
 }
 
-// listDevices returns what is to be measured, with its boots but no cells yet.
-func listDevices(p *profiles.Profile) ([]*device, error) {
+// external reports whether someone else has set the router up, so that we know
+// neither its table nor its counters.
+func (d *device) external() bool { return slices.Contains(d.paths, profiles.External) }
+
+// listDevices returns what the run compares, with boots but no cells yet.
+func (r *runner) listDevices() (devices []*device, err error) {
+	if r.opts.Lab != nil {
+		devices, err = r.labDevices()
+	} else {
+		devices, err = r.profileDevice()
+	}
+	index := 0
+	for _, d := range devices {
+		boots := r.profile.Boots
+		if d.external() {
+			boots = []profiles.Boot{{}}
+		}
+		for _, spec := range boots {
+			d.boots = append(d.boots, &boot{Boot: spec, device: d, index: index})
+			index++
+		}
+	}
+	return devices, err
+}
+
+func (r *runner) profileDevice() ([]*device, error) {
+	p := &r.profile
 	d := &device{label: cmp.Or(p.Bed.Device, "veth"), builder: bed.Namespaces{}, paths: p.Paths}
 	if p.Bed.Kind == "vm" {
 		d.builder = bed.NewVM(p)
 	} else if !slices.Equal(p.Boots, []profiles.Boot{{}}) {
 		return nil, errors.New(p.Name + ": kernels, cpus, mitigations and boots need a machine to boot; set bed.kind to vm, or give a lab")
 	}
-	devices := []*device{d}
+	return []*device{d}, nil
+}
 
-	index := 0
-	for _, d := range devices {
-		for _, spec := range p.Boots {
-			d.boots = append(d.boots, &boot{Boot: spec, device: d, index: index})
-			index++
+func (r *runner) labDevices() ([]*device, error) {
+	p := &r.profile
+	if p.CountInstructions || slices.ContainsFunc(p.Boots, func(b profiles.Boot) bool { return b.CPU != "" }) {
+		return nil, errors.New(p.Name + ": cpus and count_instructions are for guests; remove them to run on a lab")
+	}
+	var devices []*device
+	for _, spec := range r.opts.Lab.Devices {
+		d := &device{label: spec.Label, paths: spec.Paths}
+		if d.paths == nil {
+			d.paths = p.Paths
 		}
+		var err error
+		if d.builder, err = bed.ForDevice(r.opts.Lab, spec, r.opts.AllowReboot, r.step); err != nil {
+			return nil, err
+		}
+		devices = append(devices, d)
 	}
 	return devices, nil
+}
+
+// selectDevices keeps those with one of the labels, or all if there is none.
+func selectDevices(devices []*device, labels []string) ([]*device, error) {
+	var known []string
+	for _, d := range devices {
+		known = append(known, d.label)
+	}
+	for _, label := range labels {
+		if !slices.Contains(known, label) {
+			return nil, fmt.Errorf("no device is labelled %q; use one of: %s", label, strings.Join(known, ", "))
+		}
+	}
+	return slices.DeleteFunc(devices, func(d *device) bool { return labels != nil && !slices.Contains(labels, d.label) }), nil
 }
 
 // pending lists the boot's cells that lack one of these rounds.

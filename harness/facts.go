@@ -16,7 +16,7 @@ import (
 
 // describe returns run.json as far as it is known before anything has booted.
 func (r *runner) describe() *result.Run {
-	run := &result.Run{Started: time.Now().UTC(), Profile: r.profile}
+	run := &result.Run{Started: time.Now().UTC(), Profile: r.profile, Lab: r.opts.Lab}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		run.Version = build.Main.Version
 	}
@@ -80,7 +80,7 @@ func (v *visit) takeFacts(ctx context.Context) (err error) {
 
 // identity is what must be the same in all rounds of a boot.
 func identity(b result.Boot) string {
-	return fmt.Sprintf("Linux %s (%s) on %s with %s %s", b.Kernel, b.Mitigations, b.CPU, b.Driver, b.Firmware)
+	return fmt.Sprintf("%s (Linux %s, %s, %s, %s %s)", b.Host, b.Kernel, b.Mitigations, b.CPU, b.Driver, b.Firmware)
 }
 
 // calibrate returns nil where no time is measured, or the bed has no direct link.

@@ -73,9 +73,6 @@ func TestEmulatedSwitch(t *testing.T) {
 		"sample=100", "families=4,6", "working_set=100", "probes=200", "probe_rate=200", "rounds=2", "lookups=1000")
 	cellFor := func(path string) *cell {
 		c := v.cells[slices.IndexFunc(v.cells, func(c *cell) bool { return c.Path == path && c.Table == "nested.txt" })]
-		if err := c.station.program(t.Context(), c); err != nil {
-			t.Fatal(err)
-		}
 		if err := activatePath(t.Context(), c); err != nil {
 			t.Fatal(err)
 		}

@@ -24,6 +24,14 @@ type Options struct {
 	// Table, if set, replaces the largest of the profile's tables.
 	Table string
 
+	// Lab, if set, replaces the profile's bed. Its devices take turns; Only, if
+	// set, labels those to measure now.
+	Lab  *profiles.Lab
+	Only []string
+
+	// AllowReboot lets a lab's hosts be switched to other boots, by kexec.
+	AllowReboot bool
+
 	// Progress, if set, is told each step, and during the rounds how many of
 	// their trials are done. Calls do not overlap.
 	Progress func(step string, done, total int)

@@ -13,16 +13,22 @@ import (
 func judge(path string, frames trafficgen.Result, counted offload.Counters) result.Trial {
 	evidence := offload.Evidence{Sent: int64(frames.Sent), Returned: int64(frames.Received + frames.Corrupted), Counters: counted}
 	by, contradiction := evidence.Judge(path)
-	t := result.Trial{
-		Status: result.Status(frames.Status), Reason: frames.Reason,
-		ForwardedBy: by, Evidence: &evidence, Frames: &frames,
-	}
+	t := judgeFrames(frames)
+	t.ForwardedBy, t.Evidence = by, &evidence
 	switch {
-	case contradiction != nil && (frames.Status == trafficgen.OK || frames.Received+frames.Corrupted == 0):
+	case contradiction == nil:
+	case t.Status == result.OK || evidence.Returned == 0:
 		t.Status, t.Reason = result.Invalid, contradiction.Error()
-	case contradiction != nil:
-		t.Status, t.Reason = result.Invalid, fmt.Sprintf("%v; also, %s", contradiction, frames.Reason)
-	case frames.Status == trafficgen.OK && frames.Latency.Count() == 0:
+	default:
+		t.Status, t.Reason = result.Invalid, fmt.Sprintf("%v; also, %s", contradiction, t.Reason)
+	}
+	return t
+}
+
+// judgeFrames makes a trial of what the tester saw.
+func judgeFrames(frames trafficgen.Result) result.Trial {
+	t := result.Trial{Status: result.Status(frames.Status), Reason: frames.Reason, ForwardedBy: offload.Unknown, Frames: &frames}
+	if t.Status == result.OK && frames.Latency.Count() == 0 {
 		t.Status, t.Reason = result.Failed, "frames came back, but the tester's ports gave them no timestamps"
 	}
 

@@ -19,7 +19,14 @@ func checkPath(ctx context.Context, c *cell) error {
 	return c.station.Agent.Path(c.Path).Check(ctx, routes.Family(c.Family))
 }
 
-func activatePath(ctx context.Context, c *cell) error { return c.station.activate(ctx, c.Path) }
+func programPath(ctx context.Context, c *cell) error { return c.station.program(ctx, c) }
+
+func activatePath(ctx context.Context, c *cell) error {
+	if err := programPath(ctx, c); err != nil {
+		return err
+	}
+	return c.station.activate(ctx, c.Path)
+}
 
 // timeFrames sends one round of probes between two readings of the counters.
 func (v *visit) timeFrames(ctx context.Context, s sitting, round int) ([]result.Trial, error) {
@@ -30,9 +37,7 @@ func (v *visit) timeFrames(ctx context.Context, s sitting, round int) ([]result.
 	if err != nil {
 		return nil, err
 	}
-	frames, err := v.probe(ctx, s, v.profile.Probes, func(c *cell) []trafficgen.Target {
-		return c.traffic.slice(round, v.profile.Probes)
-	})
+	frames, err := v.probeRound(ctx, s, round)
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +50,19 @@ func (v *visit) timeFrames(ctx context.Context, s sitting, round int) ([]result.
 		trials[i] = judge(c.Path, frames[i], after[i].Since(before[i]))
 	}
 	return trials, nil
+}
+
+// timeExternal has the tester's word alone, and so names no forwarder.
+func (v *visit) timeExternal(ctx context.Context, s sitting, round int) ([]result.Trial, error) {
+	if err := v.warmUp(ctx, s); err != nil {
+		return nil, fmt.Errorf("warming up: %w", err)
+	}
+	frames, err := v.probeRound(ctx, s, round)
+	trials := make([]result.Trial, len(frames))
+	for i := range frames {
+		trials[i] = judgeFrames(frames[i])
+	}
+	return trials, err
 }
 
 // warmUp sends to every destination once after a router has changed. IPv6
@@ -64,16 +82,24 @@ func (v *visit) warmUp(ctx context.Context, s sitting) error {
 	return err
 }
 
+func (v *visit) probeRound(ctx context.Context, s sitting, round int) ([]trafficgen.Result, error) {
+	return v.probe(ctx, s, v.profile.Probes, func(c *cell) []trafficgen.Target { return c.traffic.slice(round, v.profile.Probes) })
+}
+
 func (v *visit) probe(ctx context.Context, s sitting, probes int, targets func(*cell) []trafficgen.Target) ([]trafficgen.Result, error) {
 	request := agent.ProbeRequest{
 		Plan:  trafficgen.Plan{Probes: probes, ProbeRate: float64(v.profile.ProbeRate)},
 		Block: block,
 	}
 	for _, c := range s {
-		request.Routers = append(request.Routers, trafficgen.Config{
+		config := trafficgen.Config{
 			TX: c.station.TesterTX, RX: c.station.TesterRX, Gateway: c.station.device.MAC,
 			Targets: targets(c), FrameSize: c.FrameSize,
-		})
+		}
+		if v.boot.device.external() {
+			config.Targets = withAnyNextHop(config.Targets)
+		}
+		request.Routers = append(request.Routers, config)
 	}
 	return v.bed.Tester.Probe(ctx, request)
 }

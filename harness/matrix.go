@@ -49,6 +49,11 @@ func multiply(p *profiles.Profile, tables []*table, devices []*device) error {
 			for _, workload := range workloads {
 				b.cells = append(b.cells, measurements(workload, p, d.paths)...)
 			}
+			if d.external() {
+				// Its table is not ours to change: the largest only gives destinations.
+				largest := slices.MaxFunc(tables, func(a, b *table) int { return size(a.routes) - size(b.routes) })
+				b.cells = slices.DeleteFunc(b.cells, func(c *cell) bool { return c.table != largest || c.Measure == result.Lookup })
+			}
 			// A name starts with as much of the boot as there is to choose.
 			prefix := []string{b.Kernel, b.CPU, b.Mitigations}
 			if len(devices) > 1 {

@@ -14,15 +14,19 @@ import (
 type method struct {
 	// check says why the router cannot do it at all.
 	check func(context.Context, *cell) error
-	// ready brings a programmed router to the cell's starting state.
+	// ready brings the router to the cell's starting state.
 	ready func(context.Context, *cell) error
 	// sit measures one round of a sitting, and returns a trial for each cell.
 	sit func(ctx context.Context, s sitting, round int) ([]result.Trial, error)
 }
 
 func (v *visit) method(measure string) method {
-	if measure == result.Lookup {
-		return method{openTimer, func(context.Context, *cell) error { return nil }, v.timeLookups}
+	nothing := func(context.Context, *cell) error { return nil }
+	switch {
+	case measure == result.Lookup:
+		return method{openTimer, programPath, v.timeLookups}
+	case v.boot.device.external():
+		return method{nothing, nothing, v.timeExternal}
 	}
 	return method{checkPath, activatePath, v.timeFrames}
 }
@@ -78,11 +82,7 @@ func (r *runner) countTrials() (done, total int) {
 func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error {
 	var s sitting
 	for _, c := range all {
-		err := c.station.program(ctx, c)
-		if err == nil {
-			err = m.ready(ctx, c)
-		}
-		if err == nil {
+		if err := m.ready(ctx, c); err == nil {
 			s = append(s, c)
 		} else if err := v.end(ctx, round, err, c); err != nil {
 			return err

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -80,6 +79,7 @@ func openRecord(opts Options, planned *result.Run, devices []*device) (*record, 
 	}
 	// A trial that measured nothing is tried again: its cause may have been mended.
 	r.run, r.resumed, r.stored = stored, true, len(stored.Trials)
+	stored.Lab = planned.Lab
 	stored.Trials = slices.DeleteFunc(stored.Trials, func(t result.Trial) bool {
 		return cells[t.Cell] != nil && t.Frames == nil && t.Lookups == nil
 	})
@@ -109,8 +109,9 @@ func samePlan(stored, planned *result.Run) error {
 			return fmt.Errorf("the routes of %s have changed", t.Name)
 		}
 	}
-	if !reflect.DeepEqual(stored.Cells, planned.Cells) {
-		return errors.New("its cells differ from those of this profile, lab and version")
+	sameDevice := func(a, b result.Boot) bool { return a.Device == b.Device && a.Bed == b.Bed }
+	if !slices.Equal(stored.Cells, planned.Cells) || !slices.EqualFunc(stored.Boots, planned.Boots, sameDevice) {
+		return errors.New("its devices or their paths differ from those of this lab")
 	}
 	return nil
 }

@@ -23,24 +23,33 @@ type runner struct {
 // newRunner checks all input, and changes nothing.
 func newRunner(p *profiles.Profile, opts Options) (*runner, error) {
 	r := &runner{profile: *p, opts: opts, random: rand.New(rand.NewPCG(uint64(p.Seed), 0))}
-	err := checkDir(opts.Dir, opts.Resume)
-	if err == nil {
-		r.devices, err = listDevices(&r.profile)
-	}
-	if err == nil {
-		r.step("reading tables")
-		r.tables, err = openTables(&r.profile, opts.Table)
-	}
-	if err == nil {
-		err = multiply(&r.profile, r.tables, r.devices)
-	}
-	if err == nil {
-		r.record, err = openRecord(opts, r.describe(), r.devices)
-	}
-	if err != nil {
+	if err := r.plan(); err != nil {
 		return nil, InputError{err}
 	}
 	return r, nil
+}
+
+func (r *runner) plan() (err error) {
+	if err := checkDir(r.opts.Dir, r.opts.Resume); err != nil {
+		return err
+	}
+	if r.devices, err = r.listDevices(); err != nil {
+		return err
+	}
+	r.step("reading tables")
+	if r.tables, err = openTables(&r.profile, r.opts.Table); err != nil {
+		return err
+	}
+	if err := multiply(&r.profile, r.tables, r.devices); err != nil {
+		return err
+	}
+	// The run holds every device, also those whose turn comes after a recabling.
+	whole := r.describe()
+	if r.devices, err = selectDevices(r.devices, r.opts.Only); err != nil {
+		return err
+	}
+	r.record, err = openRecord(r.opts, whole, r.devices)
+	return err
 }
 
 // prepare fetches what the beds need, so that no run stops for it halfway.

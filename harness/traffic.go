@@ -47,3 +47,11 @@ func (tr *traffic) slice(round, n int) []trafficgen.Target {
 	}
 	return targets
 }
+
+func withAnyNextHop(targets []trafficgen.Target) []trafficgen.Target {
+	unchecked := make([]trafficgen.Target, len(targets))
+	for i, t := range targets {
+		unchecked[i].Addr = t.Addr
+	}
+	return unchecked
+}

@@ -74,8 +74,10 @@ func (v *visit) openBed(ctx context.Context) (err error) {
 		return err
 	}
 	for i, cells := range seats {
-		s := &station{Router: v.bed.Routers[i]}
-		if s.device, err = s.Agent.OpenRouter(ctx, s.Ports); err != nil {
+		s := &station{Router: v.bed.Routers[i], warm: map[*traffic]bool{}}
+		if s.Agent == nil {
+			s.device.MAC = s.GatewayMAC
+		} else if s.device, err = s.Agent.OpenRouter(ctx, s.Ports); err != nil {
 			return fmt.Errorf("setting up a router: %w", err)
 		}
 		v.stations = append(v.stations, s)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,12 +17,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 )
-
-type runFlags struct {
-	table, out             string
-	overrides              []string
-	resume, dryRun, asJSON bool
-}
 
 func runCommand() *cobra.Command {
 	var flags runFlags
@@ -35,15 +28,20 @@ func runCommand() *cobra.Command {
 			"PROFILE is a built-in name (see 'fwdbench profiles') or a file; the default is quick.",
 		Example: "  fwdbench run\n" +
 			"  fwdbench run --table my-routes.txt.gz --set rounds=20\n" +
-			"  fwdbench run emulated-switch --out runs/switch",
+			"  fwdbench run emulated-switch --out runs/switch\n" +
+			"  fwdbench run mine.yaml --lab lab.yaml --only zen4-cx6 --resume --out runs/lab",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !flags.dryRun && !privileged() {
+			// A lab's ports are real, and out of a user namespace's reach.
+			if !flags.dryRun && !flags.onLab() && !privileged() {
 				return rerunInUserNamespace(cmd.Context())
 			}
 			p, opts, err := flags.resolve(cmd, args)
 			if err != nil {
 				return inputError{err}
+			}
+			if !flags.dryRun && opts.Lab != nil && slices.Contains(opts.Lab.Hosts(), "") && !privileged() {
+				return needRoot(errors.New("the lab has ports on this machine"))
 			}
 			if flags.dryRun {
 				return dryRun(cmd.OutOrStdout(), p, opts, flags.asJSON)
@@ -54,30 +52,13 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.table, "table", "", "measure the routes in `FILE` in place of the profile's largest table")
 	cmd.Flags().StringArrayVar(&flags.overrides, "set", nil, "override one key of the profile, as `KEY=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&flags.out, "out", "", "the new run directory `DIR` (default runs/PROFILE-TIME)")
+	cmd.Flags().StringVar(&flags.lab, "lab", "", "measure the devices of the lab in `FILE` in place of the profile's bed")
+	cmd.Flags().StringSliceVar(&flags.only, "only", nil, "measure only the device with this `LABEL` now; may be repeated")
+	cmd.Flags().BoolVar(&flags.allowReboot, "allow-reboot", false, "let the lab's hosts be switched to the profile's boots by kexec")
 	cmd.Flags().BoolVar(&flags.resume, "resume", false, "carry on the run in --out, by default with the profile stored there")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "list the cells, reboots, changes and time, and do nothing")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the result rows in place of the table")
 	return cmd
-}
-
-func (f runFlags) resolve(cmd *cobra.Command, args []string) (p *profiles.Profile, opts harness.Options, err error) {
-	opts = harness.Options{Dir: f.out, Table: f.table, Resume: f.resume}
-	switch {
-	case cmd.Flags().Changed("table") && f.table == "":
-		return nil, opts, errors.New("--table is empty; give it a file")
-	case f.resume && f.out == "":
-		return nil, opts, errors.New("--resume needs --out DIR, the run to carry on")
-	case f.resume && len(args) == 0 && len(f.overrides) == 0 && f.table == "":
-		run, err := result.Read(f.out)
-		if err != nil {
-			return nil, opts, err
-		}
-		return &run.Profile, opts, nil
-	}
-	if p, err = profiles.Load(append(args, "quick")[0], f.overrides...); err == nil && opts.Dir == "" {
-		opts.Dir = filepath.Join("runs", p.Name+time.Now().Format("-20060102-150405"))
-	}
-	return p, opts, err
 }
 
 func runProfile(cmd *cobra.Command, p *profiles.Profile, opts harness.Options, asJSON bool) error {

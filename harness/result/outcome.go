@@ -16,7 +16,7 @@ type outcome struct {
 // only the rounds that went well would flatter the device.
 func (o *outcome) status() (Status, string) {
 	if len(o.trials) == 0 {
-		return Failed, "the run ended before this cell was measured"
+		return Failed, "not measured yet; resume the run"
 	}
 	for _, status := range []Status{Invalid, Failed, Unsupported, GeneratorLimited} {
 		for _, t := range o.trials {

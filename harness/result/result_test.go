@@ -119,7 +119,7 @@ func TestOneInvalidRoundTakesEveryFigureThatRestsOnIt(t *testing.T) {
 				t.Errorf("forwarded by %s, want mixed", r.ForwardedBy)
 			}
 		case r.Cell == "xdp-fib/big":
-			want = "failed null null the run ended before this cell was measured"
+			want = "failed null null not measured yet; resume the run"
 		case r.Metric == "table_cost":
 			want = "invalid null null on small: round 3: offloaded"
 		case r.Metric == "latency_p50":

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os/exec"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/guest"
 	"github.com/fwdbench/fwdbench/harness/internal/process"
@@ -33,6 +35,9 @@ func (v *VM) Prepare(ctx context.Context, boots []profiles.Boot, progress func(s
 		var err error
 		if v.images[boot.Kernel] == nil {
 			v.images[boot.Kernel], err = guest.Prepare(ctx, guest.Options{Kernel: boot.Kernel, Progress: progress})
+		}
+		if err == nil && boot.CPU != "" {
+			err = guest.CheckCPU(ctx, boot.CPU)
 		}
 		if err != nil {
 			return refuseUnavailable(err)
@@ -108,9 +113,16 @@ func (v *VM) testerInside(ctx context.Context, b *Bed, o Order) error {
 func (v *VM) boot(ctx context.Context, b *Bed, o Order, neighbour int, taps ...string) (*guest.VM, error) {
 	m := guest.Machine{
 		Image: v.images[o.Boot.Kernel], Init: process.Self, InitName: agent.Name,
-		CPU: o.Boot.CPU, Cmdline: o.Boot.Parameters(), Taps: taps,
+		CPU: o.Boot.CPU, Cmdline: o.Boot.Parameters(), Taps: taps, CountInstructions: v.count,
 		// QEMU touches only what the guest uses, and a full view takes 300 MiB.
 		MemoryMiB: 512 + 512*o.Routers,
+	}
+	if taps != nil {
+		m.Device = v.device
+	}
+	// The generator takes the last CPU, and the first is busiest with interrupts.
+	if cpus, err := allowedCPUs(); err == nil && len(cpus) > 1 {
+		m.PinTo = cpus[len(cpus)-2 : len(cpus)-1]
 	}
 	machine, err := guest.Boot(ctx, m, func(qemu *exec.Cmd) (func() error, error) { return process.Start(qemu, neighbour) })
 	if err != nil {
@@ -119,4 +131,15 @@ func (v *VM) boot(ctx context.Context, b *Bed, o Order, neighbour int, taps ...s
 	b.closers, b.CPU = append(b.closers, machine.Close), machine.CPU()
 	b.Emulated = !machine.Accelerated() || v.device == "rocker"
 	return machine, nil
+}
+
+func allowedCPUs() (cpus []int, err error) {
+	var set unix.CPUSet
+	err = unix.SchedGetaffinity(0, &set)
+	for cpu := 0; len(cpus) < set.Count(); cpu++ {
+		if set.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus, err
 }

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwdbench/fwdbench/harness"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+type runFlags struct {
+	table, out, lab                     string
+	overrides, only                     []string
+	resume, dryRun, allowReboot, asJSON bool
+}
+
+// resolve turns the command line into a run. A resumed one keeps its stored
+// profile and lab, unless they are given again.
+func (f runFlags) resolve(cmd *cobra.Command, args []string) (p *profiles.Profile, opts harness.Options, err error) {
+	opts = harness.Options{Dir: f.out, Table: f.table, Resume: f.resume, Only: f.only, AllowReboot: f.allowReboot}
+	for _, name := range []string{"table", "lab", "out"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return nil, opts, fmt.Errorf("--%s is empty; give it a path", name)
+		}
+	}
+	if f.resume && f.out == "" {
+		return nil, opts, errors.New("--resume needs --out DIR, the run to carry on")
+	}
+
+	stored, storedErr := f.stored()
+	if f.lab != "" {
+		if opts.Lab, err = profiles.LoadLab(f.lab); err != nil {
+			return nil, opts, err
+		}
+	} else {
+		opts.Lab = stored.Lab
+	}
+	if f.resume && len(args) == 0 && len(f.overrides) == 0 && f.table == "" {
+		return &stored.Profile, opts, storedErr
+	}
+	if p, err = profiles.Load(append(args, "quick")[0], f.overrides...); err == nil && opts.Dir == "" {
+		opts.Dir = filepath.Join("runs", p.Name+time.Now().Format("-20060102-150405"))
+	}
+	return p, opts, err
+}
+
+// stored returns the run to be resumed, or an empty one.
+func (f runFlags) stored() (*result.Run, error) {
+	if !f.resume {
+		return &result.Run{}, nil
+	}
+	run, err := result.Read(f.out)
+	if err != nil {
+		return &result.Run{}, err
+	}
+	return run, nil
+}
+
+func (f runFlags) onLab() bool {
+	stored, _ := f.stored() // resolve reports it
+	return f.lab != "" || stored.Lab != nil
+}
