@@ -7,6 +7,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/rpc"
@@ -65,7 +66,7 @@ func serve(ctx context.Context, requests io.Reader, answers io.Writer) error {
 	}
 	go server.ServeConn(stream{requests, answers, hangUp})
 	<-ctx.Done()
-	return s.undo()
+	return errors.Join(s.undo(), s.leave())
 }
 
 // stream tells of the end of the requests at once. The RPC server itself would

@@ -32,6 +32,8 @@ type service struct {
 	portLock *netconf.PortLock
 	router   *offload.Router
 	timer    *kmod.Timer
+
+	kernelLoaded bool // for leave to start
 }
 
 // do runs one call at a time, and none once undoing may have begun.

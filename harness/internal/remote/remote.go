@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/remote/heartbeat"
@@ -77,8 +78,16 @@ func (s *Session) Close() error {
 	return nil
 }
 
-// Abandon ends the session at once. It is for a host that will not answer again.
-func (s *Session) Abandon() { s.ssh.finish(0) }
+// Abandon is Close for a host that may be going down, and never say goodbye.
+// It waits for seconds, and its error is that of an agent that failed meanwhile.
+func (s *Session) Abandon() error {
+	const connectionLost = 255 // ssh's own exit status
+	var exit *exec.ExitError
+	if s.ssh.finish(keepAlive) && errors.As(s.ssh.exitErr, &exit) && exit.ExitCode() != connectionLost {
+		return s.explain(fmt.Errorf("the agent did not end cleanly: %w", exit))
+	}
+	return nil
+}
 
 func (s *Session) explain(err error) error {
 	if said := s.Stderr(); said != "" {

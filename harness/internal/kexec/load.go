@@ -1,0 +1,68 @@
+package kexec
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+
+	"golang.org/x/sys/unix"
+)
+
+// Load hands the kernel that [Jump] will start to the running one. The error
+// is errors.ErrUnsupported if that will not take it.
+func (p Plan) Load() error {
+	image, err := os.Open(p.Kernel.Image)
+	if err != nil {
+		return err
+	}
+	defer image.Close()
+
+	initrdFD, flags := -1, unix.KEXEC_FILE_NO_INITRAMFS
+	if p.Kernel.Initrd != "" {
+		initrd, err := os.Open(p.Kernel.Initrd)
+		if err != nil {
+			return err
+		}
+		defer initrd.Close()
+		initrdFD, flags = int(initrd.Fd()), 0
+	}
+	err = unix.KexecFileLoad(int(image.Fd()), initrdFD, p.Cmdline, flags)
+	if reason, ok := refusals[err]; ok {
+		return unsupported("the host cannot kexec %s: %s (%v)", p.Kernel.Image, reason, err)
+	}
+	return os.NewSyscallError("kexec_file_load", err)
+}
+
+var refusals = map[error]string{
+	unix.ENOSYS:       "its kernel lacks CONFIG_KEXEC_FILE",
+	unix.EPERM:        "kernel.kexec_load_disabled, lockdown or a container forbids it",
+	unix.EKEYREJECTED: "it does not trust the image's signature",
+	unix.ENOKEY:       "it does not trust the image's signature",
+	unix.ENODATA:      "it wants a signed image",
+	unix.ENOEXEC:      "that is neither a bzImage nor an uncompressed arm64 Image",
+}
+
+// Jump starts the loaded kernel. Under systemd it returns while the machine
+// shuts down; elsewhere only if it fails.
+func Jump() error {
+	err := jump()
+	if err != nil {
+		// Left loaded, the kernel might be started by the owner's next reboot.
+		return errors.Join(err, os.NewSyscallError("unloading", unix.KexecFileLoad(-1, -1, "", unix.KEXEC_FILE_UNLOAD)))
+	}
+	return nil
+}
+
+func jump() error {
+	if _, err := os.Stat("/run/systemd/system"); err != nil {
+		unix.Sync()
+		return os.NewSyscallError("reboot", unix.Reboot(unix.LINUX_REBOOT_CMD_KEXEC))
+	}
+	out, err := exec.Command("systemctl", "kexec").CombinedOutput()
+	// The shutdown that it has begun may kill it.
+	if exit := new(exec.ExitError); err == nil || errors.As(err, &exit) && !exit.Exited() {
+		return nil
+	}
+	return fmt.Errorf("systemctl kexec: %w: %s", err, out)
+}
