@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,28 +16,28 @@ import (
 
 func cleanCommand() *cobra.Command {
 	var labFile string
-	var asJSON bool
+	var asJSON, allowReboot bool
 	cmd := &cobra.Command{
 		Use:   "clean",
 		Short: "Undo what a killed run has left on this machine or in a lab",
 		Long: "A run puts every machine back by itself, unless its agent there was killed.\n" +
-			"Clean undoes the journals of such agents, and leaves alone the runs that are under way.",
+			"Clean undoes the journals of such agents, and leaves alone the runs that are under way.\n" +
+			"A host that a killed run left in another boot goes back to its own with --allow-reboot.",
 		Example: "  sudo fwdbench clean\n" +
 			"  fwdbench clean --lab lab.yaml",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			hosts := []string{""}
+			lab := new(profiles.Lab) // this machine alone
 			if cmd.Flags().Changed("lab") {
-				lab, err := profiles.LoadLab(labFile)
-				if err != nil {
+				var err error
+				if lab, err = profiles.LoadLab(labFile); err != nil {
 					return inputError{err}
 				}
-				hosts = lab.Hosts()
 			}
-			if slices.Contains(hosts, "") && !privileged() {
+			if slices.Contains(lab.Hosts(), "") && !privileged() {
 				return needRoot(errors.New("cleaning this machine changes its ports"))
 			}
-			cleaned, err := cleanHosts(cmd.Context(), hosts)
+			cleaned, err := cleanHosts(cmd.Context(), lab, allowReboot)
 			if asJSON {
 				return errors.Join(err, printJSON(cmd.OutOrStdout(), cleaned))
 			}
@@ -47,6 +48,7 @@ func cleanCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&labFile, "lab", "", "clean the hosts of the lab in `FILE`")
+	cmd.Flags().BoolVar(&allowReboot, "allow-reboot", false, "kexec hosts back into their own kernel and command line")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
@@ -54,16 +56,21 @@ func cleanCommand() *cobra.Command {
 type cleanedHost struct {
 	Host string `json:"host"` // empty for this machine
 	netconf.Recovery
-	Error string `json:"error,omitempty"`
+	Rebooted bool   `json:"rebooted"`
+	Error    string `json:"error,omitempty"`
 }
 
 // cleanHosts goes on past a host that fails.
-func cleanHosts(ctx context.Context, hosts []string) ([]cleanedHost, error) {
+func cleanHosts(ctx context.Context, lab *profiles.Lab, allowReboot bool) ([]cleanedHost, error) {
+	progress := func(step string) { fmt.Fprintln(os.Stderr, step) }
 	var cleaned []cleanedHost
 	var errs []error
-	for _, host := range hosts {
+	for _, host := range lab.Hosts() {
 		recovery, err := bed.Clean(ctx, host)
 		c := cleanedHost{Host: host, Recovery: recovery}
+		if err == nil {
+			c.Rebooted, err = bed.RestoreBoot(ctx, lab, host, allowReboot, progress)
+		}
 		if err != nil {
 			c.Error = err.Error()
 		}
@@ -85,6 +92,9 @@ func (c cleanedHost) String() string {
 		outcome = "failed"
 	case c.Undone > 0:
 		outcome = "undid " + runs(c.Undone)
+	}
+	if c.Rebooted {
+		outcome += "; back in its own boot"
 	}
 	if c.Live > 0 {
 		outcome += "; " + runs(c.Live) + " still under way"

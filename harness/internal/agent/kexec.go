@@ -66,6 +66,15 @@ func (s *service) Kexec(r KexecRequest, _ *None) error {
 	})
 }
 
+// AwaitStartup gives a machine that has just booted time to finish, and to find its ports.
+func (c *Client) AwaitStartup(ctx context.Context, ports []string) error {
+	return order(ctx, c, "AwaitStartup", ports)
+}
+
+func (s *service) AwaitStartup(ports []string, _ *None) error {
+	return kexec.AwaitStartup(s.ctx, ports)
+}
+
 // mayKexec keeps the machine that the controller runs on from being rebooted,
 // by whatever name and from whatever container it is reached.
 func mayKexec(overSSH bool, controllerBoot, agentBoot string) error {

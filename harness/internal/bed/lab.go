@@ -18,15 +18,15 @@ import (
 // capture a host's traffic and no frame has another way out.
 type labDevice struct {
 	profiles.Device
-	testerHost  string
-	gatewayMAC  [6]byte // of an external router
-	allowReboot bool
-	progress    func(string)
+	testerHost string
+	gatewayMAC [6]byte // of an external router
+	rebooter   *rebooter
+	progress   func(string)
 }
 
 // ForDevice returns the builder for one of the lab's devices. It touches no machine.
 func ForDevice(lab *profiles.Lab, device profiles.Device, allowReboot bool, progress func(string)) (Builder, error) {
-	d := &labDevice{Device: device, testerHost: lab.Tester.Host, allowReboot: allowReboot, progress: progress}
+	d := &labDevice{Device: device, testerHost: lab.Tester.Host, rebooter: newRebooter(device, allowReboot, progress), progress: progress}
 	if len(d.TesterPorts) != 2 || !d.external() && len(d.Ports) != 2 {
 		return nil, Refusal{fmt.Errorf("%s: the tester and the router need two ports each", d.Label)}
 	}
@@ -63,15 +63,15 @@ func (d *labDevice) Changes(o Order) []string {
 	if !d.external() {
 		changes = append(changes, lend(d.Host, d.Ports, "set addresses, sysctls and routes"))
 	}
-	return changes
+	return append(changes, d.rebooter.changes(o.Boot)...)
 }
 
 func (d *labDevice) Open(ctx context.Context, o Order) (*Bed, error) {
 	if o.Routers != 1 {
 		return nil, errors.New("a device of a lab is one router")
 	}
-	if o.Boot.Kernel != "" || o.Boot.CPU != "" || o.Boot.Parameters() != "" {
-		return nil, fmt.Errorf("a real host runs the kernel that it has: %w", errors.ErrUnsupported)
+	if err := d.rebooter.bring(ctx, o.Boot); err != nil {
+		return nil, err
 	}
 	return build(func(b *Bed) error {
 		tester, router, err := d.claimHosts(ctx, b)
@@ -89,7 +89,7 @@ func (d *labDevice) Open(ctx context.Context, o Order) (*Bed, error) {
 	})
 }
 
-func (*labDevice) Close(context.Context) error { return nil }
+func (d *labDevice) Close(ctx context.Context) error { return d.rebooter.close(ctx) }
 
 // claimHosts has both machines' consent before either is changed.
 func (d *labDevice) claimHosts(ctx context.Context, b *Bed) (tester, router *Host, err error) {

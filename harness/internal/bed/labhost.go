@@ -26,6 +26,8 @@ type Host struct {
 	*agent.Client
 	name   string       // an ssh destination; empty for this machine
 	hangUp func() error // ends the stream, and waits for the agent to end
+
+	abandon func() error // the same, for a host over ssh that may be going down
 }
 
 // Connect starts an agent on an ssh destination, or on this machine if that is empty.
@@ -40,7 +42,7 @@ func Connect(ctx context.Context, name string) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Host{agent.NewClient(session.Stream(), session.Stderr), name, session.Close}, nil
+	return &Host{agent.NewClient(session.Stream(), session.Stderr), name, session.Close, session.Abandon}, nil
 }
 
 // connectLocally gives the agent a session of its own, beyond the reach of the

@@ -55,7 +55,7 @@ func Jump() error {
 }
 
 func jump() error {
-	if _, err := os.Stat("/run/systemd/system"); err != nil {
+	if !underSystemd() {
 		unix.Sync()
 		return os.NewSyscallError("reboot", unix.Reboot(unix.LINUX_REBOOT_CMD_KEXEC))
 	}
