@@ -37,6 +37,7 @@ type Order struct {
 	Boot    profiles.Boot
 	Routers int
 	MTU     int
+	Tuning  profiles.Tuning
 }
 
 // A Refusal is a fault in what the user asked for, or a lack of a machine, that

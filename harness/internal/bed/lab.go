@@ -59,7 +59,7 @@ func (d *labDevice) Changes(o Order) []string {
 		return fmt.Sprintf("on %s, move %s into a private network namespace, bring them up with MTU %d and %s there",
 			HostName(host), strings.Join(ports, " and "), o.MTU, use)
 	}
-	changes := []string{lend(d.testerHost, d.TesterPorts, "send frames")}
+	changes := append(d.tuningChanges(o.Tuning), lend(d.testerHost, d.TesterPorts, "send frames"))
 	if !d.external() {
 		changes = append(changes, lend(d.Host, d.Ports, "set addresses, sysctls and routes"))
 	}
@@ -76,6 +76,9 @@ func (d *labDevice) Open(ctx context.Context, o Order) (*Bed, error) {
 	return build(func(b *Bed) error {
 		tester, router, err := d.claimHosts(ctx, b)
 		if err != nil {
+			return err
+		}
+		if err := d.tune(ctx, tester, router, o.Tuning); err != nil {
 			return err
 		}
 		b.Routers = []*Router{{TesterTX: d.TesterPorts[0], TesterRX: d.TesterPorts[1], GatewayMAC: d.gatewayMAC}}
@@ -136,6 +139,8 @@ func (d *labDevice) openRouter(ctx context.Context, b *Bed, h *Host, o Order) er
 	if ingress.Veth || ingress.RXQueues == 1 {
 		b.Cores = 1
 	}
-	r.Agent, r.PID, err = h.isolate(ctx, d.Ports)
-	return err
+	if r.Agent, r.PID, err = h.isolate(ctx, d.Ports); err != nil {
+		return err
+	}
+	return d.pinIRQs(ctx, h, r.Agent, o)
 }

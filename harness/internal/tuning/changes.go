@@ -7,7 +7,7 @@ import (
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
-// Changes words what Apply would do, a line for each key.
+// Changes words what Apply and PinIRQs would do, a line for each key.
 func Changes(ports []string, t profiles.Tuning) []string {
 	var lines []string
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }

@@ -12,9 +12,9 @@ import (
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
-// Apply makes the changes through the editor, which can undo them, and verifies
-// each. The ports must be up, or they may have no interrupts yet. An error
-// begins with the key that could not be honoured.
+// Apply makes all changes but that of irq_cpus through the editor, which can
+// undo them, and verifies each. An error begins with the key that could not be
+// honoured.
 func Apply(editor *netconf.Editor, ports []string, t profiles.Tuning) error {
 	h := host{editor, machine.Local}
 	for _, port := range ports {
@@ -22,13 +22,16 @@ func Apply(editor *netconf.Editor, ports []string, t profiles.Tuning) error {
 			return err
 		}
 	}
-	// New queues come with new interrupts.
-	if len(t.IRQCPUs) > 0 {
-		if err := h.pinPorts(ports, t.IRQCPUs); err != nil {
-			return fmt.Errorf("tuning.irq_cpus: %w", err)
-		}
-	}
 	return h.tuneCPUs(t)
+}
+
+// PinIRQs does the rest. The ports may be in any namespace, but must have been
+// described after Apply and while up: interrupts come and go with queues.
+func PinIRQs(editor *netconf.Editor, ports []result.Port, cpus []int) error {
+	if err := (host{editor, machine.Local}).pinPorts(ports, cpus); err != nil {
+		return fmt.Errorf("tuning.irq_cpus: %w", err)
+	}
+	return nil
 }
 
 type host struct {
@@ -60,7 +63,7 @@ func (h host) tunePort(port string, t profiles.Tuning) error {
 	return nil
 }
 
-func (h host) pinPorts(names []string, cpus []int) error {
+func (h host) pinPorts(ports []result.Port, cpus []int) error {
 	use, err := h.root.CPUUse()
 	if err != nil {
 		return err
@@ -68,11 +71,7 @@ func (h host) pinPorts(names []string, cpus []int) error {
 	if use.Running("irqbalance") {
 		return errors.New("irqbalance would move the interrupts again; run: sudo systemctl stop irqbalance")
 	}
-	for _, name := range names {
-		port, err := machine.DescribePort(name)
-		if err != nil {
-			return err
-		}
+	for _, port := range ports {
 		if err := h.pin(port, cpus); err != nil {
 			return err
 		}

@@ -81,6 +81,21 @@ func TestWhatTheCPUsCannotDoNamesItsKey(t *testing.T) {
 	wantError(t, h.tuneCPUs(frequency), "use one of: 2400000 1900000")
 }
 
+func TestInterruptsThatCannotBePinned(t *testing.T) {
+	veth := []result.Port{{Name: "p0", Driver: "veth"}}
+	for program, want := range map[string]string{"irqbalance": "systemctl stop irqbalance", "sh": "p0 (veth) has no PCI interrupts"} {
+		h := fakeHost(t, map[string]string{
+			"proc/stat":   "cpu  1 1 1 1",
+			"proc/1/stat": "1 (" + program + ") S" + strings.Repeat(" 0", 49),
+			"proc/2/stat": "2 (fwdbench) S" + strings.Repeat(" 0", 49),
+		})
+		if err := os.Symlink("2", h.root.Path("proc/self")); err != nil {
+			t.Fatal(err)
+		}
+		wantError(t, h.pinPorts(veth, []int{0}), want)
+	}
+}
+
 func TestAValueThatDoesNotHoldIsAnError(t *testing.T) {
 	h := fakeHost(t, map[string]string{policy + "affected_cpus": "0", policy + "scaling_min_freq": "800000"})
 	if err := os.Symlink(os.DevNull, h.root.Path(policy, "scaling_max_freq")); err != nil {
@@ -114,7 +129,6 @@ func TestPortsAreTunedAndPutBack(t *testing.T) {
 			"tuning.rx_usecs: the driver of p0 cannot set":     {RXUsecs: new(0)},
 			"tuning.tx_usecs: the driver of p0 cannot set":     {TXUsecs: new(0)},
 			"tuning.pause_frames: the driver of p0 cannot set": {PauseFrames: new(false)},
-			"tuning.irq_cpus: p0 (veth) has no PCI interrupts": {IRQCPUs: []int{0}},
 		} {
 			wantError(t, Apply(&editor, ports, tuning), want)
 		}
