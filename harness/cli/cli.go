@@ -65,6 +65,7 @@ func rootCommand() *cobra.Command {
 		// one command a line, in alphabetical order
 		calibrateCommand(),
 		cleanCommand(),
+		doctorCommand(),
 		exportCommand(),
 		profilesCommand(),
 		routesCommand(),

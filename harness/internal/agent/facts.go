@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/fwdbench/fwdbench/harness/internal/doctor"
 	"github.com/fwdbench/fwdbench/harness/internal/machine"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
@@ -42,5 +43,15 @@ func (c *Client) CPUUse(ctx context.Context) (machine.CPUUse, error) {
 
 func (s *service) CPUUse(_ None, use *machine.CPUUse) (err error) {
 	*use, err = machine.Local.CPUUse(Name)
+	return err
+}
+
+// Examine returns what the agent's machine lacks for the role, and what adds noise.
+func (c *Client) Examine(ctx context.Context, role doctor.Role) ([]doctor.Finding, error) {
+	return call[[]doctor.Finding](ctx, c, "Examine", role)
+}
+
+func (s *service) Examine(role doctor.Role, findings *[]doctor.Finding) (err error) {
+	*findings, err = doctor.Examine(s.ctx, role)
 	return err
 }

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/doctor"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+func doctorCommand() *cobra.Command {
+	var labFile string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what this machine or a lab lacks, and what will add noise",
+		Long: `Doctor changes nothing. Each finding comes with its fix, and is one of:
+
+  missing  stops a run, and makes the exit status 1
+  limit    rules out some paths, beds or boots
+  noise    moves the figures`,
+		Example: `  fwdbench doctor
+  sudo fwdbench doctor --lab lab.yaml --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			roles := map[string]doctor.Role{"": doctor.Standalone()}
+			if cmd.Flags().Changed("lab") {
+				lab, err := profiles.LoadLab(labFile)
+				if err != nil {
+					return inputError{err}
+				}
+				roles = doctor.Roles(lab)
+			}
+			hosts, err := examineHosts(cmd.Context(), roles)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = printJSON(cmd.OutOrStdout(), hosts)
+			} else {
+				printExaminations(cmd.OutOrStdout(), hosts)
+			}
+			if err == nil && slices.ContainsFunc(hosts, examination.stopsRun) {
+				return exitStatus(exitFailed)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&labFile, "lab", "", "examine the hosts and ports of the lab in `FILE`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+type examination struct {
+	Host     string           `json:"host"` // empty for this machine
+	Findings []doctor.Finding `json:"findings"`
+}
+
+func (e examination) stopsRun() bool {
+	return slices.ContainsFunc(e.Findings, func(f doctor.Finding) bool { return f.Level == doctor.Missing })
+}
+
+// examineHosts goes on past a host that cannot be reached.
+func examineHosts(ctx context.Context, roles map[string]doctor.Role) ([]examination, error) {
+	var all []examination
+	for _, host := range slices.Sorted(maps.Keys(roles)) {
+		findings, err := examineHost(ctx, host, roles[host])
+		if err != nil && (host == "" || ctx.Err() != nil) {
+			return nil, err
+		}
+		if err != nil {
+			findings = []doctor.Finding{{
+				Check: "connection", Level: doctor.Missing, Problem: err.Error(),
+				Fix: "make this work without a prompt, or log in as root: ssh " + shellQuote(host) + " sudo -n true",
+			}}
+		}
+		all = append(all, examination{host, findings})
+	}
+	return all, nil
+}
+
+func examineHost(ctx context.Context, host string, role doctor.Role) ([]doctor.Finding, error) {
+	if host == "" {
+		return doctor.Examine(ctx, role)
+	}
+	h, err := bed.Connect(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	findings, err := h.Examine(ctx, role)
+	return findings, errors.Join(err, h.Close())
+}
+
+func printExaminations(w io.Writer, hosts []examination) {
+	const margin = "\n           "
+	for i, host := range hosts {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		fmt.Fprintln(w, bed.HostName(host.Host))
+		var passed []string
+		for _, f := range host.Findings {
+			if f.Level == doctor.OK {
+				passed = append(passed, f.Check)
+				continue
+			}
+			text := f.Check + ": " + strings.TrimSpace(f.Problem)
+			if f.Fix != "" {
+				text += "\nfix: " + f.Fix
+			}
+			fmt.Fprintf(w, "  %-8s %s\n", f.Level, strings.ReplaceAll(text, "\n", margin))
+		}
+		if passed != nil {
+			fmt.Fprintf(w, "  %-8s %s\n", doctor.OK, strings.Join(passed, ", "))
+		}
+	}
+}

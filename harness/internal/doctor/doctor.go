@@ -1,0 +1,93 @@
+// Package doctor finds what a machine lacks for a run and what will add noise
+// to it. It changes nothing.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fwdbench/fwdbench/harness/internal/machine"
+)
+
+// A Level says how much a finding matters.
+type Level string
+
+// The levels, the gravest first.
+const (
+	Missing Level = "missing" // stops a run
+	Limit   Level = "limit"   // rules out some paths, beds or boots
+	Noise   Level = "noise"   // moves the figures
+	OK      Level = "ok"
+)
+
+// A Finding is the outcome of one check. What cannot be checked gives none.
+type Finding struct {
+	Check   string `json:"check"`
+	Level   Level  `json:"level"`
+	Problem string `json:"problem,omitempty"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+// A Role is what a machine is to do.
+type Role struct {
+	Measures bool     // as a tester or a router
+	Ports    []string // that it lends
+	Reboots  bool
+	Guests   bool
+	SSH      Level // how grave it is to have no client; empty if none is needed
+}
+
+// Standalone is the role of a machine that is in no lab.
+func Standalone() Role { return Role{Measures: true, Reboots: true, Guests: true, SSH: Limit} }
+
+// Examine checks the machine that it runs on, and returns the gravest finding first.
+func Examine(ctx context.Context, role Role) ([]Finding, error) {
+	e := &exam{root: machine.Local}
+	if role.Measures {
+		m, err := machine.Describe()
+		if err != nil {
+			return nil, err
+		}
+		if err := e.load(ctx); err != nil {
+			return nil, err
+		}
+		e.privileges(len(role.Ports) > 0)
+		e.bpf()
+		e.kernel(m)
+		e.cpus(m)
+		e.conntrack()
+		e.journals()
+	}
+	for _, port := range role.Ports {
+		e.port(port)
+	}
+	if role.Reboots {
+		e.kexec()
+	}
+	if role.Guests {
+		e.guests()
+	}
+	if role.SSH != "" {
+		e.ssh(role.SSH)
+	}
+	order := []Level{Missing, Limit, Noise, OK}
+	slices.SortStableFunc(e.findings, func(a, b Finding) int { return slices.Index(order, a.Level) - slices.Index(order, b.Level) })
+	return e.findings, nil
+}
+
+type exam struct {
+	root     machine.Root
+	findings []Finding
+}
+
+// check notes the finding if faulty, and otherwise that its check passed.
+func (e *exam) check(faulty bool, f Finding) {
+	if !faulty {
+		f = Finding{Check: f.Check, Level: OK}
+	}
+	e.findings = append(e.findings, f)
+}
+
+// write words a command that sets files, which may be given by a pattern.
+func write(value, files string) string { return fmt.Sprintf("echo %s | sudo tee %s", value, files) }
