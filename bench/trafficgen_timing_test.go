@@ -157,7 +157,7 @@ func BenchmarkKernelAgainstItself(b *testing.B) {
 // medianDifference is one round: new sockets, and both routers probed in turn.
 func medianDifference(b *testing.B, one, other trafficgen.Config) float64 {
 	gens := []*trafficgen.Generator{openGenerator(b, one), openGenerator(b, other)}
-	results, err := trafficgen.Interleave(b.Context(), trafficgen.Plan{Probes: 2048, ProbeRate: 50_000}, 64, gens...)
+	results, err := trafficgen.Interleave(b.Context(), trafficgen.Plan{Probes: 4096, ProbeRate: 100_000}, 64, gens...)
 	if err != nil {
 		b.Fatal(err)
 	}

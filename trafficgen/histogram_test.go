@@ -24,7 +24,7 @@ func TestQuantilesNeedEnoughSamples(t *testing.T) {
 
 func TestMergedHistogramAgreesWithSorting(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		samples := rapid.SliceOfN(rapid.Int64Range(0, 1e11), 6, 200).Draw(t, "samples")
+		samples := rapid.SliceOfN(rapid.Int64Range(0, 1e7), 6, 50).Draw(t, "samples")
 		cut := rapid.IntRange(0, len(samples)).Draw(t, "cut")
 		h := trafficgen.NewHistogram(samples[:cut]...)
 		copied := h

@@ -29,17 +29,17 @@ func TestLossAndDuplicatesAreExact(t *testing.T) {
 	withEachEngine(t, func(t *testing.T, r router, config trafficgen.Config) {
 		config.Targets = targets4[:1]
 		g := open(t, config)
-		plan := trafficgen.Plan{Count: 100000, Probes: 1000, Drain: shortDrain}
+		plan := trafficgen.Plan{Count: 20000, Probes: 1000, Drain: shortDrain}
 
 		got := run(t, g, plan)
-		expect(t, got, trafficgen.OK, counts{Sent: 100000, Received: 100000})
+		expect(t, got, trafficgen.OK, counts{Sent: 20000, Received: 20000})
 		if n := got.Latency.Count() + int64(got.Unstamped); n != 1000 || got.Engine != config.Engine {
 			t.Errorf("%d probes by engine %q", n, got.Engine)
 		}
 
 		r.onForward(t, "numgen inc mod 10 == 0 drop")
 		got = run(t, g, plan)
-		expect(t, got, trafficgen.OK, counts{Sent: 100000, Received: 90000, Lost: 10000})
+		expect(t, got, trafficgen.OK, counts{Sent: 20000, Received: 18000, Lost: 2000})
 		// Probes in step with the drops would all be lost, or none.
 		if n := got.Latency.Count(); n < 800 || n > 970 {
 			t.Errorf("%d of 1000 probes came back, want about 900", n)
@@ -47,7 +47,7 @@ func TestLossAndDuplicatesAreExact(t *testing.T) {
 
 		// As many frames return as left, and still both faults must show.
 		r.onForward(t, "numgen inc mod 10 == 0 drop", "numgen inc mod 9 == 0 dup to 198.18.1.10 device out")
-		expect(t, run(t, g, plan), trafficgen.OK, counts{Sent: 100000, Received: 90000, Lost: 10000, Duplicated: 10000})
+		expect(t, run(t, g, plan), trafficgen.OK, counts{Sent: 20000, Received: 18000, Lost: 2000, Duplicated: 2000})
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -64,6 +65,25 @@ func TestUnchangedTTLIsAFindingOnly(t *testing.T) {
 		expect(t, got, trafficgen.OK, counts{Sent: 50, Received: 50, TTLUnchanged: 50})
 		if _, ok := got.Latency.Quantile(0.5); !ok {
 			t.Error("no latency")
+		}
+	})
+}
+
+func TestFirstOfTwoDepartureStampsCounts(t *testing.T) {
+	withRouter(t, func(t *testing.T, r router) {
+		testenv.NeedPrograms(t, "nft")
+		// Redirected before the stack disowns it, a probe is stamped again as it leaves
+		// the router. The rules before that take well over a nanosecond each.
+		r.shell(t, `nft -f - <<-END
+			table netdev test { chain slow { type filter hook ingress device in priority 0
+			`+strings.Repeat("counter\n", 5000)+`ip version 4 fwd to out; }; }
+			END`)
+		config := r.config()
+		config.Targets = []trafficgen.Target{{Addr: targets4[0].Addr}}
+		got := run(t, open(t, config), trafficgen.Plan{Probes: 100})
+		expect(t, got, trafficgen.OK, counts{Sent: 100, Received: 100, TTLUnchanged: 100})
+		if median, _ := got.Latency.Quantile(0.5); median < 5000 {
+			t.Errorf("median %d ns leaves out the router", median)
 		}
 	})
 }

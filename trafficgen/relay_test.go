@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -83,10 +84,12 @@ func ipv4Socket(t *testing.T, port string) *os.File {
 func TestDelayedLinkReadsItsDelay(t *testing.T) {
 	withRouter(t, func(t *testing.T, r router) {
 		const n, delay = 11, 5 * time.Millisecond
-		// On a busy machine the relay oversleeps, so it says how long it really took.
+		// On a busy machine the relay runs late, so it says how long it really took.
 		held := make(chan int64, n)
 		g := open(t, relayed(t, r, func(_ int, frame []byte, arrived time.Time, send func([]byte)) {
-			time.Sleep(time.Until(arrived.Add(delay)))
+			for time.Since(arrived) < delay {
+				runtime.Gosched()
+			}
 			send(frame)
 			held <- int64(time.Since(arrived))
 		}))

@@ -27,13 +27,13 @@ func (f *testerFlags) register(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.StringVar(&f.config.TX, "tx", "", "the `port` to send on (required)")
 	flags.StringVar(&f.config.RX, "rx", "", "the `port` that frames come back to (default: the same)")
-	flags.StringVar((*string)(&f.config.Engine), "engine", string(trafficgen.Packet), "how to send load: `packet|xdp`")
+	flags.StringVar((*string)(&f.config.Engine), "engine", string(trafficgen.Packet), "`name` of the way to send load: packet (AF_PACKET) or xdp (AF_XDP)")
 	flags.IntVar(&f.config.Queues, "queues", 1, "sending threads, each on a CPU of its own")
 	flags.IntSliceVar(&f.plan.CPUs, "cpus", nil, "the threads' CPUs (default: from the last one down)")
 	flags.IntVar(&f.config.FrameSize, "frame-size", 0, "`bytes` with FCS (default: 64 for IPv4, 78 for IPv6)")
 	flags.BoolVar(&f.config.IMIX, "imix", false, "mix frames of 64, 570 and 1518 bytes as 7:4:1")
 	flags.IntVar(&f.config.Flows, "flows", 1, "UDP source ports to cycle through, for RSS")
-	flags.StringVar((*string)(&f.config.Timestamps), "timestamps", "", "`hardware|software` (default: hardware where both ports have it)")
+	flags.StringVar((*string)(&f.config.Timestamps), "timestamps", "", "`source` of timestamps: hardware or software (default: hardware where both ports have it)")
 	flags.BoolVar(&f.config.Force, "force", false, "use a port even if it carries this host's addresses or default route")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 }
