@@ -13,6 +13,7 @@ const (
 	// rebootTimeout lets a server panic, and come back through its firmware.
 	rebootTimeout = 15 * time.Minute
 	redialPause   = 2 * time.Second
+	reportEvery   = time.Minute
 )
 
 // reach connects to the host and reads its boot. It first waits out a reboot,
@@ -23,6 +24,7 @@ func (r *rebooter) reach(ctx context.Context) (*Host, kexec.Boot, error) {
 	}
 	waiting, cancel := context.WithTimeout(ctx, rebootTimeout)
 	defer cancel()
+	report := time.Tick(reportEvery)
 	var latest error
 	for waiting.Err() == nil {
 		h, boot, err := r.connect(waiting)
@@ -36,6 +38,8 @@ func (r *rebooter) reach(ctx context.Context) (*Host, kexec.Boot, error) {
 		select {
 		case <-waiting.Done():
 		case <-time.After(redialPause):
+		case <-report: // it may be up, and refusing us
+			r.progress(fmt.Sprintf("still waiting for %s: %v", r.device.Host, latest))
 		}
 	}
 	if ctx.Err() != nil {

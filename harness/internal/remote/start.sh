@@ -24,7 +24,7 @@
 	done
 	[ -n "$dir" ] || fail "no program can be run from ${TMPDIR:-/tmp}, /var/tmp or $HOME"
 
-	say "platform $(uname -s) $(uname -m)"
+	say "platform $(uname -s -m)"
 	read -r size || exit 1
 	head -c "$size" >"$agent" && [ "$(wc -c <"$agent")" -eq "$size" ] || fail "the agent could not be copied to $parent"
 

@@ -1,0 +1,114 @@
+package remote
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/fwdbench/fwdbench/internal/testenv"
+)
+
+// addUser lets "lab" log in, by mounts that only the test sees.
+func addUser(t *testing.T, shell, sudoers string) {
+	t.Helper()
+	testenv.NeedPrograms(t, shell, "sudo")
+	testenv.Shell(t, fmt.Sprintf(`
+		cd %[1]q
+		{ cat /etc/passwd; echo "lab:x:54321:54321::/:$(command -v %[2]s)"; } >passwd
+		echo 'lab:*:20000::::::' >shadow
+		printf 'Defaults !fqdn, !syslog\n%[3]s\n' >sudoers
+		for file in *; do mount --bind $file /etc/$file; done`, t.TempDir(), shell, sudoers))
+}
+
+func wantDialError(t *testing.T, host string, wants ...string) {
+	t.Helper()
+	_, err := Dial(t.Context(), host)
+	for _, want := range wants {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestSudoUnderNoisyLoginShells(t *testing.T) {
+	for shell, startup := range map[string]string{"bash": ".bashrc", "tcsh": ".cshrc"} {
+		t.Run(shell, func(t *testing.T) {
+			testenv.Isolate(t, func(t *testing.T) {
+				addUser(t, shell, "lab ALL=(ALL) NOPASSWD: ALL")
+				host := farHost(t)
+				noise := fmt.Sprintf("echo Welcome\ntouch %s/greeted\nprintf 'no newline'\n", host.Home)
+				if err := os.WriteFile(filepath.Join(host.Home, startup), []byte(noise), 0o644); err != nil {
+					t.Fatal(err)
+				}
+				wantUndone(t, raisePort(t, "lab@"+address))
+				wantEmpty(t, host.Temp)
+				if _, err := os.Stat(filepath.Join(host.Home, "greeted")); err != nil {
+					t.Errorf("the shell made no noise: %v", err)
+				}
+			})
+		})
+	}
+}
+
+func TestSudoThatWantsAPassword(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		addUser(t, "sh", "lab ALL=(ALL) ALL")
+		host := farHost(t)
+		wantDialError(t, "lab@"+address, "sudo wants a password of lab", "NOPASSWD")
+		wantEmpty(t, host.Temp)
+	})
+}
+
+func TestRefusedLoginQuotesSSH(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		farHost(t)
+		wantDialError(t, "stranger@"+address, "Permission denied")
+	})
+}
+
+func TestTemporaryDirectoryThatRunsNothing(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		host := farHost(t)
+		// The server's mounts are its own.
+		testenv.Shell(t, `nsenter --mount --target "$(ip netns pids far)" sh -ec '
+			mount -t tmpfs -o noexec tmpfs `+host.Temp+`
+			mount -t tmpfs -o noexec tmpfs /var/tmp'`)
+		wantUndone(t, raisePort(t, address))
+		wantEmpty(t, host.Home)
+	})
+}
+
+// pretend puts a script in the place of a program, for the sessions of a host.
+func pretend(t *testing.T, host testenv.SSHHost, program, script string) {
+	t.Helper()
+	testenv.Shell(t, fmt.Sprintf(`
+		cd %s
+		printf '#!/bin/sh\n%%s\n' '%s' >%s
+		chmod +x %[3]s
+		echo 'PATH=$HOME:$PATH' >.bashrc`, host.Home, script, program))
+}
+
+func TestOtherArchitectureNeedsItsBuild(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		platform, arch := "Linux aarch64", "arm64"
+		if runtime.GOARCH == arch {
+			platform, arch = "Linux x86_64", "amd64"
+		}
+		host := farHost(t)
+		pretend(t, host, "uname", "echo "+platform)
+		wantDialError(t, address, "CGO_ENABLED=0 GOARCH="+arch+" go build -o ", "/fwdbench-"+arch+" .")
+		wantEmpty(t, host.Temp)
+	})
+}
+
+func TestShortCopyIsNotRun(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		host := farHost(t)
+		pretend(t, host, "head", "/usr/bin/head -c 1000")
+		wantDialError(t, address, "could not be copied")
+		wantEmpty(t, host.Temp)
+	})
+}
