@@ -85,7 +85,7 @@ func TestXDPThatPassesFramesUpIsInvalid(t *testing.T) {
 	}
 }
 
-// replaceXDP puts a program that passes every frame into an agent's attachment.
+// replaceXDP puts a program that passes every frame into an agent's attachments.
 func replaceXDP(t *testing.T, agent int) {
 	t.Helper()
 	const xdpPass = 2
@@ -98,6 +98,7 @@ func replaceXDP(t *testing.T, agent int) {
 	}
 	defer pass.Close()
 
+	replaced := false
 	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", agent))
 	for _, file := range files {
 		info, _ := os.ReadFile(file)
@@ -111,10 +112,12 @@ func replaceXDP(t *testing.T, agent int) {
 			if err := attached.Update(pass); err != nil {
 				t.Fatal(err)
 			}
-			return
+			replaced = true
 		}
 	}
-	t.Fatal("the agent holds no XDP attachment")
+	if !replaced {
+		t.Fatal("the agent holds no XDP attachment")
+	}
 }
 
 func TestRouterThatMisbehaves(t *testing.T) {

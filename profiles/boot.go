@@ -99,7 +99,7 @@ func bootBlock(block *yaml.Node) (Boot, error) {
 var (
 	kernelRelease = regexp.MustCompile(`^\d+\.\d+[\w.+~-]*$`)
 	modelName     = regexp.MustCompile(`^\w[\w.,=+-]*$`)
-	parameter     = regexp.MustCompile(`^(no[\w-]+|[\w.-]+=[\w.,:+-]+)$`)
+	parameter     = regexp.MustCompile(`^(no[\w-]+|[\w.-]+=[\w.,:/+-]+)$`)
 )
 
 func kernelName(s string) (string, error) {

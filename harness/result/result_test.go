@@ -10,6 +10,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -204,5 +205,33 @@ func TestRunIsNeverOverwritten(t *testing.T) {
 	}
 	if run, err := Read(dir); err != nil || len(run.Trials) != 2 {
 		t.Errorf("afterwards: %v", err)
+	}
+}
+
+func TestSettingThatChangedNothingHasNoCost(t *testing.T) {
+	run := &Run{Tables: []Table{{Name: "big", IPv4: 1000}}}
+	for i, boot := range []struct{ setting, srso string }{
+		{"default", "Mitigation: Safe RET"},
+		{"spec_rstack_overflow=off", "Vulnerable"},
+		{"mds=off", "Mitigation: Safe RET"},
+	} {
+		run.Boots = append(run.Boots, Boot{
+			Asked: profiles.Boot{Mitigations: boot.setting}, Counted: true,
+			Machine: Machine{Vulnerabilities: map[string]string{"spec_rstack_overflow": boot.srso, "mds": "Not affected"}},
+		})
+		run.Cells = append(run.Cells, Cell{Name: boot.setting, Boot: i, Measure: Latency, Table: "big", Path: "kernel", Family: 4})
+	}
+	addRounds(run, "default", 300, 300, 300, 300, 300, 300)
+	addRounds(run, "spec_rstack_overflow=off", 280, 280, 280, 280, 279, 283)
+	addRounds(run, "mds=off", 300, 300, 300, 300, 300, 300)
+
+	for cell, want := range map[string]string{
+		"spec_rstack_overflow=off": "20 17 21 -20 instructions [spec_rstack_overflow] [] ",
+		"mds=off":                  "null null null null instructions [] [spec_rstack_overflow] " + changedNothing,
+	} {
+		r := rowOf(t, run, cell, "mitigation_cost")
+		if got := fmt.Sprintf("%s %s %v %v %s", figures(r.Value, r.Low, r.High, r.Delta), r.Unit, r.SwitchedOff, r.StillOn, r.Reason); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", cell, got, want)
+		}
 	}
 }

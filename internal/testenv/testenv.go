@@ -86,3 +86,11 @@ func Binary(t testing.TB) string {
 	}
 	return path
 }
+
+// NeedAllKernels skips a test that "make test" leaves to "make test-kernels".
+func NeedAllKernels(t testing.TB) {
+	t.Helper()
+	if os.Getenv("FWDBENCH_ALL_KERNELS") == "" {
+		t.Skip("run by make test-kernels")
+	}
+}
