@@ -54,6 +54,9 @@ func (r *runner) listDevices() (devices []*device, err error) {
 
 func (r *runner) profileDevice() ([]*device, error) {
 	p := &r.profile
+	if keys := p.Tuning.HostKeys(); keys != nil {
+		return nil, fmt.Errorf("%s: %s: only a lab's hosts are tuned; remove that or give a lab", p.Name, strings.Join(keys, ", "))
+	}
 	d := &device{label: cmp.Or(p.Bed.Device, "veth"), builder: bed.Namespaces{}, paths: p.Paths}
 	if p.Bed.Kind == "vm" {
 		d.builder = bed.NewVM(p)
@@ -113,7 +116,7 @@ func (b *boot) seats(cells []*cell) [][]*cell {
 
 func (r *runner) order(b *boot, routers int) bed.Order {
 	const ethernetOverhead = 18
-	return bed.Order{Boot: b.Boot, Routers: routers, MTU: max(1500, slices.Max(r.profile.FrameSizes)-ethernetOverhead)}
+	return bed.Order{Boot: b.Boot, Routers: routers, Tuning: r.profile.Tuning, MTU: max(1500, slices.Max(r.profile.FrameSizes)-ethernetOverhead)}
 }
 
 // groupBy keeps the order in which keys first appear, and that within each group.

@@ -49,6 +49,12 @@ func (v *visit) takeFacts(ctx context.Context) (err error) {
 		if now.Machine, err = router.Agent.Describe(ctx); err != nil {
 			return err
 		}
+		if now.Ports, err = router.Agent.DescribePorts(ctx, router.Ports.Ingress, router.Ports.Egress); err != nil {
+			return err
+		}
+	}
+	if now.TesterPorts, err = v.bed.Tester.DescribePorts(ctx, router.TesterTX, router.TesterRX); err != nil {
+		return err
 	}
 	if now.Bed == "vm" {
 		if now.Host, err = os.Hostname(); err != nil {

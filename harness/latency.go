@@ -91,6 +91,9 @@ func (v *visit) probe(ctx context.Context, s sitting, probes int, targets func(*
 		Plan:  trafficgen.Plan{Probes: probes, ProbeRate: float64(v.profile.ProbeRate)},
 		Block: block,
 	}
+	if cpu := v.profile.Tuning.TesterCPU; cpu != nil {
+		request.Plan.CPUs = []int{*cpu}
+	}
 	for _, c := range s {
 		config := trafficgen.Config{
 			TX: c.station.TesterTX, RX: c.station.TesterRX, Gateway: c.station.device.MAC,

@@ -24,8 +24,9 @@ type table struct {
 func openTables(p *profiles.Profile, replacement string) ([]*table, error) {
 	specs := slices.Clone(p.Tables)
 	sources := make([]*routes.Table, len(specs))
+	stats := make([]routes.Stats, len(specs))
 	open := func(i int) (err error) {
-		sources[i], _, err = routes.Open(specs[i], uint64(p.Seed))
+		sources[i], stats[i], err = routes.Open(specs[i], uint64(p.Seed))
 		return err
 	}
 
@@ -54,6 +55,7 @@ func openTables(p *profiles.Profile, replacement string) ([]*table, error) {
 	tables := make([]*table, len(specs))
 	for i, spec := range specs {
 		tables[i] = newTable(tableName(spec, specs), sources[i], p)
+		tables[i].Notes = stats[i].Notes
 		if size(tables[i].routes) == 0 {
 			return nil, fmt.Errorf("%s has no route to measure in families %v%s; choose another table or other families",
 				spec, p.Families, strings.Join(append([]string{""}, tables[i].LeftOut...), "; left out: "))

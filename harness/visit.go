@@ -31,7 +31,11 @@ func (r *runner) visit(ctx context.Context, b *boot, first, last int) (err error
 	if err := v.open(ctx); err != nil {
 		return err
 	}
-	return v.measure(ctx)
+	before := v.readCPUs(ctx)
+	if err := v.measure(ctx); err != nil {
+		return err
+	}
+	return v.recordCompetition(before, v.readCPUs(ctx))
 }
 
 // open builds the bed, ends the cells that it cannot measure, and installs the

@@ -34,6 +34,7 @@ type Table struct {
 	IPv4     int      `json:"ipv4"`
 	IPv6     int      `json:"ipv6"`
 	LeftOut  []string `json:"left_out,omitempty"` // routes of the source that must not be loaded, and why
+	Notes    []string `json:"notes,omitempty"`    // what its reader passed over
 }
 
 // A Boot is a device with one kernel, CPU and mitigation setting.
@@ -46,10 +47,16 @@ type Boot struct {
 
 	// The rest is known once it has booted.
 	Machine
-	Driver   string  `json:"driver"`
-	Firmware string  `json:"firmware"`
-	Cores    int     `json:"cores"` // that forward; 0 if not known
-	Tester   Machine `json:"tester"`
+	Driver      string  `json:"driver"`
+	Firmware    string  `json:"firmware"`
+	Cores       int     `json:"cores"` // that forward; 0 if not known
+	Ports       []Port  `json:"ports,omitempty"`
+	Tester      Machine `json:"tester"`
+	TesterPorts []Port  `json:"tester_ports,omitempty"`
+
+	// CompetingCPU is the share of CPU time, from 0 to 1, that went to other
+	// programs during the trials: the highest of the machines and of the visits.
+	CompetingCPU *float64 `json:"competing_cpu"`
 
 	// Calibration is the tester with no router in the way, where the bed allows that.
 	Calibration *trafficgen.Calibration `json:"calibration,omitempty"`

@@ -17,8 +17,17 @@ func (p *page) addWarnings(run *result.Run, rows []result.Row) {
 		case boot.Driver == "veth":
 			p.warn("The ports are veths: these figures are this kernel's and this CPU's, and say nothing about a NIC.")
 		}
+		if busy := boot.CompetingCPU; busy != nil && *busy > 0.1 && !boot.Counted {
+			p.warn("Other programs took over a tenth of the CPU time during the trials; 'fwdbench doctor' looks for noise.")
+		}
+		if boot.Asked.Parameters() != "" && boot.NoKernelLog != "" {
+			p.warn("The kernel's log could not be read, so a setting that it ignored may have gone unseen: %s.", boot.NoKernelLog)
+		}
 	}
 	for _, t := range run.Tables {
+		for _, note := range t.Notes {
+			p.warn("%s: %s.", t.Name, note)
+		}
 		for _, why := range t.LeftOut {
 			p.warn("Left out of %s: %s.", t.Name, why)
 		}
