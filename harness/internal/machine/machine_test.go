@@ -69,8 +69,8 @@ func TestKernelLogIsThereOrExplained(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	hasCmdline := slices.ContainsFunc(m.KernelLog, func(l string) bool { return strings.HasPrefix(l, "Kernel command line:") })
-	if hasCmdline == (m.NoKernelLog != "") {
+	hasBanner := slices.ContainsFunc(m.KernelLog, func(l string) bool { return strings.HasPrefix(l, "Linux version") })
+	if hasBanner == (m.NoKernelLog != "") {
 		t.Errorf("log %q, missing because %q", m.KernelLog, m.NoKernelLog)
 	}
 }

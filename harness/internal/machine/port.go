@@ -57,7 +57,7 @@ func told(s string) string {
 	if strings.EqualFold(s, "N/A") {
 		return ""
 	}
-	return s
+	return strings.TrimSpace(s)
 }
 
 func (r Root) numaNode(bus string) *int {

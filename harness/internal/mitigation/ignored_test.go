@@ -57,7 +57,7 @@ func TestIgnored(t *testing.T) {
 		cmdline := cmp.Or(c.cmdline, "quiet "+c.setting)
 		var log []string
 		if c.log != "" {
-			log = Excerpt(strings.Split(commandLine+" "+cmdline+"\n"+c.log, "\n"))
+			log = Excerpt(strings.Split(banner+"\n"+c.log, "\n"))
 		}
 		got := Ignored(c.setting, cmdline, cmp.Or(c.release, "6.1.0"), log)
 		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
@@ -67,7 +67,7 @@ func TestIgnored(t *testing.T) {
 }
 
 func TestExcerpt(t *testing.T) {
-	log := []string{"Kernel command line: ro", "Spectre V2 : Mitigation: Retpolines", "eth0: link up"}
+	log := []string{"Linux version 6.1.0", "Spectre V2 : Mitigation: Retpolines", "eth0: link up"}
 	if got := Excerpt(log); !slices.Equal(got, log[:2]) {
 		t.Errorf("kept %q", got)
 	}

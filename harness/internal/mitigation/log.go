@@ -8,7 +8,7 @@ import (
 
 // How the kernel's messages begin.
 const (
-	commandLine     = "Kernel command line:"
+	banner          = "Linux version " // before any parameter is parsed
 	malformedOption = "Malformed early option "
 	armBanner       = "Booting Linux on physical CPU"
 	initList        = "  with " // arguments, or environment
@@ -25,15 +25,14 @@ var (
 // mitigations. It returns nil if the log no longer reaches back to the boot,
 // for then the lack of a complaint proves nothing.
 func Excerpt(log []string) []string {
-	// Parameters are parsed right after this message.
-	if !slices.ContainsFunc(log, func(line string) bool { return strings.HasPrefix(line, commandLine) }) {
+	if !slices.ContainsFunc(log, func(line string) bool { return strings.HasPrefix(line, banner) }) {
 		return nil
 	}
 	var kept []string
 	inInitList := false
 	for _, line := range log {
 		inInitList = strings.HasPrefix(line, initList) || inInitList && strings.HasPrefix(line, initItem)
-		if inInitList || hasAnyPrefix(line, commandLine, malformedOption, armBanner) ||
+		if inInitList || hasAnyPrefix(line, banner, malformedOption, armBanner) ||
 			unknownParameters.MatchString(line) || aboutMitigations.MatchString(line) {
 			if !slices.Contains(kept, line) {
 				kept = append(kept, line)
