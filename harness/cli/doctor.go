@@ -112,10 +112,7 @@ func printExaminations(w io.Writer, hosts []examination) {
 				passed = append(passed, f.Check)
 				continue
 			}
-			text := f.Check + ": " + strings.TrimSpace(f.Problem)
-			if f.Fix != "" {
-				text += "\nfix: " + f.Fix
-			}
+			text := f.Check + ": " + strings.TrimSpace(f.Problem) + "\nfix: " + f.Fix
 			fmt.Fprintf(w, "  %-8s %s\n", f.Level, strings.ReplaceAll(text, "\n", margin))
 		}
 		if passed != nil {

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -104,7 +105,7 @@ func (e *exam) guests() {
 	if err != nil {
 		return
 	}
-	e.checkError("guest images", Limit, guest.CanPrepare())
+	e.checkError("guest images", Limit, guest.CanPrepare(), "run 'fwdbench vm prepare' on Debian and copy its cache here")
 
 	fix := "switch virtualization on in the firmware or the hypervisor, or set count_instructions: true in the profile"
 	if errors.Is(unix.Access("/dev/kvm", unix.R_OK|unix.W_OK), unix.EACCES) {
@@ -118,8 +119,8 @@ func (e *exam) ssh(level Level) {
 	e.check(err != nil, Finding{"ssh", level, "there is no ssh to reach other hosts with", "sudo apt-get install openssh-client"})
 }
 
-// checkError is for errors that end with their fix, after a semicolon.
-func (e *exam) checkError(check string, level Level, err error) {
+// checkError takes the fix from the error, which may end with one after a semicolon.
+func (e *exam) checkError(check string, level Level, err error, otherwise string) {
 	problem, fix, _ := strings.Cut(fmt.Sprint(err), "; ")
-	e.check(err != nil, Finding{check, level, problem, fix})
+	e.check(err != nil, Finding{check, level, problem, cmp.Or(fix, otherwise)})
 }

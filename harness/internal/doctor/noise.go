@@ -94,7 +94,7 @@ func (e *exam) conntrack() {
 }
 
 func (e *exam) port(name string) {
-	e.checkError("port "+name, Missing, netconf.CheckSpare(name))
+	e.checkError("port "+name, Missing, netconf.CheckSpare(name), "name an Ethernet port that 'ip link' shows on this host")
 	if port, err := machine.DescribePort(name); err == nil { // else said just now
 		e.portSettings(port)
 	}
