@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -10,7 +12,21 @@ import (
 )
 
 func vmCommand() *cobra.Command {
-	return group("vm", "Manage guest images", vmPrepareCommand())
+	return group("vm", "Manage guest images", vmPrepareCommand(), vmConfigCommand())
+}
+
+func vmConfigCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "config",
+		Short: "Print the kernel options that a guest needs",
+		Example: `  make tinyconfig && fwdbench vm config >> .config && make olddefconfig && make
+  fwdbench vm prepare --kernel .`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprint(cmd.OutOrStdout(), guest.KernelConfig)
+			return err
+		},
+	}
 }
 
 func vmPrepareCommand() *cobra.Command {
@@ -20,15 +36,17 @@ func vmPrepareCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "prepare",
-		Short: "Build a guest image from Debian's kernel packages",
+		Short: "Build a guest image from a Debian kernel or your own",
 		Long: `Prepare downloads a Debian kernel, builds the rocker and netdevsim drivers and
 the lookup module for it, and caches the result. A run that needs a guest does
-the same by itself; once cached, neither needs the network.
+the same by itself; once cached, neither needs the network. The kernel may also
+be an image or a build tree of your own: see "fwdbench vm config".
 
 It needs no root and installs nothing. The cache is $FWDBENCH_CACHE, or else
 ~/.cache/fwdbench.`,
 		Example: `  fwdbench vm prepare
-  fwdbench vm prepare --kernel 6.12 --refresh`,
+  fwdbench vm prepare --kernel 7.3 --refresh
+  fwdbench vm prepare --kernel ~/src/net-next`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			opts.Progress = func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), step) }
@@ -41,11 +59,14 @@ It needs no root and installs nothing. The cache is $FWDBENCH_CACHE, or else
 			case asJSON:
 				return printJSON(cmd.OutOrStdout(), img)
 			}
+			for _, name := range slices.Sorted(maps.Keys(img.Lacks)) {
+				fmt.Fprintf(cmd.ErrOrStderr(), "the kernel has no %s: %s\n", name, img.Lacks[name])
+			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Linux %s is ready in %s\n", img.Release, img.Dir)
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&opts.Kernel, "kernel", "", "kernel `series`, such as 6.12 (default: that of Debian's linux-image-amd64)")
+	cmd.Flags().StringVar(&opts.Kernel, "kernel", "", "a Debian `series` from 5.10 on, or the path of an image or a build tree (default: the series of this Debian release)")
 	cmd.Flags().BoolVar(&opts.Refresh, "refresh", false, "look for a newer build than the cached one")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd

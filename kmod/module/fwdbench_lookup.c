@@ -10,6 +10,7 @@
 
 #include <linux/capability.h>
 #include <linux/fs.h>
+#include <linux/ipv6.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/nsproxy.h>
@@ -19,7 +20,12 @@
 #include <linux/uaccess.h>
 #include <net/ip6_fib.h>
 #include <net/ip_fib.h>
+
+/* Kernels export either fib6_lookup() or, where IPv6 can be a module, a stub. */
+#if __has_include(<net/ipv6_stubs.h>)
 #include <net/ipv6_stubs.h>
+#define fib6_lookup ipv6_stub->fib6_lookup
+#endif
 
 #define MAX_BATCH	1024	/* lookups with bottom halves off */
 #define MAX_CALL	4096	/* lookups, and batches, in one ioctl */
@@ -97,24 +103,24 @@ static int time_ipv6(struct net *net, const union lookup_key *keys, u32 count,
 		     u64 *nanos)
 {
 	struct flowi6 fl6 = { .flowi6_iif = LOOPBACK_IFINDEX };
-	int hits = 0, err = 0;
+	int hits = 0;
 	u64 start;
 	u32 i;
+
+	if (!ipv6_mod_enabled())
+		return -EAFNOSUPPORT;
 
 	start = fenced_clock();
 	for (i = 0; i < count; i++) {
 		struct fib6_result res = {};
 
 		fl6.daddr = keys[i].ipv6;
-		err = ipv6_stub->fib6_lookup(net, 0, &fl6, &res, 0);
 		/* A miss yields the null entry, which is RTN_UNREACHABLE. */
-		if (!err)
+		if (!fib6_lookup(net, 0, &fl6, &res, 0))
 			hits += res.fib6_type == RTN_UNICAST;
 	}
 	*nanos = fenced_clock() - start;
-
-	/* With IPv6 disabled the stub answers without a lookup. */
-	return err == -EAFNOSUPPORT ? err : hits;
+	return hits;
 }
 
 /* Look up as the receive path does: under RCU, with bottom halves off. */

@@ -3,28 +3,79 @@ package guest
 import (
 	"bytes"
 	"context"
+	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-
-	"github.com/klauspost/compress/zstd"
+	"path/filepath"
+	"regexp"
+	"slices"
 )
 
-// extractKernel writes out the ELF kernel inside a bzImage. QEMU boots it through
-// its PVH entry, which spares an emulated CPU some ten seconds of decompression.
-func extractKernel(ctx context.Context, w *workshop, bzImage, vmlinux string) error {
-	data, err := os.ReadFile(bzImage)
+// installKernel gives an image its kernel, from a bzImage or an ELF file. It
+// prefers the ELF file inside a bzImage: QEMU boots that through its PVH entry,
+// which spares an emulated CPU some ten seconds of decompression.
+func installKernel(ctx context.Context, w *workshop, img *Image, kernel []byte) error {
+	if payload, err := bzImagePayload(kernel); err == nil {
+		vmlinux, err := decompress(ctx, w, payload)
+		if err != nil && !errors.Is(err, errCompression) {
+			return fmt.Errorf("decompressing the kernel: %w", err)
+		}
+		if hasPVHEntry(vmlinux) {
+			kernel = vmlinux
+		}
+	}
+	return os.WriteFile(filepath.Join(img.Dir, kernelFile), kernel, 0o644)
+}
+
+// hasPVHEntry looks for the note XEN_ELFNOTE_PHYS32_ENTRY, by its type and name.
+func hasPVHEntry(vmlinux []byte) bool {
+	file, err := elf.NewFile(bytes.NewReader(vmlinux))
 	if err != nil {
-		return err
+		return false
 	}
-	if data, err = bzImagePayload(data); err != nil {
-		return fmt.Errorf("%s: %w", bzImage, err)
+	return slices.ContainsFunc(file.Progs, func(segment *elf.Prog) bool {
+		if segment.Type != elf.PT_NOTE {
+			return false
+		}
+		notes, _ := io.ReadAll(segment.Open())
+		return bytes.Contains(notes, []byte("\x12\x00\x00\x00Xen\x00"))
+	})
+}
+
+// versionBanner matches a release and the builder that follows it.
+const versionBanner = `(\d+\.\d+[\w.+~-]*) \(`
+
+var (
+	bzImageBanner = regexp.MustCompile(`^` + versionBanner)
+	elfBanner     = regexp.MustCompile(`Linux version ` + versionBanner)
+)
+
+// kernelRelease reads the release out of a kernel that QEMU can boot.
+func kernelRelease(kernel []byte) (string, error) {
+	const (
+		versionPointer = 0x20e // in the boot protocol's header
+		versionBase    = 0x200
+	)
+	var match [][]byte
+	if bytes.HasPrefix(kernel, []byte(elf.ELFMAG)) {
+		if !hasPVHEntry(kernel) {
+			return "", errors.New("not an x86 kernel with CONFIG_PVH, which an ELF file must be; try the bzImage")
+		}
+		match = elfBanner.FindSubmatch(kernel)
+	} else {
+		if _, err := bzImagePayload(kernel); err != nil {
+			return "", err
+		}
+		start := versionBase + int(binary.LittleEndian.Uint16(kernel[versionPointer:]))
+		match = bzImageBanner.FindSubmatch(kernel[min(start, len(kernel)):])
 	}
-	if data, err = decompress(ctx, w, data); err != nil {
-		return fmt.Errorf("%s: %w", bzImage, err)
+	if match == nil {
+		return "", errors.New("the kernel does not name its release")
 	}
-	return os.WriteFile(vmlinux, data, 0o644)
+	return string(match[1]), nil
 }
 
 // bzImagePayload finds the compressed kernel by the x86 boot protocol's header.
@@ -35,7 +86,7 @@ func bzImagePayload(image []byte) ([]byte, error) {
 		payloadOffset = 0x248
 		payloadLength = 0x24c
 		sector        = 512
-		sizeTrailer   = 4 // the uncompressed size, which kbuild appends
+		sizeTrailer   = 4 // the uncompressed size, which kbuild appends unless gzip has
 	)
 	if len(image) < payloadLength+4 || !bytes.HasPrefix(image[magic:], []byte("HdrS")) {
 		return nil, errors.New("not a bzImage")
@@ -45,26 +96,8 @@ func bzImagePayload(image []byte) ([]byte, error) {
 	if end < start || end > len(image) {
 		return nil, errors.New("the bzImage is cut short")
 	}
-	return image[start:end], nil
-}
-
-// decompress returns the ELF file in data, which may be compressed.
-func decompress(ctx context.Context, w *workshop, data []byte) ([]byte, error) {
-	switch {
-	case bytes.HasPrefix(data, []byte("\x7fELF")):
-		return data, nil
-	case bytes.HasPrefix(data, []byte("\xfd7zXZ")):
-		// Kernels use the x86 branch filter, which Go's xz library lacks.
-		cmd := w.command(ctx, "xz", "--decompress")
-		cmd.Stdin = bytes.NewReader(data)
-		return output(ctx, cmd)
-	case bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")):
-		decoder, err := zstd.NewReader(nil)
-		if err != nil {
-			return nil, err
-		}
-		defer decoder.Close()
-		return decoder.DecodeAll(data, nil)
+	if bytes.HasPrefix(image[start:], []byte(gzipMagic)) {
+		end += sizeTrailer
 	}
-	return nil, errors.New("compressed with neither xz nor zstd")
+	return image[start:end], nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -17,9 +18,9 @@ import (
 // TestCountingGuest boots twice, to show that the counts repeat. Its guests
 // also have what TestGuest's lack: a real CPU model and virtio ports.
 func TestCountingGuest(t *testing.T) {
-	for series, cpu := range map[string]string{"6.1": "Skylake-Server", "6.12": "EPYC-Milan"} {
-		t.Run(series, func(t *testing.T) {
-			m := Machine{Image: prepared(t, series), CPU: cpu, CountInstructions: true, Device: Virtio, Taps: []string{"t0", "t1"}}
+	for _, series := range testKernels("6.12") {
+		t.Run(filepath.Base(series), func(t *testing.T) {
+			m := Machine{Image: prepared(t, series), CPU: "EPYC-Milan", CountInstructions: true, Device: Virtio, Taps: []string{"t0", "t1"}}
 			testenv.Isolate(t, func(t *testing.T) {
 				g := bootServing(t, m)
 				first := countLookups(t, g)
@@ -89,7 +90,10 @@ func testPin(t *testing.T, g testGuest) {
 func TestCountingGuestRefusesAnotherClock(t *testing.T) {
 	img := prepared(t, "")
 	testenv.Isolate(t, func(t *testing.T) {
-		m := Machine{Image: img, Init: "/proc/self/exe", InitName: servingInit, CountInstructions: true, Cmdline: "tsc_early_khz=1000100"}
+		m := Machine{
+			Image: img, Init: "/proc/self/exe", InitName: servingInit,
+			CPU: "Skylake-Server", CountInstructions: true, Cmdline: "tsc_early_khz=1000100",
+		}
 		if _, err := Boot(t.Context(), m, start); err == nil || !strings.Contains(err.Error(), "does not count instructions") {
 			t.Errorf("with a clock that is 0.01%% slow: got %v", err)
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // UnavailableError says that the guest asked for cannot be had on this host,
-// and what to do about it. Nothing has been built or started.
+// and what to do about it. Nothing is left running.
 type UnavailableError struct{ Reason string }
 
 func (e *UnavailableError) Error() string { return e.Reason }
@@ -25,6 +25,9 @@ type need struct{ name, pkg string }
 
 var (
 	qemu    = need{"qemu-system-x86_64", "qemu-system-x86"}
+	xz      = need{"xz", "xz-utils"}
+	gnuMake = need{"make", "make"}
+	gcc     = need{"gcc", "gcc"}
 	keyring = need{"/usr/share/keyrings/debian-archive-keyring.gpg", "debian-archive-keyring"}
 
 	buildNeeds = []need{
@@ -33,9 +36,9 @@ var (
 		keyring,
 		{"dpkg-deb", "dpkg"},
 		{"tar", "tar"},
-		{"xz", "xz-utils"},
-		{"make", "make"},
-		{"gcc", "gcc"},
+		xz,
+		gnuMake,
+		gcc,
 		{"/usr/lib/x86_64-linux-gnu/libelf.so.1", "libelf1"}, // for objtool
 		qemu,
 	}
@@ -43,8 +46,7 @@ var (
 
 func (n need) met() bool {
 	if filepath.IsAbs(n.name) {
-		_, err := os.Stat(n.name)
-		return err == nil
+		return exists(n.name)
 	}
 	_, err := exec.LookPath(n.name)
 	return err == nil

@@ -1,4 +1,4 @@
-// Package guest builds Debian kernels into guest images and boots them in QEMU.
+// Package guest builds kernels into guest images and boots them in QEMU.
 //
 // [Prepare] makes an [Image], [Boot] runs a program as PID 1 on it, and that
 // program calls [Init] to get a byte stream back to the host. A guest has no
@@ -8,6 +8,7 @@ package guest
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -19,21 +20,28 @@ import (
 // The files of an image's directory.
 const (
 	manifestFile = "image.json"
-	kernelFile   = "vmlinux"
+	kernelFile   = "vmlinux" // or a bzImage, if QEMU cannot boot what is inside
 	modulesDir   = "modules" // the same name in the guest
-	headersDir   = "headers" // kept to rebuild the lookup module
+	headersDir   = "headers" // Debian's, kept to rebuild the lookup module
 )
 
 // Image is a kernel with the modules that a guest needs. Its files never change.
 type Image struct {
 	Release string `json:"release"` // as uname -r prints it
-	Version string `json:"version"` // of Debian's packages
+	Version string `json:"version"` // of Debian's packages, or a digest of the user's files
 	Dir     string `json:"dir"`
+	// Lacks says, by module, why the kernel is known not to have a driver.
+	Lacks map[string]string `json:"lacks,omitempty"`
 }
 
-// LookupModule returns [kmod.Source] built for the image's kernel.
+// LookupModule returns [kmod.Source] built for the image's kernel, or nil if
+// the kernel came with nothing to build it against.
 func (img *Image) LookupModule() ([]byte, error) {
-	return os.ReadFile(img.lookupModulePath())
+	ko, err := os.ReadFile(img.lookupModulePath())
+	if errors.Is(err, fs.ErrNotExist) && exists(img.Dir) && !img.awaitsLookupModule() {
+		return nil, nil
+	}
+	return ko, err
 }
 
 // lookupModulePath is named for the source, so that different builds of
@@ -42,9 +50,33 @@ func (img *Image) lookupModulePath() string {
 	return filepath.Join(img.Dir, "lookup-"+digest(kmod.Source())+".ko")
 }
 
-func (img *Image) hasLookupModule() bool {
-	_, err := os.Stat(img.lookupModulePath())
+// awaitsLookupModule reports whether the module can be built and has not been.
+func (img *Image) awaitsLookupModule() bool {
+	return exists(filepath.Join(img.Dir, headersDir)) && !exists(img.lookupModulePath())
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
 	return err == nil
+}
+
+// firstPresent returns the first of some names that exists under root.
+func firstPresent(root string, names ...string) (string, bool) {
+	for _, name := range names {
+		if exists(filepath.Join(root, name)) {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+// publish moves an image that was put together in the workshop to dir.
+func (img *Image) publish(w *workshop, dir string) error {
+	manifest := Image{Release: img.Release, Version: img.Version, Lacks: img.Lacks}
+	if err := writeJSON(filepath.Join(img.Dir, manifestFile), manifest); err != nil {
+		return err
+	}
+	return w.publish(img.Dir, dir)
 }
 
 // digest identifies the contents of a flat, embedded directory.

@@ -13,12 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// streamPort is the name of the virtio-serial port that carries the stream.
-	streamPort = "fwdbench"
-	// greeting is the first thing on the stream. It tells Boot that Init is done.
-	greeting = "ready\n"
-)
+// streamPort is the name of the virtio-serial port that carries the stream.
+const streamPort = "fwdbench"
 
 // Init is for PID 1 of a guest to call first. It mounts /proc, /sys and /dev,
 // starts the program afresh, and this time loads the drivers and returns the
@@ -31,10 +27,8 @@ func Init() (io.ReadWriteCloser, error) {
 	if _, err := os.Stat("/proc/self"); err != nil {
 		return nil, mountAndRestart()
 	}
-	for _, name := range bootModules {
-		if err := LoadModule(name); err != nil {
-			return nil, err
-		}
+	if err := loadBootModules(); err != nil {
+		return nil, err
 	}
 	if err := checkCounting(); err != nil {
 		return nil, err
@@ -43,9 +37,11 @@ func Init() (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Until the driver hears that the host's end is open, a read would give EOF
-	// but a write waits.
-	if _, err := stream.WriteString(greeting); err != nil {
+	// The first byte tells Boot that Init is done, and how many ports have a
+	// driver. Until the kernel hears that the host's end is open, a read would
+	// give EOF but a write waits.
+	ports, _ := filepath.Glob("/sys/class/net/eth*")
+	if _, err := stream.Write([]byte{byte(len(ports))}); err != nil {
 		stream.Close()
 		return nil, err
 	}
@@ -68,8 +64,23 @@ func mountAndRestart() error {
 
 // inGuest tells a guest from a container, which has a PID 1 too.
 func inGuest() bool {
-	_, err := os.Stat(filepath.Join("/", modulesDir, dependsFile))
-	return err == nil && os.Getpid() == 1
+	return exists(filepath.Join("/", modulesDir, dependsFile)) && os.Getpid() == 1
+}
+
+func loadBootModules() error {
+	var depends moduleDepends
+	if err := readJSON(filepath.Join("/", modulesDir, dependsFile), &depends); err != nil {
+		return err
+	}
+	for _, name := range bootModules {
+		if _, has := depends[name]; !has {
+			continue
+		}
+		if err := depends.load(name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // LoadModule loads one of the image's modules into the guest that calls it,
@@ -83,12 +94,12 @@ func LoadModule(name string) error {
 }
 
 func (d moduleDepends) load(name string) error {
+	if exists("/sys/module/" + name) {
+		return nil
+	}
 	first, ok := d[name]
 	if !ok {
 		return fmt.Errorf("the guest has no module %s", name)
-	}
-	if _, err := os.Stat("/sys/module/" + name); err == nil {
-		return nil
 	}
 	for _, other := range first {
 		if err := d.load(other); err != nil {
@@ -110,6 +121,9 @@ func (d moduleDepends) load(name string) error {
 // openStream waits for the port, which QEMU announces after the driver has loaded.
 // The time limit is Boot's: the clock of a counting guest races while it waits.
 func openStream() (*os.File, error) {
+	if !exists("/sys/bus/pci/drivers/virtio-pci") || !exists("/sys/class/virtio-ports") {
+		return nil, errors.New("the kernel has no virtio console; " + configAdvice)
+	}
 	for {
 		names, _ := filepath.Glob("/sys/class/virtio-ports/*/name")
 		for _, path := range names {

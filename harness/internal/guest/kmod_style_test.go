@@ -20,8 +20,8 @@ func TestLookupModuleIsClean(t *testing.T) {
 			if err := os.CopyFS(dir, kmod.Source()); err != nil {
 				t.Fatal(err)
 			}
-			build := exec.Command("make", "-C", tree, "M="+dir, "W=1", "C=1", "KCFLAGS=-g0", "fwdbench_lookup.o")
-			build.Env = []string{"PATH=" + os.Getenv("PATH")}
+			build := exec.Command("make", "-C", tree.dir, "M="+dir, "W=1", "C=1", "KCFLAGS=-g0", "fwdbench_lookup.o")
+			build.Env = tree.environ()
 			out, err := build.CombinedOutput()
 			if text := string(out); err != nil || !strings.Contains(text, "CHECK") || strings.Contains(text, "warning") || strings.Contains(text, "error") {
 				t.Errorf("W=1 and sparse: %v\n%s", err, out)

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/elf"
 	"errors"
@@ -13,8 +14,8 @@ import (
 	"strings"
 )
 
-// The modules of an image, besides those that they depend on. A change here is
-// a change of cacheFormat.
+// The modules of an image, if its kernel has them, besides those that they
+// depend on. A change here is a change of cacheFormat.
 var (
 	bootModules  = []string{"virtio_pci", "virtio_console", "virtio_net", "veth", "rocker"} // loaded by Init
 	spareModules = []string{"netdevsim"}                                                    // left to LoadModule
@@ -27,39 +28,14 @@ const dependsFile = "depends.json"
 // module that is built into the kernel has an entry and no file.
 type moduleDepends map[string][]string
 
-// collectModules copies the image's modules out of the trees into dir, uncompressed.
-func collectModules(ctx context.Context, w *workshop, dir string, trees ...string) error {
-	files, builtIn, err := findModules(trees)
-	if err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return err
-	}
-	depends := make(moduleDepends)
-	for queue := slices.Concat(bootModules, spareModules); len(queue) > 0; queue = queue[1:] {
-		name := queue[0]
-		if _, done := depends[name]; done {
-			continue
-		}
-		switch {
-		case builtIn[name]:
-			depends[name] = nil
-		case files[name] == "":
-			return fmt.Errorf("the kernel has no module %s", name)
-		default:
-			if depends[name], err = copyModule(ctx, w, files[name], filepath.Join(dir, name+".ko")); err != nil {
-				return fmt.Errorf("module %s: %w", name, err)
-			}
-			queue = append(queue, depends[name]...)
-		}
-	}
-	return writeJSON(filepath.Join(dir, dependsFile), depends)
+// A moduleIndex lists a kernel's modules by name.
+type moduleIndex struct {
+	files   map[string]string
+	builtIn map[string]bool // empty if the kernel came without the list
 }
 
-// findModules lists the module files in the trees and the modules that need none.
-func findModules(trees []string) (files map[string]string, builtIn map[string]bool, err error) {
-	files, builtIn = make(map[string]string), make(map[string]bool)
+func findModules(trees ...string) (moduleIndex, error) {
+	index := moduleIndex{files: make(map[string]string), builtIn: make(map[string]bool)}
 	visit := func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -67,20 +43,49 @@ func findModules(trees []string) (files map[string]string, builtIn map[string]bo
 		case entry.Name() == "modules.builtin":
 			list, err := os.ReadFile(path)
 			for file := range strings.FieldsSeq(string(list)) {
-				builtIn[moduleName(file)] = true
+				index.builtIn[moduleName(file)] = true
 			}
 			return err
-		case slices.Contains([]string{"ko", "ko.xz", "ko.zst"}, afterDot(entry.Name())):
-			files[moduleName(path)] = path
+		case slices.Contains([]string{"ko", "ko.gz", "ko.xz", "ko.zst"}, afterDot(entry.Name())):
+			index.files[moduleName(path)] = path
 		}
 		return nil
 	}
 	for _, tree := range trees {
-		if err := filepath.WalkDir(tree, visit); err != nil {
-			return nil, nil, err
+		if err := filepath.WalkDir(tree+"/", visit); err != nil { // the slash follows a link
+			return moduleIndex{}, err
 		}
 	}
-	return files, builtIn, nil
+	return index, nil
+}
+
+// install copies the image's modules into it, uncompressed, and notes those
+// that the kernel lacks, with the reason if it is among the given ones.
+func (index moduleIndex) install(ctx context.Context, w *workshop, img *Image, reasons map[string]string) (err error) {
+	dir := filepath.Join(img.Dir, modulesDir)
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	depends := make(moduleDepends)
+	img.Lacks = make(map[string]string)
+	for queue := slices.Concat(bootModules, spareModules); len(queue) > 0; queue = queue[1:] {
+		name := queue[0]
+		if _, done := depends[name]; done {
+			continue
+		}
+		switch {
+		case index.builtIn[name]:
+			depends[name] = nil
+		case index.files[name] != "":
+			if depends[name], err = copyModule(ctx, w, index.files[name], filepath.Join(dir, name+".ko")); err != nil {
+				return fmt.Errorf("module %s: %w", name, err)
+			}
+			queue = append(queue, depends[name]...)
+		case len(index.builtIn) > 0:
+			img.Lacks[name] = cmp.Or(reasons[name], "it was configured without")
+		}
+	}
+	return writeJSON(filepath.Join(dir, dependsFile), depends)
 }
 
 func afterDot(name string) string {

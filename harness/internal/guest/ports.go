@@ -18,6 +18,14 @@ const SwitchName = "sw1"
 // deviceDrivers names the guest's module for each device.
 var deviceDrivers = map[string]string{Rocker: "rocker", Virtio: "virtio_net"}
 
+func (m Machine) checkDriver() error {
+	driver := deviceDrivers[m.Device]
+	if why, lacking := m.Image.Lacks[driver]; lacking && len(m.Taps) > 0 {
+		return unavailable("Linux %s has no %s driver: %s", m.Image.Release, driver, why)
+	}
+	return nil
+}
+
 func (m Machine) portArgs(version qemuVersion) (args []string) {
 	if len(m.Taps) == 0 {
 		return nil

@@ -95,18 +95,3 @@ func TestPrepareWithoutNetwork(t *testing.T) {
 		}
 	})
 }
-
-func TestBzImagePayload(t *testing.T) {
-	image := make([]byte, 1024, 2048)
-	copy(image[0x202:], "HdrS")
-	image[0x1f1], image[0x248], image[0x24c] = 1, 2, 10
-	image = append(image, "..kernelSIZE.."...)
-	if got, err := bzImagePayload(image); string(got) != "kernel" {
-		t.Errorf("got %q, %v", got, err)
-	}
-	for _, bad := range [][]byte{nil, image[:1030], make([]byte, 2048)} {
-		if _, err := bzImagePayload(bad); err == nil {
-			t.Errorf("%d bad bytes passed", len(bad))
-		}
-	}
-}

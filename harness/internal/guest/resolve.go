@@ -4,62 +4,91 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
+// kernelPackages matches the names of all that resolveKernel looks for.
+const kernelPackages = `^linux-((image|binary|modules|base|headers)-(.*-)?(amd64|common)|(kbuild|source)-[0-9].*)$`
+
 // A kernel is one Debian build of Linux and the packages that it comes in.
+// Backports keep an image for longer than its headers and its source.
 type kernel struct {
 	release string // 6.1.0-59-amd64
 	version string // 6.1.195-1, of every package
 
-	image   string
-	headers []string // with the common headers and kbuild
-	source  string
+	image   []debPackage // from 6.19 on, the kernel and its modules come apart
+	headers []debPackage // with the common headers and kbuild; or none
+	source  []debPackage // one or none
 }
 
-func (k kernel) packages() []string { return append([]string{k.image, k.source}, k.headers...) }
+var (
+	seriesOf = regexp.MustCompile(`^\d+\.\d+`).FindString
+	// plainImage leaves out the cloud, real-time and unsigned flavours.
+	plainImage = regexp.MustCompile(`^linux-image-\d+\.\d+\.\d+[-+](deb|bpo)?[\d.]*-amd64$`)
 
-var seriesOf = regexp.MustCompile(`^\d+\.\d+`).FindString
+	errNoKernel = errors.New("found no such kernel")
+)
 
-// resolveKernel follows the metapackage of a series to Debian's current build.
-func resolveKernel(show func(name string) (debPackage, error), series string) (kernel, error) {
-	meta, err := show("linux-image-amd64")
-	if err != nil {
-		return kernel{}, err
+// resolveKernel finds Debian's current build of a series, or of its default one.
+func resolveKernel(c catalog, series string) (kernel, error) {
+	image, ok := currentImage(c, series)
+	if !ok {
+		return kernel{}, errNoKernel
 	}
-	// Only a series other than the release's own has a metapackage in its name.
-	if own := seriesOf(meta.version); series != "" && series != own {
-		name := "linux-image-" + series + "-amd64"
-		if meta, err = show(name); errors.Is(err, errNoPackage) {
-			return kernel{}, unavailable("this release of Debian has no Linux %s (no package %s); its own series is %s", series, name, own)
-		} else if err != nil {
-			return kernel{}, err
-		}
+	k := kernel{release: strings.TrimPrefix(image.name, "linux-image-"), version: image.version.String()}
+	if k.image, ok = withParts(c, image, "linux-base-", "linux-binary-", "linux-modules-"); !ok {
+		return kernel{}, fmt.Errorf("the mirror lacks a part of %s", image.name)
 	}
-	images := meta.dependsOn("linux-image-")
-	if len(images) != 1 {
-		return kernel{}, fmt.Errorf("the kernel's metapackage depends on %q, not on one image", meta.depends)
+	if headers, ok := c.find("linux-headers-"+k.release, image.version); ok {
+		k.headers, _ = withParts(c, headers, "linux-headers-", "linux-kbuild-")
 	}
-	k := kernel{
-		release: strings.TrimPrefix(images[0], "linux-image-"),
-		version: meta.version,
-		image:   images[0],
-		source:  "linux-source-" + seriesOf(meta.version),
+	if source, ok := c.find("linux-source-"+seriesOf(k.version), image.version); ok && k.headers != nil {
+		k.source = []debPackage{source}
 	}
-	k.headers = []string{"linux-headers-" + k.release}
-	headers, err := show(k.headers[0])
-	if err != nil {
-		return kernel{}, err
-	}
-	k.headers = append(k.headers, headers.dependsOn("linux-headers-")...)
-	k.headers = append(k.headers, headers.dependsOn("linux-kbuild-")...)
 	return k, nil
 }
 
-func (p debPackage) dependsOn(prefix string) (names []string) {
+// currentImage follows the series' metapackage. Where that has moved on to a
+// later series, it takes the last build that is left.
+func currentImage(c catalog, series string) (debPackage, bool) {
+	inSeries := func(p debPackage) bool { return series == "" || seriesOf(p.version.Version) == series }
+	meta, ok := c.newest(func(p debPackage) bool {
+		return inSeries(p) && (p.name == "linux-image-amd64" || p.name == "linux-image-"+series+"-amd64")
+	})
+	if ok {
+		return c.newest(func(p debPackage) bool {
+			return plainImage.MatchString(p.name) && slices.Contains(meta.depends, p.name) && p.version == meta.version
+		})
+	}
+	return c.newest(func(p debPackage) bool { return inSeries(p) && plainImage.MatchString(p.name) })
+}
+
+// withParts returns p and the packages it needs whose names have one of the
+// prefixes: all of them, or none.
+func withParts(c catalog, p debPackage, prefixes ...string) ([]debPackage, bool) {
+	all := []debPackage{p}
 	for _, name := range p.depends {
-		if strings.HasPrefix(name, prefix) {
-			names = append(names, name)
+		if !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			continue
+		}
+		part, ok := c.find(name, p.version)
+		if !ok {
+			return nil, false
+		}
+		all = append(all, part)
+	}
+	return all, true
+}
+
+// tools names the compiler and the libraries that the headers ask for.
+func (k kernel) tools() []string {
+	names := []string{"binutils"} // under the plain names that gcc calls them by
+	for _, p := range k.headers {
+		for _, name := range p.depends {
+			if !strings.HasPrefix(name, "linux-") || strings.HasPrefix(name, "linux-compiler-") {
+				names = append(names, name)
+			}
 		}
 	}
 	return names

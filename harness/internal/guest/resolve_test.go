@@ -2,59 +2,95 @@ package guest
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 )
 
-func showFixture(name string) (debPackage, error) {
-	stanza, ok := map[string]string{
-		"linux-image-amd64":      "Version: 6.1.9-1\nDepends: linux-image-6.1.0-3-amd64 (= 6.1.9-1)\nDescription: one\n two\n\n",
-		"linux-image-6.12-amd64": "Version: 6.12.5-1~deb12u1\nDepends: linux-image-6.12.5+deb12-amd64 (= 6.12.5-1~deb12u1)\n",
-		"linux-headers-6.1.0-3-amd64": "Depends: linux-headers-6.1.0-3-common (= 6.1.9-1), linux-kbuild-6.1 (>= 6.1.9-1), " +
-			"linux-compiler-gcc-12-x86\n",
-		"linux-headers-6.12.5+deb12-amd64": "Depends: linux-base (>= 4.12~), linux-headers-6.12.5+deb12-common, " +
-			"linux-image-6.12.5+deb12-amd64 | linux-image-6.12.5+deb12-amd64-unsigned, linux-kbuild-6.12.5+deb12, gcc-12\n",
-	}[name]
-	if !ok {
-		return debPackage{}, errNoPackage
+// testCatalog is shaped like the lists of Debian 12, and like 13's backports from 6.19 on.
+func testCatalog(t *testing.T, keep func(debPackage) bool) catalog {
+	t.Helper()
+	stanzas, err := os.ReadFile("testdata/packages")
+	if err != nil {
+		t.Fatal(err)
 	}
-	return parsePackage([]byte(stanza))
+	c, err := parseCatalog(string(stanzas))
+	if err != nil {
+		t.Fatal(err)
+	}
+	listed := regexp.MustCompile(kernelPackages)
+	return slices.DeleteFunc(c, func(p debPackage) bool { return !listed.MatchString(p.name) || !keep(p) })
+}
+
+func describe(k kernel) string {
+	var names []string
+	for _, p := range slices.Concat(k.image, k.headers, k.source) {
+		names = append(names, strings.ReplaceAll(strings.TrimPrefix(p.name, "linux-"), k.release, "R"))
+	}
+	return fmt.Sprint(k.release, " ", k.version, " ", names, " ", k.tools())
 }
 
 func TestResolveKernel(t *testing.T) {
-	own := kernel{
-		release: "6.1.0-3-amd64", version: "6.1.9-1", image: "linux-image-6.1.0-3-amd64", source: "linux-source-6.1",
-		headers: []string{"linux-headers-6.1.0-3-amd64", "linux-headers-6.1.0-3-common", "linux-kbuild-6.1"},
-	}
-	other := kernel{
-		release: "6.12.5+deb12-amd64", version: "6.12.5-1~deb12u1", image: "linux-image-6.12.5+deb12-amd64", source: "linux-source-6.12",
-		headers: []string{"linux-headers-6.12.5+deb12-amd64", "linux-headers-6.12.5+deb12-common", "linux-kbuild-6.12.5+deb12"},
-	}
-	for series, want := range map[string]kernel{"": own, "6.1": own, "6.12": other} {
-		got, err := resolveKernel(showFixture, series)
-		if diff := cmp.Diff(want, got, cmp.AllowUnexported(kernel{})); err != nil || diff != "" {
-			t.Errorf("series %q: %v (-want +got):\n%s", series, err, diff)
+	all := testCatalog(t, func(debPackage) bool { return true })
+	for series, want := range map[string]string{
+		"6.1": "6.1.0-10-amd64 6.1.10-1 [image-R headers-R headers-6.1.0-10-common kbuild-6.1 source-6.1] " +
+			"[binutils linux-compiler-gcc-12-x86 libelf1]",
+		// A metapackage of its own, and no source of that version.
+		"6.12": "6.12.5+deb12-amd64 6.12.5-1~deb12u1 [image-R headers-R] [binutils gcc-12]",
+		// No metapackage, and headers without their kbuild.
+		"6.19": "6.19.10+deb13-amd64 6.19.10-1~bpo13+1 [image-R] [binutils]",
+		// The metapackage is behind the newest image.
+		"7.3": "7.3.4+deb13-amd64 7.3.4-1~bpo13+1 [image-R base-R binary-R modules-R] [binutils]",
+	} {
+		k, err := resolveKernel(all, series)
+		if diff := cmp.Diff(want, describe(k)); err != nil || diff != "" {
+			t.Errorf("series %s: %v (-want +got):\n%s", series, err, diff)
 		}
 	}
-	_, err := resolveKernel(showFixture, "6.2")
-	if !errors.As(err, new(*UnavailableError)) || !strings.Contains(err.Error(), "its own series is 6.1") {
+	if _, err := resolveKernel(all, "6.2"); !errors.Is(err, errNoKernel) {
 		t.Errorf("series 6.2: got %v", err)
+	}
+
+	debian12 := testCatalog(t, func(p debPackage) bool { return !strings.Contains(p.version.Revision, "bpo13") })
+	if k, err := resolveKernel(debian12, ""); k.release != "6.1.0-10-amd64" {
+		t.Errorf("the default: got %s, %v", k.release, err)
+	}
+	torn := testCatalog(t, func(p debPackage) bool { return !strings.HasPrefix(p.name, "linux-modules-") })
+	if _, err := resolveKernel(torn, "7.3"); err == nil {
+		t.Error("a kernel without its modules passed")
 	}
 }
 
-func TestDebianSources(t *testing.T) {
-	got := debianSources(`http://mirror.example/debian/ bookworm
+func TestSources(t *testing.T) {
+	own := parseSources(`http://mirror.example/debian/ bookworm
 http://mirror.example/debian/ bookworm
+http://mirror.example/debian/ bookworm-updates
 http://mirror.example/debian/ bookworm-backports
 http://mirror.example/security/ oldstable-security
 http://vendor.example/ bookworm-vendor
 `, "bookworm")
+	if got, want := own.String(), "bookworm, bookworm-updates, oldstable-security"; got != want {
+		t.Errorf("the host's are %s, want %s", got, want)
+	}
+	for series, want := range map[string]string{
+		"5.10": "bullseye, bullseye-security",
+		"6.9":  "bookworm, bookworm-backports, bookworm-security",
+		"6.12": "trixie, trixie-security",
+		"7.3":  "trixie, trixie-backports, trixie-security",
+	} {
+		if got := own.homeOf(series).String(); got != want {
+			t.Errorf("%s is in %s, want %s", series, got, want)
+		}
+	}
 	options := "deb [arch=amd64 target=Packages signed-by=" + keyring.name + "] "
-	want := options + "http://mirror.example/debian/ bookworm main\n" +
-		options + "http://mirror.example/security/ oldstable-security main\n"
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("sources (-want +got):\n%s", diff)
+	want := options + "http://mirror.example/debian/ bullseye main\n" +
+		options + "http://mirror.example/security/ bullseye-security main\n"
+	if diff := cmp.Diff(want, string(own.homeOf("5.10").list())); diff != "" {
+		t.Errorf("sources.list (-want +got):\n%s", diff)
 	}
 }

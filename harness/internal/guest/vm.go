@@ -36,9 +36,15 @@ type VM struct {
 
 // Boot starts a guest and returns when its PID 1 has called [Init]. The context
 // bounds the boot alone. If the guest fails, the error quotes its console.
+//
+// If QEMU lacks the CPU or the kernel a driver for the ports, the error is an
+// [*UnavailableError].
 func Boot(ctx context.Context, m Machine, start StartFunc) (*VM, error) {
 	m = m.withDefaults()
 	if err := m.validate(); err != nil {
+		return nil, err
+	}
+	if err := m.checkDriver(); err != nil {
 		return nil, err
 	}
 	if err := m.checkCPU(ctx); err != nil {
@@ -58,10 +64,7 @@ func Boot(ctx context.Context, m Machine, start StartFunc) (*VM, error) {
 	if err := vm.launch(exec.Command(qemu.name, m.qemuArgs(version)...), root, start); err != nil {
 		return nil, fmt.Errorf("starting QEMU: %w", err)
 	}
-	if err = vm.awaitInit(ctx); err == nil && m.kvm && len(m.PinTo) > 0 {
-		err = vm.pin(ctx, m.PinTo)
-	}
-	if err != nil {
+	if err := vm.finishBoot(ctx, m); err != nil {
 		vm.Close()
 		return nil, fmt.Errorf("booting Linux %s: %w", m.Image.Release, err)
 	}
@@ -120,19 +123,34 @@ func socketPair() (ours net.Conn, theirs *os.File, err error) {
 	return ours, theirs, nil
 }
 
-func (vm *VM) awaitInit(ctx context.Context) error {
+func (vm *VM) finishBoot(ctx context.Context, m Machine) error {
+	ports, err := vm.awaitInit(ctx)
+	switch {
+	case err != nil:
+		return err
+	case ports < len(m.Taps): // a bare kernel does not tell beforehand
+		return unavailable("the kernel drives %d of %d %s ports; %s", ports, len(m.Taps), m.Device, configAdvice)
+	case m.kvm && len(m.PinTo) > 0:
+		return vm.pin(ctx, m.PinTo)
+	}
+	return nil
+}
+
+// awaitInit returns the number of ports that Init found.
+func (vm *VM) awaitInit(ctx context.Context) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { vm.stream.Close() })
 
-	_, err := io.ReadFull(vm.Stream(), make([]byte, len(greeting)))
+	var ports [1]byte
+	_, err := io.ReadFull(vm.Stream(), ports[:])
 	switch {
 	case stop():
-		return err
+		return int(ports[0]), err
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return vm.console.quote(fmt.Errorf("no word from the guest's init: %w", ctx.Err()))
+		return 0, vm.console.quote(fmt.Errorf("no word from the guest's init: %w", ctx.Err()))
 	}
-	return ctx.Err()
+	return 0, ctx.Err()
 }
 
 // Stream returns the host's end of the stream that [Init] returned in the guest.

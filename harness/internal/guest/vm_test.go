@@ -9,12 +9,25 @@ import (
 	"net/rpc"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
+
+// testKernels returns the usual ones or all. FWDBENCH_TEST_KERNEL names one
+// instead, which may be an image or a build tree.
+func testKernels(usual ...string) []string {
+	if kernel := os.Getenv("FWDBENCH_TEST_KERNEL"); kernel != "" {
+		return []string{kernel}
+	}
+	if os.Getenv("FWDBENCH_ALL_KERNELS") == "1" {
+		return []string{"5.10", "6.1", "6.12", "7.3"}
+	}
+	return usual
+}
 
 // prepared returns an image from the user's cache, which outlasts the test.
 func prepared(t *testing.T, series string) *Image {
@@ -67,8 +80,8 @@ func (g testGuest) readFile(t *testing.T, path string) (text string) {
 
 // TestGuest boots each kernel once, since a boot costs more than all the checks.
 func TestGuest(t *testing.T) {
-	for _, series := range []string{"6.1", "6.12"} {
-		t.Run(series, func(t *testing.T) {
+	for _, series := range testKernels("6.1", "6.12") {
+		t.Run(filepath.Base(series), func(t *testing.T) {
 			img := prepared(t, series)
 			testenv.Isolate(t, func(t *testing.T) {
 				g := bootServing(t, Machine{Image: img, Cmdline: "mitigations=off", Taps: []string{"t0", "t1", "t2"}})
@@ -83,7 +96,7 @@ func TestGuest(t *testing.T) {
 }
 
 func testKernel(t *testing.T, g testGuest, series string) {
-	if got := g.readFile(t, "/proc/sys/kernel/osrelease"); got != g.image.Release || seriesOf(got) != series {
+	if got := g.readFile(t, "/proc/sys/kernel/osrelease"); got != g.image.Release || seriesSyntax.MatchString(series) && seriesOf(got) != series {
 		t.Errorf("the guest runs %s, want %s of series %s", got, g.image.Release, series)
 	}
 	if got := g.readFile(t, "/proc/cmdline"); !strings.HasSuffix(got, " mitigations=off") {
@@ -92,6 +105,9 @@ func testKernel(t *testing.T, g testGuest, series string) {
 	var kvm struct{ Enabled bool }
 	if err := g.Monitor(t.Context(), "query-kvm", nil, &kvm); err != nil || kvm.Enabled != g.Accelerated() {
 		t.Errorf("Accelerated is %t, QEMU says %t, %v", g.Accelerated(), kvm.Enabled, err)
+	}
+	if !seriesSyntax.MatchString(series) {
+		return
 	}
 	g.call(t, "LoadModule", "netdevsim", nil)
 	if got := g.readFile(t, "/sys/module/netdevsim/initstate"); got != "live" {
