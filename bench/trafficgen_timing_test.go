@@ -169,7 +169,18 @@ func medianDifference(b *testing.B, one, other trafficgen.Config) float64 {
 		}
 		gens[i].Close()
 	}
-	return float64(medians[0] - medians[1])
+	difference := float64(medians[0] - medians[1])
+	if math.Abs(difference) > 100 {
+		b.Logf("an odd round, with the deciles\n%v and\n%v", deciles(results[0].Latency), deciles(results[1].Latency))
+	}
+	return difference
+}
+
+func deciles(h trafficgen.Histogram) (ns [9]int64) {
+	for i := range ns {
+		ns[i], _ = h.Quantile(float64(i+1) / 10)
+	}
+	return ns
 }
 
 func twinRouter(b *testing.B, name string) trafficgen.Config {
