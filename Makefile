@@ -4,15 +4,16 @@ FWDBENCH := bin/fwdbench
 LINTER   := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # Tests make namespaces and load BPF, so they run as root; the compiler does not.
-SUDO    := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=PATH,CI,FWDBENCH_BUILT)
+SUDO    := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=PATH,CI,FWDBENCH_BUILT,FWDBENCH_ALL_KERNELS)
 GO_TEST := FWDBENCH_BUILT=1 go test $(if $(SUDO),-exec '$(SUDO)')
 
-.PHONY: build demo test race lint check-generated cross bench go
+.PHONY: build demo test test-kernels race lint check-generated cross bench go
 
 build: go
 	CGO_ENABLED=0 go build -o $(FWDBENCH) .
 
 demo: build
+	@mkdir -p runs
 	$(SUDO) $(FWDBENCH) run quick
 	@echo
 	@if scripts/setup guest && $(SUDO) $(FWDBENCH) vm prepare; then \
@@ -20,12 +21,18 @@ demo: build
 	else \
 		echo "emulated-switch was left out: no guest can be had here, for the reason above."; \
 	fi
+	@$(if $(SUDO),sudo chown -R $$(id -u):$$(id -g) runs)
 
 # One package at a time: tests that share two cores with a guest lose frames.
 test: build
 	scripts/setup test
 	scripts/setup guest
 	$(GO_TEST) -p 1 -count 1 -timeout 40m ./...
+
+test-kernels: build
+	scripts/setup test
+	scripts/setup guest
+	FWDBENCH_ALL_KERNELS=1 $(GO_TEST) -p 1 -count 1 -timeout 90m -run '^TestAllKernels' ./harness/...
 
 race: build
 	scripts/setup test
