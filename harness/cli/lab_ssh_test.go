@@ -46,8 +46,8 @@ func TestSSHBedWithAFullTableOverItsManagementAddress(t *testing.T) {
 
 		l.run(0, labRun+" --table full.txt --set paths=kernel --out r")
 		l.wantComplete("r", "ssh")
-		if row := l.export("r")[0]; row.Routes < 900_000 {
-			l.Errorf("%s had %d routes", row.Cell, row.Routes)
+		if row := l.export("r")[0]; *row.Routes < 900_000 {
+			l.Errorf("%s had %d routes", row.Cell, *row.Routes)
 		}
 		wantAsFound()
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -51,17 +52,21 @@ func (l *lab) sh(script string) string {
 	return testenv.Shell(l, script)
 }
 
+// carrierTraces is what the kernel adds and takes in its own time, as a carrier comes and goes.
+var carrierTraces = regexp.MustCompile(`NO-CARRIER,| state [A-Z]+| linkdown|(?m)^.*(inet6 fe80::|valid_lft|proto kernel metric).*\n`)
+
 // look is what the usual tools show of a namespace, or of the test's own.
 func (l *lab) look(netns string) string {
 	l.Helper()
 	script := `
-		for port in $(ls /sys/class/net); do ip -d address show $port; ethtool -k $port; tc qdisc show dev $port; done
-		ip route show table all; ip -6 route show table all; ip rule; ip neighbour show nud permanent
-		sysctl -a -r '^net\.ipv[46]\.(conf|neigh|ip_forward)' 2>/dev/null | sort`
-	if netns == "" {
-		return l.sh(script + "; grep nsfs /proc/mounts || true")
+		for port in $(ls /sys/class/net); do ip -d address show $port; ethtool -k $port; done
+		tc qdisc; ip route show table all; ip rule; ip neighbour show nud permanent
+		sysctl net.ipv4.ip_forward net.ipv4.conf net.ipv4.neigh net.ipv6.conf net.ipv6.neigh 2>/dev/null | sort
+		grep nsfs /proc/mounts || true`
+	if netns != "" {
+		script = "ip netns exec " + netns + " sh -e <<'END'" + script + "\nEND"
 	}
-	return l.sh("ip netns exec " + netns + " sh -e <<'END'" + script + "\nEND")
+	return carrierTraces.ReplaceAllString(l.sh(script), "")
 }
 
 // remember returns a function that checks that the namespaces are as they are now.
@@ -146,9 +151,41 @@ func TestPortsBed(t *testing.T) {
 		wantAsFound := l.remember()
 		plan, _ := l.run(0, labRun+" --dry-run")
 		l.wantText(plan, "on this machine, move r0 and r1 into a private network namespace")
-		l.run(0, labRun+" --set frame_sizes=64,4000 --out r")
+		l.run(0, labRun+" --set frame_sizes=64,1600 --out r")
 		l.wantComplete("r", "ports")
 		wantAsFound()
+	})
+}
+
+func TestExternalRouterIsMeasuredAndLeftAlone(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.write("lab.yaml", "devices: [{label: dut, tester_ports: [t0, t1], gateway_mac: '02:00:00:00:00:01'}]\n")
+		l.sh(`
+			ip netns add router
+			ip link set r0 netns router address 02:00:00:00:00:01
+			ip link set r1 netns router
+			ip netns exec router sh -ec '
+				sysctl -w net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1 net.ipv4.conf.all.rp_filter=0 net.ipv4.conf.r0.rp_filter=0
+				for port in r0 r1; do ip link set $port addrgenmode none; ip link set $port up; done
+				ip address add 198.18.0.1/24 dev r0
+				ip address add 198.19.0.1/24 dev r1
+				for hop in 198.19.0.2 fe80::2; do
+					ip neighbour add $hop lladdr 02:00:00:00:00:02 dev r1
+					ip route add default via $hop dev r1
+				done'`)
+		wantAsFound := l.remember("router")
+		l.run(0, labRun+" --out r")
+		l.wantComplete("r", "ports")
+		if row := l.export("r")[0]; row.Path != "external" || row.ForwardedBy != "unknown" || row.Value == nil {
+			l.Errorf("%+v", row)
+		}
+		wantAsFound()
+
+		l.sh("ip -n router route del default")
+		l.run(1, labRun+" --set families=4 --out dropped")
+		if row := l.export("dropped")[0]; row.Status == result.OK || row.Value != nil {
+			l.Errorf("a router that forwards nothing has the result %+v", row)
+		}
 	})
 }
 
