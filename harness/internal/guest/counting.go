@@ -20,8 +20,9 @@ func checkCounting() error {
 	if err != nil || !strings.Contains(string(cmdline), countingCmdline) {
 		return err
 	}
-	// The difference of two loops leaves out the reading of the clock.
-	const turns = 250_000
+	// The difference of two loops leaves out the reading of the clock. They are
+	// short enough to fit between two ticks.
+	const turns = 25_000
 	if got, want := timeSpin(2*turns)-timeSpin(turns), time.Duration(turns*spinInstructions); got != want {
 		return fmt.Errorf("the guest's clock does not count instructions: %d took %d ns", want, got)
 	}
@@ -31,7 +32,7 @@ func checkCounting() error {
 // timeSpin returns the least of several timings, since some hold an interrupt.
 func timeSpin(turns uint64) time.Duration {
 	least := time.Duration(math.MaxInt64)
-	for range 16 {
+	for range 100 {
 		start := time.Now()
 		spin(turns)
 		least = min(least, time.Since(start))

@@ -23,7 +23,7 @@ func (pid1) Spin(turns uint64, nanos *map[string]int64) error {
 	for name, clock := range map[string]int32{"monotonic": unix.CLOCK_MONOTONIC, "realtime": unix.CLOCK_REALTIME} {
 		least := func(turns uint64) int64 {
 			least := int64(math.MaxInt64)
-			for range 32 {
+			for range 100 {
 				var start, end unix.Timespec
 				_ = unix.ClockGettime(clock, &start) // a failure shows as no time
 				spin(turns)

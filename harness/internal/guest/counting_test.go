@@ -59,9 +59,9 @@ func countLookups(t *testing.T, g testGuest) map[string]int64 {
 
 func testClocksCount(t *testing.T, g testGuest) {
 	var got map[string]int64
-	g.call(t, "Spin", uint64(300_000), &got)
-	if diff := cmp.Diff(map[string]int64{"monotonic": 600_000, "realtime": 600_000}, got); diff != "" {
-		t.Errorf("ns for 600,000 instructions (-want +got):\n%s", diff)
+	g.call(t, "Spin", uint64(100_000), &got)
+	if diff := cmp.Diff(map[string]int64{"monotonic": 200_000, "realtime": 200_000}, got); diff != "" {
+		t.Errorf("ns for 200,000 instructions (-want +got):\n%s", diff)
 	}
 }
 
