@@ -21,10 +21,12 @@ type familyLoader struct {
 	confirmed int
 }
 
-func (l *familyLoader) load(ctx context.Context) (err error) {
-	if l.outcome, err = l.conn.Add(ctx, l.routes); err != nil {
-		return err
-	}
+func (l *familyLoader) install(ctx context.Context) (err error) {
+	l.outcome, err = l.conn.Add(ctx, l.routes)
+	return err
+}
+
+func (l *familyLoader) confirm(ctx context.Context) (err error) {
 	ours := rtnl.Filter{Family: unix.AF_INET, Protocol: rtnl.Protocol}
 	if l.family == routes.IPv6 {
 		ours.Family = unix.AF_INET6
@@ -39,10 +41,14 @@ func (l *familyLoader) load(ctx context.Context) (err error) {
 
 // routes yields the table in passes, each over every 16th route and between
 // those of the earlier ones. Filled from one end, the kernel's IPv4 trie resizes
-// over and over; filled at random, it misses the cache at every step.
+// over and over; filled at random, it misses the cache at every step. IPv6's
+// tree never resizes, and takes one pass.
 func (l *familyLoader) routes(yield func(rtnl.Route) bool) {
-	const passBits = 4
-	for pass := range uint8(1 << passBits) {
+	passBits := 4
+	if l.family == routes.IPv6 {
+		passBits = 0
+	}
+	for pass := range uint8(1) << passBits {
 		first := int(bits.Reverse8(pass) >> (8 - passBits))
 		for i := first; i < l.table.Len(l.family); i += 1 << passBits {
 			prefix := l.table.At(l.family, i)

@@ -3,6 +3,7 @@
 package routeload
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -65,12 +66,16 @@ func (p Plan) Load(ctx context.Context) (Result, error) {
 		loaders = append(loaders, familyLoader{conn: conn, table: p.Table, family: f, vias: vias})
 	}
 
-	// The families share no data in the kernel, and lately no lock either.
-	group, ctx := errgroup.WithContext(ctx)
-	for i := range loaders {
-		group.Go(func() error { return loaders[i].load(ctx) })
+	// The kernel installs under one lock, but needs none to dump, so each
+	// family is read back while the next goes in.
+	var readers errgroup.Group
+	var err error
+	for i := 0; i < len(loaders) && err == nil; i++ {
+		if err = loaders[i].install(ctx); err == nil {
+			readers.Go(func() error { return loaders[i].confirm(ctx) })
+		}
 	}
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(err, readers.Wait()); err != nil {
 		return Result{}, err
 	}
 
