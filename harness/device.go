@@ -111,7 +111,7 @@ func (b *boot) seats(cells []*cell) [][]*cell {
 	if !b.device.builder.SideBySide() {
 		return [][]*cell{cells}
 	}
-	return groupBy(cells, func(c *cell) any { return [2]string{c.Table, c.routerPath()} })
+	return groupBy(cells, (*cell).seat)
 }
 
 func (r *runner) order(b *boot, routers int) bed.Order {

@@ -8,8 +8,8 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/fwdbench/fwdbench/harness/internal/guest"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/offload"
 )
 
@@ -73,7 +73,7 @@ func TestEmulatedSwitch(t *testing.T) {
 		"sample=100", "families=4,6", "working_set=100", "probes=200", "probe_rate=200", "rounds=2", "lookups=1000")
 	cellFor := func(path string) *cell {
 		c := v.cells[slices.IndexFunc(v.cells, func(c *cell) bool { return c.Path == path && c.Table == "nested.txt" })]
-		if err := activatePath(t.Context(), c); err != nil {
+		if err := v.activatePath(t.Context(), c); err != nil {
 			t.Fatal(err)
 		}
 		return c

@@ -5,12 +5,16 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // judge makes a trial of what the tester and the router each saw. It counts
 // only if both stand behind it.
 func judge(path string, frames trafficgen.Result, counted offload.Counters) result.Trial {
+	if path == profiles.External { // there is the tester's word alone, and so no forwarder
+		return judgeFrames(frames)
+	}
 	evidence := offload.Evidence{Sent: int64(frames.Sent), Returned: int64(frames.Received + frames.Corrupted), Counters: counted}
 	by, contradiction := evidence.Judge(path)
 	t := judgeFrames(frames)

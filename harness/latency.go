@@ -8,6 +8,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
+	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -15,14 +16,26 @@ import (
 // millisecond's worth, in which the machine's speed hardly drifts.
 const block = 64
 
-func checkPath(ctx context.Context, c *cell) error {
+var latencyMethod = method{
+	measure: result.Latency,
+	cells: func(p *profiles.Profile, workload cell, paths []string) []*cell {
+		return onEachPath(p, workload, paths, "")
+	},
+	check:    (*visit).checkPath,
+	ready:    (*visit).activatePath,
+	sit:      (*visit).timeFrames,
+	seconds:  func(p *profiles.Profile, _ *cell, pace pace) float64 { return float64(p.Probes) * pace.probe(p) },
+	external: true,
+}
+
+func (*visit) checkPath(ctx context.Context, c *cell) error {
 	return c.station.Agent.Path(c.Path).Check(ctx, routes.Family(c.Family))
 }
 
-func programPath(ctx context.Context, c *cell) error { return c.station.program(ctx, c) }
+func (*visit) programPath(ctx context.Context, c *cell) error { return c.station.program(ctx, c) }
 
-func activatePath(ctx context.Context, c *cell) error {
-	if err := programPath(ctx, c); err != nil {
+func (v *visit) activatePath(ctx context.Context, c *cell) error {
+	if err := v.programPath(ctx, c); err != nil {
 		return err
 	}
 	return c.station.activate(ctx, c.Path)
@@ -50,19 +63,6 @@ func (v *visit) timeFrames(ctx context.Context, s sitting, round int) ([]result.
 		trials[i] = judge(c.Path, frames[i], after[i].Since(before[i]))
 	}
 	return trials, nil
-}
-
-// timeExternal has the tester's word alone, and so names no forwarder.
-func (v *visit) timeExternal(ctx context.Context, s sitting, round int) ([]result.Trial, error) {
-	if err := v.warmUp(ctx, s); err != nil {
-		return nil, fmt.Errorf("warming up: %w", err)
-	}
-	frames, err := v.probeRound(ctx, s, round)
-	trials := make([]result.Trial, len(frames))
-	for i := range frames {
-		trials[i] = judgeFrames(frames[i])
-	}
-	return trials, err
 }
 
 // warmUp sends to every destination once after a router has changed. IPv6
@@ -95,14 +95,7 @@ func (v *visit) probe(ctx context.Context, s sitting, probes int, targets func(*
 		request.Plan.CPUs = []int{*cpu}
 	}
 	for _, c := range s {
-		config := trafficgen.Config{
-			TX: c.station.TesterTX, RX: c.station.TesterRX, Gateway: c.station.device.MAC,
-			Targets: targets(c), FrameSize: c.FrameSize,
-		}
-		if v.boot.device.external() {
-			config.Targets = withAnyNextHop(config.Targets)
-		}
-		request.Routers = append(request.Routers, config)
+		request.Routers = append(request.Routers, c.frames(targets(c)))
 	}
 	return v.bed.Tester.Probe(ctx, request)
 }
@@ -110,6 +103,9 @@ func (v *visit) probe(ctx context.Context, s sitting, probes int, targets func(*
 func readCounters(ctx context.Context, s sitting) ([]offload.Counters, error) {
 	counters := make([]offload.Counters, len(s))
 	for i, c := range s {
+		if c.Path == profiles.External {
+			continue
+		}
 		var err error
 		if counters[i], err = c.station.Agent.Path(c.Path).Counters(ctx); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -38,6 +39,10 @@ func (c *cell) routerPath() string {
 	return c.Path
 }
 
+// seat is the same for the cells that share a router, where there can be many.
+// A router that is set up for load would read differently when idle.
+func (c *cell) seat() any { return [4]any{c.Table, c.routerPath(), c.Variant, c.Cores} }
+
 // multiply gives each boot of each device its cells.
 func multiply(p *profiles.Profile, tables []*table, devices []*device) error {
 	workloads, err := listWorkloads(p, tables)
@@ -47,12 +52,17 @@ func multiply(p *profiles.Profile, tables []*table, devices []*device) error {
 	for _, d := range devices {
 		for _, b := range d.boots {
 			for _, workload := range workloads {
-				b.cells = append(b.cells, measurements(workload, p, d.paths)...)
+				for _, m := range methods {
+					if slices.Contains(p.Measure, m.measure) && (m.external || !d.external()) {
+						workload.Measure = m.measure
+						b.cells = append(b.cells, m.cells(p, workload, d.paths)...)
+					}
+				}
 			}
 			if d.external() {
 				// Its table is not ours to change: the largest only gives destinations.
 				largest := slices.MaxFunc(tables, func(a, b *table) int { return size(a.routes) - size(b.routes) })
-				b.cells = slices.DeleteFunc(b.cells, func(c *cell) bool { return c.table != largest || c.Measure == result.Lookup })
+				b.cells = slices.DeleteFunc(b.cells, func(c *cell) bool { return c.table != largest || c.Variant != offload.Variant{} })
 			}
 			// A name starts with as much of the boot as there is to choose.
 			prefix := []string{b.Kernel, b.CPU, b.Mitigations}
@@ -69,45 +79,65 @@ func multiply(p *profiles.Profile, tables []*table, devices []*device) error {
 }
 
 // listWorkloads returns a half-made cell for each table with each kind of
-// destinations. Every path and boot gets the same ones.
+// destinations, on each variant of router. Every path and boot gets the same ones.
+// Its name ends that of the cells made from it.
 func listWorkloads(p *profiles.Profile, tables []*table) ([]cell, error) {
 	var workloads []cell
 	for _, family := range p.Families {
 		for _, pattern := range p.Destinations {
-			for _, t := range tables {
-				w := cell{Cell: result.Cell{Table: t.Name, Family: family, Destinations: pattern}, table: t}
-				if t.routes.Len(routes.Family(family)) > 0 {
-					var err error
-					if w.traffic, err = newTraffic(t, routes.Family(family), routes.Pattern(pattern), p); err != nil {
+			for _, limit := range p.WorkingSets {
+				for _, t := range tables {
+					w, err := newWorkload(p, t, family, pattern, limit)
+					if err != nil {
 						return nil, fmt.Errorf("%s: %w", t.Name, err)
 					}
-					w.WorkingSet = len(w.traffic.workingSet)
+					workloads = append(workloads, withVariants(p, w)...)
 				}
-				workloads = append(workloads, w)
 			}
 		}
 	}
 	return workloads, nil
 }
 
-// measurements multiplies a workload by what is measured on it.
-func measurements(workload cell, p *profiles.Profile, paths []string) []*cell {
-	var cells []*cell
-	if slices.Contains(p.Measure, result.Latency) {
-		for _, size := range frameSizes(p.FrameSizes, workload.Family) {
-			for _, path := range paths {
-				c := workload
-				c.Measure, c.Path, c.FrameSize = result.Latency, path, size
-				c.Name = fmt.Sprintf("%s/%s/ipv%d/%s/%dB", path, c.Table, c.Family, c.Destinations, size)
-				cells = append(cells, &c)
+func newWorkload(p *profiles.Profile, t *table, family int, pattern string, limit int) (w cell, err error) {
+	w = cell{Cell: result.Cell{Table: t.Name, Family: family, Destinations: pattern, WorkingSetLimit: limit}, table: t}
+	w.Name = fmt.Sprintf("%s/ipv%d/%s", t.Name, family, pattern)
+	if len(p.WorkingSets) > 1 {
+		w.Name += fmt.Sprint("-", limit)
+	}
+	if t.routes.Len(routes.Family(family)) == 0 {
+		return w, nil
+	}
+	if w.traffic, err = newTraffic(t, routes.Family(family), routes.Pattern(pattern), limit, uint64(p.Seed)); err == nil {
+		w.WorkingSet = len(w.traffic.workingSet)
+	}
+	return w, err
+}
+
+func withVariants(p *profiles.Profile, workload cell) (varied []cell) {
+	for _, rule := range p.FIBRules {
+		for _, ignore := range p.IgnoreLinkdown {
+			for _, hop := range p.NextHops {
+				w := workload
+				w.Variant = offload.Variant{FIBRule: rule, IgnoreLinkdown: ignore, NextHopDown: hop == "down"}
+				for _, word := range w.Words() {
+					w.Name += "/" + word
+				}
+				varied = append(varied, w)
 			}
 		}
 	}
-	if slices.Contains(p.Measure, result.Lookup) {
-		c := workload
-		c.Measure = result.Lookup
-		c.Name = fmt.Sprintf("lookup/%s/ipv%d/%s", c.Table, c.Family, c.Destinations)
-		cells = append(cells, &c)
+	return varied
+}
+
+// onEachPath multiplies a workload by frame sizes and paths. Names start with prefix.
+func onEachPath(p *profiles.Profile, workload cell, paths []string, prefix string) (cells []*cell) {
+	for _, size := range frameSizes(p.FrameSizes, workload.Family) {
+		for _, path := range paths {
+			c := workload
+			c.Path, c.FrameSize, c.Name = path, size, fmt.Sprintf("%s%s/%s/%dB", prefix, path, workload.Name, size)
+			cells = append(cells, &c)
+		}
 	}
 	return cells
 }

@@ -10,27 +10,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-// A method is how one kind of cell is measured.
-type method struct {
-	// check says why the router cannot do it at all.
-	check func(context.Context, *cell) error
-	// ready brings the router to the cell's starting state.
-	ready func(context.Context, *cell) error
-	// sit measures one round of a sitting, and returns a trial for each cell.
-	sit func(ctx context.Context, s sitting, round int) ([]result.Trial, error)
-}
-
-func (v *visit) method(measure string) method {
-	nothing := func(context.Context, *cell) error { return nil }
-	switch {
-	case measure == result.Lookup:
-		return method{openTimer, programPath, v.timeLookups}
-	case v.boot.device.external():
-		return method{nothing, nothing, v.timeExternal}
-	}
-	return method{checkPath, activatePath, v.timeFrames}
-}
-
 // unsupported is a reason in plain words that counts as errors.ErrUnsupported.
 type unsupported string
 
@@ -41,22 +20,25 @@ func (v *visit) check(ctx context.Context, c *cell) error {
 	if c.traffic == nil {
 		return unsupported(fmt.Sprintf("the table has no IPv%d routes", c.Family))
 	}
-	return v.method(c.Measure).check(ctx, c)
+	if v.boot.device.external() {
+		return nil
+	}
+	return methodOf(c).check(v, ctx, c)
 }
 
 // measure runs all rounds of one measurement before the next. Lookups between
 // the rounds of latency would warm the caches of one router and not another's.
 func (v *visit) measure(ctx context.Context) error {
-	for _, measure := range v.profile.Measure {
+	for _, m := range methods {
 		for round := v.first; round <= v.last; round++ {
-			cells := slices.DeleteFunc(v.boot.pending(round, round), func(c *cell) bool { return c.Measure != measure })
+			cells := slices.DeleteFunc(v.boot.pending(round, round), func(c *cell) bool { return c.Measure != m.measure })
 			if len(cells) == 0 {
 				continue
 			}
 			done, total := v.countTrials()
-			v.progress(fmt.Sprintf("%s, round %d of %d", measure, round, v.profile.Rounds), done, total)
-			for _, s := range schedule(cells, v.boot.device.builder.SideBySide(), v.random) {
-				if err := v.sit(ctx, v.method(measure), s, round); err != nil {
+			v.progress(fmt.Sprintf("%s, round %d of %d", m.measure, round, v.profile.Rounds), done, total)
+			for _, s := range schedule(cells, v.boot.device.builder.SideBySide() && !m.alone, v.random) {
+				if err := v.sit(ctx, m, s, round); err != nil {
 					return err
 				}
 			}
@@ -82,7 +64,9 @@ func (r *runner) countTrials() (done, total int) {
 func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error {
 	var s sitting
 	for _, c := range all {
-		if err := m.ready(ctx, c); err == nil {
+		if v.boot.device.external() {
+			s = append(s, c)
+		} else if err := m.ready(v, ctx, c); err == nil {
 			s = append(s, c)
 		} else if err := v.end(ctx, round, err, c); err != nil {
 			return err
@@ -92,12 +76,12 @@ func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error
 		return nil
 	}
 
-	trials, err := m.sit(ctx, s, round)
+	trials, err := m.sit(v, ctx, s, round)
 	if err != nil {
 		return v.end(ctx, round, err, s...)
 	}
 	for i, c := range s {
-		if installed, ok := c.station.programmed[c.routerPath()]; ok {
+		if installed, ok := c.station.programmed[c.routerPath()]; ok && trials[i].Installed == nil && (trials[i].Measured() || trials[i].Status == result.OK) {
 			trials[i].Installed = &installed
 		}
 		trials[i].Cell, trials[i].Round, trials[i].Time = c.Name, round, time.Now().UTC()

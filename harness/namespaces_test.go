@@ -69,7 +69,7 @@ func TestXDPThatPassesFramesUpIsInvalid(t *testing.T) {
 	v := openSmall(t, "measure=latency")
 	for _, c := range v.cells {
 		if c.Path == "xdp-fib" {
-			if err := activatePath(t.Context(), c); err != nil {
+			if err := v.activatePath(t.Context(), c); err != nil {
 				t.Fatal(err)
 			}
 			replaceXDP(t, c.station.PID)

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -35,6 +34,8 @@ func DryRun(p *profiles.Profile, opts Options) (Preview, error) {
 
 // A pace is how fast a kind of bed is, as seen on a small machine.
 type pace struct{ start, route, frame, lookup float64 } // in seconds
+
+func (pace pace) probe(p *profiles.Profile) float64 { return max(pace.frame, 1/float64(p.ProbeRate)) }
 
 func (r *runner) paceOf(b *boot) pace {
 	native := pace{start: 2, route: 7e-6, frame: 1e-5, lookup: 3e-6}
@@ -73,7 +74,7 @@ func (r *runner) previewBoot(preview *Preview, b *boot) (seconds float64) {
 	}
 
 	// A shared router is loaded and warmed again whenever table or path changes.
-	loads, holdings := visits, groupBy(cells, func(c *cell) any { return [2]string{c.Table, c.routerPath()} })
+	loads, holdings := visits, groupBy(cells, (*cell).seat)
 	if !b.device.builder.SideBySide() && len(holdings) > 1 {
 		loads = rounds
 	}
@@ -84,10 +85,9 @@ func (r *runner) previewBoot(preview *Preview, b *boot) (seconds float64) {
 	for _, c := range cells {
 		trials := p.Rounds - len(c.done)
 		preview.Cells, preview.Trials = append(preview.Cells, c.Name), preview.Trials+trials
-		if c.Measure == result.Lookup {
-			seconds += float64(trials*(p.Lookups+c.WorkingSet)) * pace.lookup / 2
-		} else {
-			seconds += float64(trials*p.Probes+loads*c.WorkingSet) * max(pace.frame, 1/float64(p.ProbeRate))
+		seconds += float64(trials) * methodOf(c).seconds(p, c, pace)
+		if c.FrameSize > 0 { // the warm-up
+			seconds += float64(loads*c.WorkingSet) * pace.probe(p)
 		}
 	}
 	return seconds

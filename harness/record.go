@@ -81,7 +81,7 @@ func openRecord(opts Options, planned *result.Run, devices []*device) (*record, 
 	r.run, r.resumed, r.stored = stored, true, len(stored.Trials)
 	stored.Lab = planned.Lab
 	stored.Trials = slices.DeleteFunc(stored.Trials, func(t result.Trial) bool {
-		return cells[t.Cell] != nil && t.Frames == nil && t.Lookups == nil
+		return cells[t.Cell] != nil && !t.Measured()
 	})
 	for _, t := range stored.Trials {
 		if c := cells[t.Cell]; c != nil {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
-	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -16,8 +15,8 @@ type traffic struct {
 	workingSet []trafficgen.Target // each destination once
 }
 
-func newTraffic(t *table, family routes.Family, pattern routes.Pattern, p *profiles.Profile) (*traffic, error) {
-	addrs, err := t.routes.Destinations(family, pattern, p.WorkingSet, uint64(p.Seed))
+func newTraffic(t *table, family routes.Family, pattern routes.Pattern, workingSet int, seed uint64) (*traffic, error) {
+	addrs, err := t.routes.Destinations(family, pattern, workingSet, seed)
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +45,18 @@ func (tr *traffic) slice(round, n int) []trafficgen.Target {
 		targets[i] = tr.sequence[((round-1)*n+i)%len(tr.sequence)]
 	}
 	return targets
+}
+
+// frames describes those that go through the cell's router to the targets.
+func (c *cell) frames(targets []trafficgen.Target) trafficgen.Config {
+	s := c.station
+	if s.Agent == nil { // someone else chose its next hops
+		targets = withAnyNextHop(targets)
+	}
+	return trafficgen.Config{
+		TX: s.TesterTX, RX: s.TesterRX, VLAN: s.Ports.IngressVLAN, RXVLAN: s.Ports.EgressVLAN,
+		Gateway: s.device.MAC, Targets: targets, FrameSize: c.FrameSize,
+	}
 }
 
 func withAnyNextHop(targets []trafficgen.Target) []trafficgen.Target {

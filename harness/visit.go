@@ -81,7 +81,7 @@ func (v *visit) openBed(ctx context.Context) (err error) {
 		s := &station{Router: v.bed.Routers[i], warm: map[*traffic]bool{}}
 		if s.Agent == nil {
 			s.device.MAC = s.GatewayMAC
-		} else if s.device, err = s.Agent.OpenRouter(ctx, s.Ports); err != nil {
+		} else if err := v.openRouter(ctx, s); err != nil {
 			return fmt.Errorf("setting up a router: %w", err)
 		}
 		v.stations = append(v.stations, s)

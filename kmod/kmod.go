@@ -16,7 +16,7 @@ import (
 
 // ErrNotSupported is wrapped by the errors that say that a method cannot run
 // here, for want of a privilege or of a kernel feature.
-var ErrNotSupported = errors.New("not supported")
+var ErrNotSupported = errors.ErrUnsupported
 
 // Method is a way to time lookups.
 type Method string

@@ -14,7 +14,12 @@ type Counters struct {
 	CPUReceived     int64 `json:"cpu_received"`     // reached the CPU from the ingress port
 	KernelForwarded int64 `json:"kernel_forwarded"` // by the IP stack, in either family
 	XDPRedirected   int64 `json:"xdp_redirected"`
-	XDPPassed       int64 `json:"xdp_passed"` // left to the IP stack
+	XDPPassed       int64 `json:"xdp_passed"`              // left to the IP stack
+	TCRedirected    int64 `json:"tc_redirected,omitempty"` // by flower rules in software
+
+	// The device's own count, where it keeps one.
+	DeviceCounts    bool  `json:"device_counts,omitempty"`
+	DeviceForwarded int64 `json:"device_forwarded,omitempty"`
 }
 
 // Since returns what was counted after the earlier reading.
@@ -24,6 +29,9 @@ func (c Counters) Since(earlier Counters) Counters {
 		KernelForwarded: c.KernelForwarded - earlier.KernelForwarded,
 		XDPRedirected:   c.XDPRedirected - earlier.XDPRedirected,
 		XDPPassed:       c.XDPPassed - earlier.XDPPassed,
+		TCRedirected:    c.TCRedirected - earlier.TCRedirected,
+		DeviceCounts:    c.DeviceCounts && earlier.DeviceCounts,
+		DeviceForwarded: c.DeviceForwarded - earlier.DeviceForwarded,
 	}
 }
 

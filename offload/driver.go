@@ -17,6 +17,9 @@ type driver interface {
 	// checkFamily says why no path can forward the family through these ports.
 	checkFamily(routes.Family) error
 
+	// checkRules says why the kernel must be given no FIB rule.
+	checkRules() error
+
 	// settle waits until the device has every route change made so far.
 	settle(context.Context) error
 
@@ -41,6 +44,7 @@ type plainNIC struct{ router *Router }
 
 func (plainNIC) offloadsFIB() bool                  { return false }
 func (plainNIC) checkFamily(routes.Family) error    { return nil }
+func (plainNIC) checkRules() error                  { return nil }
 func (plainNIC) settle(context.Context) error       { return nil }
 func (plainNIC) divertToCPU(context.Context) error  { return nil }
 func (plainNIC) endDiversion(context.Context) error { return nil }

@@ -9,6 +9,7 @@ type Forwarder string
 const (
 	Hardware Forwarder = "hardware"
 	XDP      Forwarder = "xdp"
+	TC       Forwarder = "tc"
 	Kernel   Forwarder = "kernel"
 	Mixed    Forwarder = "mixed"
 	Unknown  Forwarder = "unknown"
@@ -31,19 +32,23 @@ func (e Evidence) Judge(path string) (Forwarder, error) {
 	switch want := pathKinds[path].forwarder; {
 	case by != want:
 		return by, fmt.Errorf("the %s path did not forward these frames: %d came back; %s", path, e.Returned, e.account())
-	case e.KernelForwarded+e.XDPRedirected > e.Sent+e.slack():
+	case by == Hardware && e.DeviceCounts && e.DeviceForwarded < e.Returned:
+		return Unknown, fmt.Errorf("%d frames came back, but the device counted only %d; %s", e.Returned, e.DeviceForwarded, e.account())
+	case e.KernelForwarded+e.XDPRedirected+e.TCRedirected > e.Sent+e.slack():
 		return by, fmt.Errorf("the router forwarded other traffic too: %d frames were sent; %s", e.Sent, e.account())
 	}
 	return by, nil
 }
 
 func (e Evidence) forwarder() Forwarder {
-	switch kernel, xdp := e.KernelForwarded, e.XDPRedirected; {
-	case kernel >= e.Returned && xdp == 0:
+	switch kernel, xdp, tc := e.KernelForwarded, e.XDPRedirected, e.TCRedirected; {
+	case kernel >= e.Returned && xdp == 0 && tc == 0:
 		return Kernel
-	case xdp >= e.Returned && kernel == 0:
+	case xdp >= e.Returned && kernel == 0 && tc == 0:
 		return XDP
-	case kernel != 0 || xdp != 0:
+	case tc >= e.Returned && kernel == 0 && xdp == 0:
+		return TC
+	case kernel != 0 || xdp != 0 || tc != 0:
 		return Mixed
 	case e.CPUReceived >= 0 && e.CPUReceived <= e.slack():
 		return Hardware
@@ -60,6 +65,9 @@ func (e Evidence) account() string {
 	s := fmt.Sprintf("the router's CPU saw %d, its kernel forwarded %d", e.CPUReceived, e.KernelForwarded)
 	if e.XDPRedirected != 0 || e.XDPPassed != 0 {
 		s += fmt.Sprintf(", XDP redirected %d and passed %d up to the stack", e.XDPRedirected, e.XDPPassed)
+	}
+	if e.TCRedirected != 0 {
+		s += fmt.Sprintf(", tc redirected %d", e.TCRedirected)
 	}
 	return s
 }

@@ -24,7 +24,7 @@ func TestJudge(t *testing.T) {
 		{"one trapped frame", "switchdev", 1000, Counters{CPUReceived: 1, KernelForwarded: 1}, Mixed, "kernel forwarded 1"},
 		{"baseline was offloaded", "kernel", 1000, Counters{}, Hardware, "the kernel path did not forward"},
 		{"baseline partly offloaded", "kernel", 1000, Counters{CPUReceived: 999, KernelForwarded: 999}, Mixed, "forwarded 999"},
-		{"XDP passed some", "xdp-fib", 1000, Counters{1000, 3, 997, 3}, Mixed, "passed 3 up to the stack"},
+		{"XDP passed some", "xdp-fib", 1000, Counters{CPUReceived: 1000, KernelForwarded: 3, XDPRedirected: 997, XDPPassed: 3}, Mixed, "passed 3 up to the stack"},
 		{"other traffic", "kernel", 1000, Counters{CPUReceived: 2000, KernelForwarded: 2000}, Kernel, "other traffic"},
 		{"silence is not hardware", "switchdev", 0, Counters{}, Unknown, "none of 1000 frames came back"},
 	} {

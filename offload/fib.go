@@ -40,6 +40,9 @@ func (f *fib) Program(ctx context.Context, table *routes.Table) (Installed, erro
 		return Installed{}, err
 	}
 	installed.Took = took
+	if err := f.router.shadow(ctx, table); err != nil {
+		return Installed{}, err
+	}
 	f.table, f.installed = table, installed
 	return installed, nil
 }

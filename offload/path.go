@@ -16,7 +16,8 @@ type Path interface {
 	// this device cannot forward the family by this path.
 	Check(routes.Family) error
 
-	// Program installs the table, and fails unless all of it went in.
+	// Program installs the table. That the device is too small for it is no
+	// error: Installed.Overflow says so, and what did fit stays in.
 	Program(context.Context, *routes.Table) (Installed, error)
 
 	// Activate makes frames take this path, and Deactivate ends that.
@@ -32,10 +33,21 @@ type Path interface {
 
 // Installed describes a table as it was read back from the router.
 type Installed struct {
-	Routes  map[routes.Family]int `json:"routes"`
+	Routes  map[routes.Family]int `json:"routes"`            // that the path holds and forwards by
 	Flagged int                   `json:"flagged_offloaded"` // the driver's claim, which proves nothing
 	Order   string                `json:"order"`             // it shapes the trie a little
-	Took    time.Duration         `json:"took_ns"`
+	Took    time.Duration         `json:"took_ns"`           // until the device had them
+
+	// Of the routes that are not among Routes:
+	Trapped  int    `json:"trapped,omitempty"`  // the device leaves their frames to the CPU
+	Failed   int    `json:"failed,omitempty"`   // the kernel holds them, and the device could not
+	Refused  int    `json:"refused,omitempty"`  // neither holds them
+	Overflow string `json:"overflow,omitempty"` // why, in the device's words; empty if all fit
+
+	Entries int      `json:"entries,omitempty"`  // rules, where the table was compiled
+	Bytes   int64    `json:"bytes,omitempty"`    // of the path's own tables
+	XDPMode string   `json:"xdp_mode,omitempty"` // "native" or "generic"
+	Notes   []string `json:"notes,omitempty"`    // what a reader of the figures should know
 }
 
 // A pathKind is what is known of a path before there is a router.
@@ -45,12 +57,16 @@ type pathKind struct {
 }
 
 var pathKinds = map[string]pathKind{
-	"kernel":    {Kernel, func(r *Router) Path { return kernelPath{&r.fib} }},
-	"xdp-fib":   {XDP, func(r *Router) Path { return &xdpFIBPath{fib: &r.fib} }},
-	"switchdev": {Hardware, func(r *Router) Path { return switchdevPath{&r.fib} }},
+	"kernel":          {Kernel, func(r *Router) Path { return kernelPath{&r.fib} }},
+	"xdp-fib":         {XDP, func(r *Router) Path { return &xdpFIBPath{fib: &r.fib} }},
+	"xdp-table":       {XDP, newXDPTablePath},
+	"flower":          {Hardware, newFlowerPath},
+	"flower-software": {TC, newSoftwareFlowerPath},
+	"switchdev":       {Hardware, func(r *Router) Path { return switchdevPath{&r.fib} }},
 }
 
-// Path returns the path of that name: "kernel", "xdp-fib" or "switchdev".
+// Path returns the path of that name: "kernel", "xdp-fib", "xdp-table",
+// "switchdev", "flower" or "flower-software".
 func (r *Router) Path(name string) (Path, error) {
 	kind, ok := pathKinds[name]
 	if !ok {

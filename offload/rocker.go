@@ -37,6 +37,10 @@ func (rocker) checkFamily(family routes.Family) error {
 	return nil
 }
 
+func (rocker) checkRules() error {
+	return unsupported("any FIB rule crashes a kernel that drives the rocker switch")
+}
+
 // settle sends one more route through rocker's ordered work queue and waits for
 // its flag. The table's own flags cannot tell: routes with one gateway share theirs.
 func (d rocker) settle(ctx context.Context) error {

@@ -23,8 +23,9 @@ import (
 
 // Ports are the two ports by which a router is cabled to the tester.
 type Ports struct {
-	Ingress, Egress string
-	MTU             int
+	Ingress, Egress         string // the same port, if the VLANs differ
+	IngressVLAN, EgressVLAN int    // 0 for untagged frames
+	MTU                     int
 }
 
 // A Device identifies the hardware, real or not, behind a router's ingress port.
@@ -43,10 +44,11 @@ type Router struct {
 	driver          driver
 	hasIPv6         bool
 
-	editor netconf.Editor
-	conn   *rtnl.Conn
-	fib    fib
-	paths  map[string]Path
+	editor  netconf.Editor
+	conn    *rtnl.Conn
+	fib     fib
+	variant Variant
+	paths   map[string]Path
 }
 
 // Open makes a router of this namespace. Close puts everything back.

@@ -42,7 +42,6 @@ func Load(name string, overrides ...string) (*Profile, error) {
 	p.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 	var boots bootLists
 	setters := schema(&p, &boots)
-	maps.Copy(setters, tuningSchema(&p.Tuning))
 	keys := slices.Sorted(maps.Keys(setters))
 
 	layers := viper.New()
@@ -74,6 +73,9 @@ func Load(name string, overrides ...string) (*Profile, error) {
 	if err := settle(&p, boots, layers); err != nil {
 		return nil, err
 	}
+	if err := p.settleThroughput(); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
 	return &p, nil
 }
 
@@ -84,10 +86,10 @@ func lay(set func(string, any), settings map[string]*setting, known []string) er
 		switch {
 		case key == "bed":
 			return fmt.Errorf("%s: bed: takes a block, as in bed: {kind: namespaces}", s.origin)
-		case key == "tuning":
-			return fmt.Errorf("%s: tuning: takes a block, as in tuning: {queues: 1}", s.origin)
 		case slices.Contains(known, key):
 			set(key, s)
+		case members(key, known) != nil:
+			return fmt.Errorf("%s: %s: takes a block, with some of the keys %s", s.origin, key, strings.Join(members(key, known), ", "))
 		default:
 			if parent, _, _ := strings.Cut(key, "."); slices.Contains(known, parent) {
 				return fmt.Errorf("%s: %s: takes a value or a list, not a block", s.origin, parent)
@@ -96,6 +98,16 @@ func lay(set func(string, any), settings map[string]*setting, known []string) er
 		}
 	}
 	return nil
+}
+
+// members lists the keys of a block.
+func members(block string, known []string) (keys []string) {
+	for _, key := range known {
+		if member, ok := strings.CutPrefix(key, block+"."); ok {
+			keys = append(keys, member)
+		}
+	}
+	return keys
 }
 
 // settle fills in the keys that depend on others, and refuses those that clash.

@@ -2,6 +2,13 @@
 // measure. The lists in a profile multiply into a matrix of cells.
 package profiles
 
+import "maps"
+
+var (
+	paths    = []string{"kernel", "xdp-fib", "xdp-table", "switchdev", "flower", "flower-software"}
+	measures = []string{"latency", "lookup", "throughput", "loaded-latency", "loss-curve", "churn", "install", "capacity"}
+)
+
 // A Profile says what to measure. Its JSON keys are those of the YAML file.
 type Profile struct {
 	Name string `json:"name"` // by default the file's
@@ -12,14 +19,25 @@ type Profile struct {
 	Families     []int    `json:"families"`
 	Paths        []string `json:"paths"`
 	Destinations []string `json:"destinations"`
-	WorkingSet   int      `json:"working_set"` // distinct destinations
+	WorkingSets  []int    `json:"working_set"` // distinct destinations
 	FrameSizes   []int    `json:"frame_sizes"` // bytes, with the FCS
 	Measure      []string `json:"measure"`
 	Rounds       int      `json:"rounds"`
 	Probes       int      `json:"probes"`     // in each latency trial
 	ProbeRate    int      `json:"probe_rate"` // per second
-	Lookups      int      `json:"lookups"`    // in each lookup trial
 	Seed         int      `json:"seed"`
+
+	// How the kernel's lookup is set up.
+	FIBRules       []bool   `json:"fib_rule"`        // a custom rule exists
+	IgnoreLinkdown []bool   `json:"ignore_linkdown"` // the sysctl ignore_routes_with_linkdown
+	NextHops       []string `json:"next_hop"`        // "up", or "down" with a second route behind it
+
+	Lookup
+	Throughput Throughput `json:"throughput,omitzero"`
+	Churn      Churn      `json:"churn,omitzero"`
+
+	// Settings holds, by path, how the device is to be set while that path forwards.
+	Settings map[string]Settings `json:"settings,omitempty"`
 
 	// Boots is as listed, or else the product of the keys kernels, cpus and mitigations.
 	Boots             []Boot `json:"boots"`
@@ -42,22 +60,29 @@ func defaults() Profile {
 		Families:     []int{4, 6},
 		Paths:        []string{"kernel"},
 		Destinations: []string{"random"},
-		WorkingSet:   50_000,
+		WorkingSets:  []int{50_000},
 		FrameSizes:   []int{64},
 		Measure:      []string{"latency"},
 		Rounds:       10,
 		Probes:       4096,
 		ProbeRate:    100_000,
-		Lookups:      50_000,
 		Seed:         1,
+
+		FIBRules:       []bool{false},
+		IgnoreLinkdown: []bool{false},
+		NextHops:       []string{"up"},
+
+		Lookup:     defaultLookup(),
+		Throughput: defaultThroughput(),
+		Churn:      defaultChurn(),
 	}
 }
 
 // schema binds each key to its place in p and to the values it may take.
 func schema(p *Profile, boots *bootLists) map[string]setter {
-	return map[string]setter{
+	setters := map[string]setter{
 		"bed.kind":           single(&p.Bed.Kind, oneOf("namespaces", "vm")),
-		"bed.device":         single(&p.Bed.Device, oneOf("virtio", "rocker", "veth")),
+		"bed.device":         single(&p.Bed.Device, oneOf("virtio", "rocker", "veth", "netdevsim")),
 		"name":               single(&p.Name, profileName),
 		"kernels":            list(&boots.kernels, kernelName),
 		"cpus":               list(&boots.cpus, cpuModel),
@@ -67,15 +92,23 @@ func schema(p *Profile, boots *bootLists) map[string]setter {
 		"tables":             list(&p.Tables, tableName),
 		"sample":             single(&p.Sample, between(0, 20_000_000)),
 		"families":           list(&p.Families, family),
-		"paths":              list(&p.Paths, oneOf("kernel", "xdp-fib", "switchdev")),
+		"paths":              list(&p.Paths, oneOf(paths...)),
 		"destinations":       list(&p.Destinations, oneOf("one", "sweep", "random", "zipf")),
-		"working_set":        single(&p.WorkingSet, between(1, 1_000_000)),
+		"working_set":        list(&p.WorkingSets, between(1, 1_000_000)),
 		"frame_sizes":        list(&p.FrameSizes, between(64, 9018)),
-		"measure":            list(&p.Measure, oneOf("latency", "lookup")),
+		"measure":            list(&p.Measure, oneOf(measures...)),
 		"rounds":             single(&p.Rounds, between(1, 1000)),
 		"probes":             single(&p.Probes, between(10, 1_000_000)),
 		"probe_rate":         single(&p.ProbeRate, between(1, 1_000_000)),
-		"lookups":            single(&p.Lookups, between(1000, 10_000_000)),
+		"fib_rule":           list(&p.FIBRules, yesOrNo),
+		"ignore_linkdown":    list(&p.IgnoreLinkdown, yesOrNo),
+		"next_hop":           list(&p.NextHops, oneOf("up", "down")),
 		"seed":               single(&p.Seed, between(0, 1<<53)),
 	}
+	maps.Copy(setters, tuningSchema(&p.Tuning))
+	maps.Copy(setters, lookupSchema(&p.Lookup))
+	maps.Copy(setters, throughputSchema(&p.Throughput))
+	maps.Copy(setters, churnSchema(&p.Churn))
+	maps.Copy(setters, settingsSchema(&p.Settings))
+	return setters
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fwdbench/fwdbench/harness/internal/guest"
+	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwdbench/fwdbench/harness/internal/guest"
+	"github.com/fwdbench/fwdbench/internal/guest"
 )
 
 func vmCommand() *cobra.Command {

@@ -14,47 +14,50 @@ import (
 func (r *Run) describe(o *outcome) Row {
 	c, boot := o.cell, r.Boots[o.cell.Boot]
 	row := Row{
-		Cell: c.Name, Path: c.Path, Family: c.Family, Table: c.Table,
+		Cell: c.Name, Measure: c.Measure, Path: c.Path, Family: c.Family, Table: c.Table,
 		Destinations: c.Destinations, WorkingSet: c.WorkingSet, Findings: []string{},
+		WorkingSetLimit: c.WorkingSetLimit, FIBRule: c.FIBRule, IgnoreLinkdown: c.IgnoreLinkdown, NextHop: "up",
 
 		Started: r.Started.Format(time.RFC3339),
 		Device:  boot.Device, Host: boot.Host, Bed: boot.Bed, Driver: boot.Driver, Firmware: boot.Firmware,
 		Kernel: cmp.Or(boot.Kernel, boot.Asked.Kernel), CPU: cmp.Or(boot.CPU, boot.Asked.CPU),
 		Mitigations: cmp.Or(boot.Asked.Mitigations, boot.Mitigations), Emulated: boot.Emulated,
 	}
-	if boot.Cores > 0 {
-		row.Cores = &boot.Cores
+	if c.NextHopDown {
+		row.NextHop = "down"
+	}
+	if cores := cmp.Or(c.Cores, boot.Cores); cores > 0 {
+		row.Cores = &cores
 	}
 	row.Status, row.Reason = o.status()
 	r.describeMitigations(&row, c.Boot)
-	if c.Measure == Latency {
-		row.FrameSize, row.Load, row.ForwardedBy = &c.FrameSize, new(0), o.forwardedBy()
+	if c.FrameSize > 0 {
+		row.FrameSize, row.ForwardedBy = &c.FrameSize, o.forwardedBy()
 		row.TesterFloor, row.TesterCeiling = boot.testerLimits()
-	} else {
-		row.Algorithm = "fib"
 	}
-	if strings.HasPrefix(c.Path, "xdp") && boot.Driver == "veth" {
+	if c.FrameSize > 0 && strings.HasPrefix(c.Path, "xdp") && boot.Driver == "veth" {
 		row.Caveat = "XDP can read slower than the kernel on veth, which converts each frame for XDP and back; " +
 			"a NIC does not. Compare what the table costs on each path instead."
 	}
 
 	for _, t := range o.trials {
 		if t.Installed != nil {
-			row.Routes = new(t.Installed.Routes[routes.Family(c.Family)])
+			row.Routes, row.XDPMode = new(t.Installed.Routes[routes.Family(c.Family)]), t.Installed.XDPMode
+		}
+		if t.Measured() {
+			row.Rounds++
 		}
 		if t.Frames != nil {
-			row.Rounds++
 			row.Timestamps = cmp.Or(string(t.Frames.Timestamps), row.Timestamps)
-		}
-		if t.Lookups != nil {
-			row.Rounds++
-			row.Method = string(t.Lookups.Method)
 		}
 		for _, finding := range t.Findings {
 			if !slices.Contains(row.Findings, finding) {
 				row.Findings = append(row.Findings, finding)
 			}
 		}
+	}
+	if describe := measures[c.Measure].describe; describe != nil {
+		describe(o, &row)
 	}
 	return row
 }

@@ -1,43 +1,37 @@
 package result
 
-import "github.com/aclements/go-moremath/stats"
+// A measure says what rows the cells of one kind give.
+type measure struct {
+	// metrics has first the one by which tables and boots are compared.
+	metrics []metric
+	// holds reports whether a trial has what the metrics read.
+	holds func(Trial) bool
+	// describe, if set, fills in the fields that only this kind has.
+	describe func(*outcome, *Row)
+	// baseline, if set, changes a cell into the one to compare it with. If that is
+	// the cell itself, the usual one is taken.
+	baseline func(*Cell)
+}
+
+var measures = map[string]measure{
+	Latency:       latencyMeasure,
+	Lookup:        lookupMeasure,
+	Throughput:    throughputMeasure,
+	LoadedLatency: loadedLatencyMeasure,
+	LossCurve:     lossCurveMeasure,
+	Churn:         churnMeasure,
+	Install:       installMeasure,
+	Capacity:      capacityMeasure,
+}
 
 // A metric is a figure that each trial of some kind yields.
 type metric struct {
 	name, unit string
 	of         func(Trial) (value float64, ok bool)
 	summarize  func(series) estimate
-}
 
-// metrics lists them by what the cell measures, the median first.
-var metrics = map[string][]metric{
-	Latency: {
-		{"latency_p50", "ns", latencyAt(0.5), series.median},
-		{"latency_p99", "ns", latencyAt(0.99), series.median},
-		{"latency_p99.9", "ns", latencyAt(0.999), series.median},
-		{"loss", "%", loss, series.mean},
-	},
-	Lookup: {
-		{"lookup_p50", "ns", medianLookup, series.median},
-	},
-}
-
-func latencyAt(quantile float64) func(Trial) (float64, bool) {
-	return func(t Trial) (float64, bool) {
-		ns, ok := t.Frames.Latency.Quantile(quantile)
-		return float64(ns), ok
-	}
-}
-
-func loss(t Trial) (float64, bool) {
-	return 100 * float64(t.Frames.Lost) / float64(t.Frames.Sent), t.Frames.Sent > 0
-}
-
-// medianLookup is the time of one lookup in the middle batch, less the timer's own.
-func medianLookup(t Trial) (float64, bool) {
-	var batches stats.Sample
-	for _, ns := range t.Lookups.Nanos {
-		batches.Xs = append(batches.Xs, float64(ns))
-	}
-	return (batches.Quantile(0.5) - float64(t.Lookups.Overhead)) / float64(t.Lookups.Batch), len(batches.Xs) > 0
+	// applies, if set, says which cells have a row for it.
+	applies func(*outcome) bool
+	// amend, if set, has the last word on the row.
+	amend func(*outcome, *Row)
 }

@@ -8,6 +8,7 @@ import (
 
 // An outcome is a cell with its trials.
 type outcome struct {
+	run    *Run
 	cell   Cell
 	trials []Trial
 }

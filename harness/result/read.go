@@ -55,7 +55,7 @@ func parseRun(header []byte) (*Run, error) {
 		return nil, err
 	}
 	for _, c := range run.Cells {
-		if metrics[c.Measure] == nil {
+		if measures[c.Measure].metrics == nil {
 			return nil, fmt.Errorf("cell %s measures %q, which this fwdbench does not know; upgrade it", c.Name, c.Measure)
 		}
 		if c.Boot < 0 || c.Boot >= len(run.Boots) {
@@ -106,8 +106,7 @@ func (r *Run) parseTrial(line []byte) (t Trial, err error) {
 	if i < 0 {
 		return t, fmt.Errorf("%s lists no cell %q", runFile, t.Cell)
 	}
-	measure := r.Cells[i].Measure
-	if t.Status == OK && (measure == Latency && t.Frames == nil || measure == Lookup && t.Lookups == nil) {
+	if t.Status == OK && !measures[r.Cells[i].Measure].holds(t) {
 		return t, errors.New("the trial is marked ok but holds no measurement")
 	}
 	return t, nil

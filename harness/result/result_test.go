@@ -22,7 +22,7 @@ func newRun() *Run {
 	}
 	for _, table := range run.Tables {
 		for _, path := range []string{"kernel", "xdp-fib"} {
-			run.Cells = append(run.Cells, Cell{Name: path + "/" + table.Name, Measure: Latency, Table: table.Name, Path: path, Family: 4})
+			run.Cells = append(run.Cells, Cell{Name: path + "/" + table.Name, Measure: Latency, FrameSize: 64, Table: table.Name, Path: path, Family: 4})
 		}
 	}
 	return run
@@ -137,9 +137,9 @@ func TestOneInvalidRoundTakesEveryFigureThatRestsOnIt(t *testing.T) {
 func TestLookupLeavesOutTheTimer(t *testing.T) {
 	run := newRun()
 	run.Cells = []Cell{{Name: "lookup", Measure: Lookup, Table: "big", Family: 4}}
-	run.Trials = []Trial{{Cell: "lookup", Round: 1, Status: OK, Lookups: &kmod.Samples{
+	run.Trials = []Trial{{Cell: "lookup", Round: 1, Status: OK, LookupTrial: LookupTrial{Lookups: &kmod.Samples{
 		Method: kmod.Module, Batch: 10, Overhead: 40, Nanos: []int64{90_000, 540, 340},
-	}}}
+	}}}}
 	if r := rowOf(t, run, "lookup", "lookup_p50"); figures(r.Value) != "50" || r.Method != "module" {
 		t.Errorf("%s ns by %s, want 50 by module", figures(r.Value), r.Method)
 	}
@@ -219,7 +219,7 @@ func TestSettingThatChangedNothingHasNoCost(t *testing.T) {
 			Asked: profiles.Boot{Mitigations: boot.setting}, Counted: true,
 			Machine: Machine{Vulnerabilities: map[string]string{"spec_rstack_overflow": boot.srso, "mds": "Not affected"}},
 		})
-		run.Cells = append(run.Cells, Cell{Name: boot.setting, Boot: i, Measure: Latency, Table: "big", Path: "kernel", Family: 4})
+		run.Cells = append(run.Cells, Cell{Name: boot.setting, Boot: i, Measure: Latency, FrameSize: 64, Table: "big", Path: "kernel", Family: 4})
 	}
 	addRounds(run, "default", 300, 300, 300, 300, 300, 300)
 	addRounds(run, "spec_rstack_overflow=off", 280, 280, 280, 280, 279, 283)

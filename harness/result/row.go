@@ -3,12 +3,13 @@ package result
 // A Row is one metric of one cell. A number is nil where nothing was measured,
 // and a text is empty where it does not apply.
 type Row struct {
-	Cell   string   `json:"cell"`
-	Metric string   `json:"metric"`
-	Value  *float64 `json:"value"`
-	Low    *float64 `json:"low"` // of the 95% interval
-	High   *float64 `json:"high"`
-	Unit   string   `json:"unit"`
+	Cell    string   `json:"cell"`
+	Measure string   `json:"measure"`
+	Metric  string   `json:"metric"`
+	Value   *float64 `json:"value"`
+	Low     *float64 `json:"low"` // of the 95% interval
+	High    *float64 `json:"high"`
+	Unit    string   `json:"unit"`
 
 	Baseline  string   `json:"baseline"` // the cell compared with
 	Delta     *float64 `json:"delta"`    // this minus that, round by round
@@ -32,8 +33,15 @@ type Row struct {
 	Cores        *int   `json:"cores"`
 	Timestamps   string `json:"timestamps"`
 	Rounds       int    `json:"rounds"` // that were measured
-	Method       string `json:"method"`
-	Algorithm    string `json:"algorithm"`
+	XDPMode      string `json:"xdp_mode"`
+
+	WorkingSetLimit int    `json:"working_set_limit"` // as the profile asked
+	FIBRule         bool   `json:"fib_rule"`
+	IgnoreLinkdown  bool   `json:"ignore_linkdown"`
+	NextHop         string `json:"next_hop"` // "up" or "down"
+
+	LookupRow
+	LoadRow
 
 	// The tester over a direct link, with 64-byte frames. Never subtracted.
 	TesterFloor   *int64   `json:"tester_floor"`   // median latency, in ns

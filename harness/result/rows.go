@@ -1,6 +1,9 @@
 package result
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Rows derives the run's figures, one row for each cell and metric.
 //
@@ -11,7 +14,7 @@ import "fmt"
 func (r *Run) Rows() []Row {
 	byName, byPlace := map[string]*outcome{}, map[Cell]*outcome{}
 	for _, c := range r.Cells {
-		o := &outcome{cell: c}
+		o := &outcome{run: r, cell: c}
 		byName[c.Name], byPlace[place(c)] = o, o
 	}
 	for _, t := range r.Trials {
@@ -33,14 +36,24 @@ func (r *Run) Rows() []Row {
 		onSmallest := like(func(c *Cell) { c.Table = r.smallestTable(c.Family) })
 		byDefault := like(func(c *Cell) { c.Boot = r.defaultBoot(c.Boot) })
 
-		baseline := onKernel
+		kind, baseline := measures[c.Measure], onKernel
 		if c.Path == "kernel" || c.Measure == Lookup {
 			baseline = onSmallest
 		}
-		for _, m := range metrics[c.Measure] {
-			rows = append(rows, r.row(o, m, baseline))
+		if kind.baseline != nil {
+			baseline = cmp.Or(like(kind.baseline), baseline)
 		}
-		median := metrics[c.Measure][0]
+		for _, m := range kind.metrics {
+			if m.applies != nil && !m.applies(o) {
+				continue
+			}
+			row := r.row(o, m, baseline)
+			if m.amend != nil {
+				m.amend(o, &row)
+			}
+			rows = append(rows, row)
+		}
+		median := kind.metrics[0]
 		if c.Measure == Latency && onSmallest != nil {
 			rows = append(rows, differenceAsValue(r.row(o, median, onSmallest), "table_cost", onSmallest, "on "+onSmallest.cell.Table))
 		}

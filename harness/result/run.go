@@ -7,7 +7,6 @@ package result
 import (
 	"time"
 
-	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
@@ -64,21 +63,31 @@ type Boot struct {
 
 // What a cell can measure.
 const (
-	Latency = "latency"
-	Lookup  = "lookup"
+	Latency       = "latency"
+	Lookup        = "lookup"
+	Throughput    = "throughput"
+	LoadedLatency = "loaded-latency"
+	LossCurve     = "loss-curve"
+	Churn         = "churn"
+	Install       = "install"
+	Capacity      = "capacity"
 )
 
 // A Cell is one combination from the profile's matrix.
 type Cell struct {
-	Name         string `json:"name"` // unique in its run
-	Boot         int    `json:"boot"` // index in Run.Boots
-	Measure      string `json:"measure"`
-	Table        string `json:"table"`
-	Family       int    `json:"family"`
-	Destinations string `json:"destinations"`
-	WorkingSet   int    `json:"working_set"`          // distinct destinations
-	Path         string `json:"path,omitempty"`       // latency only
-	FrameSize    int    `json:"frame_size,omitempty"` // latency only
+	Name            string `json:"name"` // unique in its run
+	Boot            int    `json:"boot"` // index in Run.Boots
+	Measure         string `json:"measure"`
+	Table           string `json:"table"`
+	Family          int    `json:"family"`
+	Destinations    string `json:"destinations"`
+	WorkingSet      int    `json:"working_set"`          // distinct destinations
+	WorkingSetLimit int    `json:"working_set_limit"`    // as the profile asked
+	Path            string `json:"path,omitempty"`       // not of a lookup
+	FrameSize       int    `json:"frame_size,omitempty"` // where frames are measured
+	offload.Variant
+	LookupCell
+	LoadCell
 }
 
 // A Status says whether a figure may be used.
@@ -106,5 +115,15 @@ type Trial struct {
 	ForwardedBy offload.Forwarder  `json:"forwarded_by,omitempty"`
 	Evidence    *offload.Evidence  `json:"evidence,omitempty"`
 	Frames      *trafficgen.Result `json:"frames,omitempty"`
-	Lookups     *kmod.Samples      `json:"lookups,omitempty"`
+	LookupTrial
+	Search   *SearchTrial   `json:"search,omitempty"`
+	Load     *LoadTrial     `json:"load,omitempty"`
+	Churn    *ChurnTrial    `json:"churn,omitempty"`
+	Capacity *CapacityTrial `json:"capacity,omitempty"`
+}
+
+// Measured reports whether the trial holds a measurement, good or bad, and not
+// only the reason why there is none.
+func (t Trial) Measured() bool {
+	return t.Frames != nil || t.Lookups != nil || t.Installed != nil || t.Search != nil || t.Churn != nil
 }

@@ -28,7 +28,7 @@ func Isolate(t *testing.T, body func(t *testing.T)) {
 		body(t)
 		return
 	}
-	out := runIsolated(t, "-test.timeout=10m", "-test.run="+exactly(t.Name()))
+	out := runIsolated(t, "-test.timeout=10m", "-test.run="+Exactly(t.Name()))
 	if !strings.Contains(out, "--- PASS: "+t.Name()+" ") {
 		t.Fatalf("the test did not run in its namespaces:\n%s", out)
 	}
@@ -44,7 +44,7 @@ func IsolateBenchmark(b *testing.B, body func(b *testing.B)) {
 		body(b)
 		return
 	}
-	out := runIsolated(b, "-test.run=^$", "-test.benchtime=1x", "-test.bench="+exactly(b.Name()))
+	out := runIsolated(b, "-test.run=^$", "-test.benchtime=1x", "-test.bench="+Exactly(b.Name()))
 
 	// A result reads: name, iterations, then pairs of value and unit.
 	result := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(b.Name()) + `(?:-\d+)?\s+1\b(.*)$`).FindStringSubmatch(out)
@@ -106,8 +106,8 @@ func runIsolated(t testing.TB, flags ...string) string {
 	return string(out)
 }
 
-// exactly returns the -test.run pattern that selects one test.
-func exactly(name string) string {
+// Exactly returns the -test.run pattern that selects one test.
+func Exactly(name string) string {
 	parts := strings.Split(name, "/")
 	for i, p := range parts {
 		parts[i] = "^" + regexp.QuoteMeta(p) + "$"

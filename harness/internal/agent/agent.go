@@ -16,7 +16,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/fwdbench/fwdbench/harness/internal/guest"
+	"github.com/fwdbench/fwdbench/internal/guest"
 )
 
 // Name is the argv[0] that makes the binary an agent.

@@ -7,6 +7,16 @@ import (
 	"github.com/fwdbench/fwdbench/kmod"
 )
 
+// lookupState is what the agent holds in the kernel to time lookups.
+type lookupState struct{ timer *kmod.Timer }
+
+func (l *lookupState) close() error {
+	if l.timer == nil {
+		return nil
+	}
+	return l.timer.Close()
+}
+
 // A TimerRequest says how lookups are to be timed.
 type TimerRequest struct {
 	Module  []byte // built for the router's kernel; without it BPF is used
@@ -21,11 +31,11 @@ func (c *Client) OpenTimer(ctx context.Context, r TimerRequest) error {
 func (s *service) OpenTimer(r TimerRequest, _ *None) error {
 	return s.do(func() (err error) {
 		switch {
-		case s.timer != nil:
+		case s.lookups.timer != nil:
 		case r.Module != nil:
-			s.timer, err = kmod.OpenModule(r.Module)
+			s.lookups.timer, err = kmod.OpenModule(r.Module)
 		default:
-			s.timer, err = kmod.OpenBPF(r.Ingress)
+			s.lookups.timer, err = kmod.OpenBPF(r.Ingress)
 		}
 		return err
 	})
@@ -38,10 +48,10 @@ func (c *Client) TimeLookups(ctx context.Context, r kmod.Request) (kmod.Samples,
 
 func (s *service) TimeLookups(r kmod.Request, samples *kmod.Samples) error {
 	return s.do(func() (err error) {
-		if s.timer == nil {
+		if s.lookups.timer == nil {
 			return errors.New("no lookup timer is open")
 		}
-		*samples, err = s.timer.Time(s.ctx, r)
+		*samples, err = s.lookups.timer.Time(s.ctx, r)
 		return err
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/machine"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/netconf"
-	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/offload"
 )
 
@@ -31,7 +30,7 @@ type service struct {
 	editor   netconf.Editor // a tester's ports, or all that a host agent changes
 	portLock *netconf.PortLock
 	router   *offload.Router
-	timer    *kmod.Timer
+	lookups  lookupState
 
 	kernelLoaded bool // for leave to start
 }
@@ -44,7 +43,7 @@ func (s *service) do(call func() error) error {
 		return err
 	}
 	err := call()
-	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, kmod.ErrNotSupported) {
+	if errors.Is(err, errors.ErrUnsupported) {
 		return errors.New(unsupportedMark + err.Error())
 	}
 	return err
@@ -54,10 +53,7 @@ func (s *service) undo() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.children.closeAll()
-	var errs []error
-	if s.timer != nil {
-		errs = append(errs, s.timer.Close())
-	}
+	errs := []error{s.lookups.close()}
 	if s.router != nil {
 		errs = append(errs, s.router.Close())
 	}

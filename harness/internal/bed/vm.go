@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/harness/internal/guest"
 	"github.com/fwdbench/fwdbench/harness/internal/process"
+	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -19,14 +20,19 @@ import (
 // A VM boots the router as a guest, whose ports are taps in the tester's
 // namespace. With the device "veth" the tester is inside the guest too.
 type VM struct {
-	device string
-	count  bool
-	images map[string]*guest.Image // by kernel
+	device  string
+	count   bool
+	modules []string
+	images  map[string]*guest.Image // by kernel
 }
 
 // NewVM returns a VM that can tell its Changes. It needs Prepare before Open.
 func NewVM(p *profiles.Profile) *VM {
-	return &VM{device: p.Bed.Device, count: p.CountInstructions, images: map[string]*guest.Image{}}
+	v := &VM{device: p.Bed.Device, count: p.CountInstructions, images: map[string]*guest.Image{}}
+	if slices.Contains(p.Paths, "flower") || slices.Contains(p.Paths, "flower-software") {
+		v.modules = guest.FlowerModules
+	}
+	return v
 }
 
 // Prepare fetches and checks what the boots need, and changes nothing but a cache.
@@ -113,7 +119,7 @@ func (v *VM) testerInside(ctx context.Context, b *Bed, o Order) error {
 func (v *VM) boot(ctx context.Context, b *Bed, o Order, neighbour int, taps ...string) (*guest.VM, error) {
 	m := guest.Machine{
 		Image: v.images[o.Boot.Kernel], Init: process.Self, InitName: agent.Name,
-		CPU: o.Boot.CPU, Cmdline: o.Boot.Parameters(), Taps: taps, CountInstructions: v.count,
+		CPU: o.Boot.CPU, Cmdline: o.Boot.Parameters(), Taps: taps, CountInstructions: v.count, Modules: v.modules,
 		// QEMU touches only what the guest uses, and a full view takes 300 MiB.
 		MemoryMiB: 512 + 512*o.Routers,
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/cilium/ebpf/rlimit"
 	"golang.org/x/sys/unix"
 
-	"github.com/fwdbench/fwdbench/harness/internal/guest"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 )
 

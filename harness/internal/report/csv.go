@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,14 +15,15 @@ import (
 // CSV writes rows under their JSON names. What was not measured is left empty.
 func CSV(w io.Writer, rows []result.Row) error {
 	var header []string
-	for field := range reflect.TypeFor[result.Row]().Fields() {
+	fields := slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[result.Row]()), func(f reflect.StructField) bool { return f.Anonymous })
+	for _, field := range fields {
 		header = append(header, field.Tag.Get("json"))
 	}
 	records := [][]string{header}
 	for _, row := range rows {
 		var record []string
-		for _, value := range reflect.ValueOf(row).Fields() {
-			record = append(record, csvField(reflect.Indirect(value)))
+		for _, field := range fields {
+			record = append(record, csvField(reflect.Indirect(reflect.ValueOf(row).FieldByIndex(field.Index))))
 		}
 		records = append(records, record)
 	}

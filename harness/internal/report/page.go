@@ -24,6 +24,7 @@ type section struct {
 	Title   string
 	Columns []string
 	Lines   []line
+	Block   string // preformatted, such as a histogram; it follows the lines
 }
 
 // A line is a heading if it has a label alone.
@@ -44,7 +45,10 @@ func newPage(run *result.Run) *page {
 	p.addWarnings(run, rows)
 	p.addLatency(rows)
 	p.addTableCosts(rows)
-	p.addLookups(rows)
+	p.addLookups(run, rows)
+	p.addThroughput(rows)
+	p.addChurn(rows)
+	p.addInstalls(rows)
 	p.addMitigationCosts(rows)
 	return p
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func (p *page) addLatency(rows []result.Row) {
-	medians := withMetric(rows, "latency_p50")
+	medians := slices.DeleteFunc(withMetric(rows, "latency_p50"), func(r result.Row) bool { return r.Measure != result.Latency })
 	unit := scaleFor(medians)
 	for _, row := range medians {
 		s := p.section(fmt.Sprintf("Latency: IPv%d, %d-byte frames, %s", row.Family, *row.FrameSize, destinations(row)),
@@ -33,34 +33,6 @@ func (p *page) addTableCosts(rows []result.Row) {
 		s := p.section("What the table costs each frame", unit, row.Emulated, "median (95% interval)")
 		heading := fmt.Sprintf("%s minus %s, %s", row.Table, find(rows, row.Baseline, "latency_p50").Table, destinations(row))
 		p.add(s, heading, fmt.Sprintf("IPv%d, %d bytes, %s", row.Family, *row.FrameSize, row.Path), row, unit.difference(row))
-	}
-}
-
-func (p *page) addLookups(rows []result.Row) {
-	lookups := withMetric(rows, "lookup_p50")
-	if len(lookups) == 0 {
-		return
-	}
-	columns := []string{"median", "95% interval"}
-	compared := slices.ContainsFunc(lookups, func(r result.Row) bool { return r.Baseline != "" })
-	if compared {
-		columns = append(columns, "minus smallest table")
-	}
-	unit := scaleFor(lookups)
-	for _, row := range lookups {
-		figures := []string{unit.number(row.Value), unit.interval(row.Low, row.High), ""}
-		if row.Baseline != "" {
-			figures[2] = unit.difference(row)
-		}
-		// The two methods time different things, and never share a table. A cell
-		// that was not measured has none, and goes with the first.
-		method := row.Method
-		for _, other := range lookups {
-			method = cmp.Or(method, other.Method)
-		}
-		title := "Lookup alone" + map[string]string{"bpf": ", by the BPF helper", "module": ", by our kernel module"}[method]
-		p.add(p.section(title, unit, row.Emulated, columns...),
-			fmt.Sprintf("IPv%d, %s", row.Family, destinations(row)), row.Table, row, figures[:len(columns)]...)
 	}
 }
 

@@ -21,7 +21,10 @@ func Text(w io.Writer, run *result.Run) error {
 	}
 	for _, s := range p.Sections {
 		fmt.Fprintf(&b, "\n%s\n", s.Title)
-		writeLines(&b, s)
+		if len(s.Lines) > 0 {
+			writeLines(&b, s)
+		}
+		b.WriteString(s.Block)
 	}
 	if len(p.Notes) > 0 {
 		b.WriteString("\n")

@@ -12,10 +12,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fwdbench/fwdbench/harness/internal/guest"
 	"github.com/fwdbench/fwdbench/harness/internal/machine"
 	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"

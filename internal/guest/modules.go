@@ -18,8 +18,12 @@ import (
 // depend on. A change here is a change of cacheFormat.
 var (
 	bootModules  = []string{"virtio_pci", "virtio_console", "virtio_net", "veth", "rocker"} // loaded by Init
-	spareModules = []string{"netdevsim"}                                                    // left to LoadModule
+	spareModules = slices.Concat([]string{"netdevsim", "8021q", "bridge"}, FlowerModules)   // left to LoadModule
 )
+
+// FlowerModules are those that tc flower rules need. A guest has no modprobe, so
+// libcrc32c's algorithm must be loaded by name, and before it.
+var FlowerModules = []string{"crc32c_generic", "sch_ingress", "cls_flower", "act_gact", "act_pedit", "act_csum", "act_mirred", "act_vlan"}
 
 // dependsFile, beside the modules, holds their moduleDepends.
 const dependsFile = "depends.json"

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,7 +73,7 @@ func loadBootModules() error {
 	if err := readJSON(filepath.Join("/", modulesDir, dependsFile), &depends); err != nil {
 		return err
 	}
-	for _, name := range bootModules {
+	for _, name := range slices.Concat(bootModules, strings.Split(os.Getenv(modulesVariable), ",")) {
 		if _, has := depends[name]; !has {
 			continue
 		}

@@ -21,12 +21,16 @@ import (
 // initramfs returns the guest's root file system, as an archive that has no name.
 func initramfs(ctx context.Context, m Machine) (*os.File, error) {
 	files := map[string]string{"/" + m.InitName: m.Init} // from the guest's path to the host's
-	libraries, err := sharedLibraries(ctx, m.Init)
-	if err != nil {
-		return nil, fmt.Errorf("the guest's init, %s: %w", m.Init, err)
+	copied := slices.Concat(m.Files, m.Programs)
+	for _, program := range append([]string{m.Init}, m.Programs...) {
+		libraries, err := sharedLibraries(ctx, program)
+		if err != nil {
+			return nil, fmt.Errorf("%s, for the guest: %w", program, err)
+		}
+		copied = append(copied, libraries...)
 	}
-	for _, library := range libraries {
-		files[library] = library
+	for _, file := range copied {
+		files[file] = file
 	}
 	modules, err := os.ReadDir(filepath.Join(m.Image.Dir, modulesDir))
 	if err != nil {

@@ -20,6 +20,11 @@ type Machine struct {
 	Init string
 	// InitName is its name in the guest's root directory; by default "init".
 	InitName string
+	// Files are copied from the host to the same paths in the guest, and
+	// Programs with their shared libraries too.
+	Files, Programs []string
+	// Modules are loaded by [Init], in this order, if the kernel has them.
+	Modules []string
 	// CPU is a QEMU CPU model; by default "host" under KVM and "qemu64" without.
 	CPU string
 	// Cmdline is added to the kernel's command line. The kernel hands the words
@@ -55,6 +60,9 @@ const (
 // timer check is skipped because it fails when the host is busy.
 const kernelCmdline = "console=ttyS0 quiet panic=-1 no_timer_check"
 
+// modulesVariable goes through the command line to the environment of PID 1.
+const modulesVariable = "FWDBENCH_MODULES"
+
 var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
 
 func (m Machine) withDefaults() Machine {
@@ -89,6 +97,9 @@ func (m Machine) cmdline() string {
 	words := []string{kernelCmdline, "rdinit=/" + m.InitName}
 	if m.CountInstructions {
 		words = append(words, countingCmdline)
+	}
+	if len(m.Modules) > 0 {
+		words = append(words, modulesVariable+"="+strings.Join(m.Modules, ","))
 	}
 	return strings.TrimSpace(strings.Join(append(words, m.Cmdline), " "))
 }

@@ -55,5 +55,5 @@ func (t buildTree) buildLookupModule(ctx context.Context, w *workshop, img *Imag
 	if len(built) != 1 {
 		return fmt.Errorf("the lookup module's source built %d modules", len(built))
 	}
-	return w.publish(built[0], img.lookupModulePath())
+	return w.publish(built[0], img.LookupModulePath())
 }

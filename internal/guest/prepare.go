@@ -11,7 +11,7 @@ import (
 
 // cacheFormat names the directory of the images. Raise it with any change to
 // what an image holds, other than the lookup module.
-const cacheFormat = "guests-2"
+const cacheFormat = "guests-3"
 
 // Options say which image to prepare.
 type Options struct {

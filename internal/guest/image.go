@@ -37,22 +37,22 @@ type Image struct {
 // LookupModule returns [kmod.Source] built for the image's kernel, or nil if
 // the kernel came with nothing to build it against.
 func (img *Image) LookupModule() ([]byte, error) {
-	ko, err := os.ReadFile(img.lookupModulePath())
+	ko, err := os.ReadFile(img.LookupModulePath())
 	if errors.Is(err, fs.ErrNotExist) && exists(img.Dir) && !img.awaitsLookupModule() {
 		return nil, nil
 	}
 	return ko, err
 }
 
-// lookupModulePath is named for the source, so that different builds of
+// LookupModulePath is named for the source, so that different builds of
 // fwdbench can share an image.
-func (img *Image) lookupModulePath() string {
+func (img *Image) LookupModulePath() string {
 	return filepath.Join(img.Dir, "lookup-"+digest(kmod.Source())+".ko")
 }
 
 // awaitsLookupModule reports whether the module can be built and has not been.
 func (img *Image) awaitsLookupModule() bool {
-	return exists(filepath.Join(img.Dir, headersDir)) && !exists(img.lookupModulePath())
+	return exists(filepath.Join(img.Dir, headersDir)) && !exists(img.LookupModulePath())
 }
 
 func exists(path string) bool {

@@ -1,0 +1,3 @@
+package harness
+
+var throughputMethod, loadedLatencyMethod, lossCurveMethod method

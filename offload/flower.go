@@ -1,0 +1,5 @@
+package offload
+
+func newFlowerPath(*Router) Path { return nil }
+
+func newSoftwareFlowerPath(*Router) Path { return nil }

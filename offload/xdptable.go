@@ -1,0 +1,3 @@
+package offload
+
+func newXDPTablePath(*Router) Path { return nil }
