@@ -2,9 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/harness/internal/compare"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
@@ -12,20 +15,25 @@ import (
 func exportCommand() *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
-		Use:     "export DIR...",
-		Short:   "Print the result rows of runs, one for each cell and metric",
-		Example: "  fwdbench export runs/quick-20260511-093000\n  fwdbench export runs/* --format csv > all.csv",
-		Args:    cobra.MinimumNArgs(1),
+		Use:   "export DIR...",
+		Short: "Print the result rows of runs, one for each cell and metric",
+		Example: "  fwdbench export runs/quick-20260511-093000\n" +
+			"  fwdbench export runs/* --format csv > all.csv\n" +
+			"  fwdbench export runs/before --format benchstat > before.txt",
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
-			if format != "json" && format != "csv" {
-				return inputError{fmt.Errorf("--format %s: use json or csv", format)}
+			if !slices.Contains([]string{"json", "csv", "benchstat"}, format) {
+				return inputError{fmt.Errorf("--format %s: use json or csv for rows, or benchstat for rounds", format)}
+			}
+			runs, err := readRuns(dirs)
+			if err != nil {
+				return inputError{err}
+			}
+			if format == "benchstat" {
+				return compare.Benchstat(cmd.OutOrStdout(), runs...)
 			}
 			rows := []result.Row{}
-			for _, dir := range dirs {
-				run, err := result.Read(dir)
-				if err != nil {
-					return inputError{err}
-				}
+			for _, run := range runs {
 				rows = append(rows, run.Rows()...)
 			}
 			if format == "csv" {
@@ -34,8 +42,26 @@ func exportCommand() *cobra.Command {
 			return printJSON(cmd.OutOrStdout(), rows)
 		},
 	}
-	cmd.Flags().StringVar(&format, "format", "json", "json or csv")
+	cmd.Flags().StringVar(&format, "format", "json", "json, csv, or benchstat for a line for each round")
 	cmd.Flags().Bool("json", false, "the same as --format json")
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
 	return cmd
+}
+
+// readRuns reads a directory that is named twice once, so that its rounds do not count double.
+func readRuns(dirs []string) ([]*result.Run, error) {
+	var runs []*result.Run
+	var seen []os.FileInfo
+	for _, dir := range dirs {
+		info, statErr := os.Stat(dir) // Read says it better
+		if statErr == nil && slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+			continue
+		}
+		run, err := result.Read(dir)
+		if err != nil {
+			return nil, err
+		}
+		runs, seen = append(runs, run), append(seen, info)
+	}
+	return runs, nil
 }

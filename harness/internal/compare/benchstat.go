@@ -1,0 +1,82 @@
+package compare
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/perf/benchfmt"
+
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// Benchstat writes each round of each figure as a line of Go's benchmark format.
+// Lower bounds are left out, since benchstat would rank them.
+func Benchstat(w io.Writer, runs ...*result.Run) error {
+	var records []benchfmt.Record
+	described := map[string]bool{}
+	for _, run := range runs {
+		figures := figure.Of(run)
+		// With one boot in a run, its lines are named as those of any other such run.
+		named := slices.Concat(figure.Varying(figures, figure.BootTraits), figure.Without(figure.CellTraits, figure.Measure))
+		for _, f := range figures {
+			if !f.Usable() || f.AtLeast {
+				continue
+			}
+			unit := benchUnit(f)
+			if !described[unit] {
+				described[unit], records = true, append(records, describeUnit(f, unit)...)
+			}
+			name := benchName(f, named)
+			for _, round := range slices.Sorted(maps.Keys(f.ByRound)) {
+				records = append(records, &benchfmt.Result{Name: name, Iters: 1, Values: []benchfmt.Value{{Value: f.ByRound[round], Unit: unit}}})
+			}
+		}
+	}
+	out := benchfmt.NewWriter(w)
+	for _, record := range records {
+		if err := out.Write(record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// benchUnit holds the metric and the figure's nature, because benchstat never mixes units.
+func benchUnit(f *figure.Figure) string {
+	unit := f.Metric + "-" + cmp.Or(map[string]string{"%": "percent"}[f.Unit], strings.Join(strings.Fields(f.Unit), "_"))
+	if f.Emulated && f.Unit != figure.Instructions {
+		return "emulated-" + unit
+	}
+	return unit
+}
+
+func describeUnit(f *figure.Figure, unit string) []benchfmt.Record {
+	fact := func(key, value string) benchfmt.Record {
+		return &benchfmt.UnitMetadata{UnitMetadataKey: benchfmt.UnitMetadataKey{Unit: unit, Key: key}, OrigUnit: unit, Value: value}
+	}
+	facts := []benchfmt.Record{fact("better", map[bool]string{true: "higher", false: "lower"}[f.HigherIsBetter()])}
+	if f.Exact() {
+		facts = append(facts, fact("assume", "exact"))
+	}
+	return facts
+}
+
+// benchName ends in the measure, as benchstat takes a final "-8" for a count of threads.
+func benchName(f *figure.Figure, traits []figure.Trait) benchfmt.Name {
+	name := "Forward"
+	for _, t := range traits {
+		if v := f.Trait(t); v != "" && v != "false" {
+			name += "/" + string(t) + "=" + word(v)
+		}
+	}
+	return benchfmt.Name(name + "/measure=" + f.Measure)
+}
+
+// word keeps a name from ending its field, or its line.
+func word(s string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(s, "/", "_")), "_")
+}

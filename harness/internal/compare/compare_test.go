@@ -1,0 +1,140 @@
+package compare_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/perf/benchfmt"
+
+	"github.com/fwdbench/fwdbench/harness/internal/compare"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/runtest"
+	"github.com/fwdbench/fwdbench/kmod"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// The machine drifts by 500 ns, and slower is 5% slower in every round.
+var (
+	drifting = []int64{1000, 1500, 1100, 1400, 1200, 1300}
+	slower   = []int64{1050, 1575, 1155, 1470, 1260, 1365}
+	doubled  = []int64{2000, 2040, 2010, 2030, 2020, 2020}
+)
+
+func timed(nanos ...int64) *runtest.Run { return runtest.New("a").Latency("kernel", nanos...) }
+
+func counting() *runtest.Run {
+	return runtest.New("").Boot(result.Boot{Emulated: true, Counted: true})
+}
+
+// gate returns what a comparison with a limit of 3% prints, and then its outcome.
+func gate(t *testing.T, before, after compare.Side) string {
+	t.Helper()
+	c, err := compare.Sides(before, after, compare.Options{FailAbove: new(3.0)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	if err := c.WriteText(&text); err != nil {
+		t.Fatal(err)
+	}
+	return fmt.Sprintf("%s regressions=%d trouble=%q", strings.Join(strings.Fields(text.String()), " "), c.Regressions, c.Trouble)
+}
+
+func wantText(t *testing.T, got string, wants ...string) {
+	t.Helper()
+	for _, want := range wants {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is missing from: %s", want, got)
+		}
+	}
+}
+
+func TestTwoRuns(t *testing.T) {
+	const passes, fails = `regressions=0 trouble=""`, `regressions=1 trouble=""`
+	otherRoutes := timed(drifting...)
+	otherRoutes.Tables[0].Checksum = "sha256:ffff"
+	otherSize := runtest.New("a")
+	otherSize.Next.FrameSize = 128
+
+	for name, tt := range map[string]struct {
+		before, after *runtest.Run
+		want          []string
+	}{
+		"drift hides 5%": {timed(drifting...), timed(slower...), []string{"no difference shown", "machines drift", passes}},
+		"worse":          {timed(drifting...), timed(doubled...), []string{"+61.60% (p=0.002 n=6+6) REGRESSION", fails}},
+		"better":         {timed(doubled...), timed(drifting...), []string{"-38.12% (p=0.002 n=6+6) better", passes}},
+		"other device":   {timed(drifting...), runtest.New("b").Latency("kernel", doubled...), []string{"device: a -> b", fails}},
+		"other routes":   {timed(drifting...), otherRoutes, []string{"also differ in table contents", passes}},
+		"three rounds":   {timed(1, 2, 3), timed(7, 8, 9), []string{`regressions=0 trouble="--fail-above cannot judge`}},
+		"nothing alike":  {timed(drifting...), otherSize.Latency("kernel", slower...), []string{"Only on the new side", `trouble="no cell`}},
+		"counts":         {counting().Latency("kernel", 1000), counting().Latency("kernel", 1031), []string{"+3.10% (+31) REGRESSION", "EMULATED", fails}},
+		"counts at 3%":   {counting().Latency("kernel", 1000), counting().Latency("kernel", 1030), []string{"(+30) worse", passes}},
+		"equal counts":   {counting().Latency("kernel", 1000), counting().Latency("kernel", 1000), []string{"no difference shown", passes}},
+		"count and time": {counting().Latency("kernel", drifting...), timed(doubled...), []string{`regressions=0 trouble="no pair could be compared`}},
+		"emulated and measured": {
+			timed(drifting...), runtest.New("").Boot(result.Boot{Emulated: true}).Latency("kernel", doubled...),
+			[]string{`regressions=0 trouble="no pair could be compared: the old side is measured and the new one emulated"`},
+		},
+		"module and BPF": {
+			runtest.New("a").Lookup(kmod.Module, drifting...), runtest.New("a").Lookup(kmod.BPF, doubled...),
+			[]string{"regressions=0", "lookups by module and by bpf time different things"},
+		},
+		"one cell invalid": {
+			timed(drifting...).Latency("switchdev", drifting...), timed(drifting...).Latency("switchdev", 1).Spoil(result.Invalid, "trapped"),
+			[]string{"new: invalid: trapped", `is marked invalid: trapped"`},
+		},
+		"a path was lost": {
+			timed(drifting...).Latency("switchdev", drifting...), timed(drifting...).Latency("switchdev", 1).Spoil(result.Unsupported, "no switch"),
+			[]string{`trouble="--fail-above cannot judge`},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantText(t, gate(t, compare.Side{Run: tt.before.Run}, compare.Side{Run: tt.after.Run}), tt.want...)
+		})
+	}
+}
+
+func TestBootsOfOneRunArePairedButDevicesAreNot(t *testing.T) {
+	run := runtest.New("").
+		Boot(result.Boot{Device: "a", Asked: profiles.Boot{Kernel: "6.12"}}).Latency("kernel", drifting...).
+		Boot(result.Boot{Device: "a", Asked: profiles.Boot{Kernel: "./new/bzImage"}}).Latency("kernel", slower...).
+		Boot(result.Boot{Device: "b", Asked: profiles.Boot{Kernel: "6.12"}}).Latency("kernel", slower...)
+	side := func(pick ...string) compare.Side { return compare.Side{Run: run.Run, Pick: pick} }
+
+	boots := gate(t, side("kernel=6.12"), side("kernel=new/bzImage"))
+	wantText(t, boots, "kernel: 6.12 -> ./new/bzImage", "paired by device, measure, path", "+5.00% (+4.00% to +6.00%) REGRESSION", "Only on the old side: b6.12")
+	if strings.Contains(boots, "drift") {
+		t.Errorf("interleaved boots do not drift: %s", boots)
+	}
+	wantText(t, gate(t, side("device=a"), side("device=b")), "machines drift", "no difference shown")
+}
+
+func TestBenchstatsReaderGetsEveryRound(t *testing.T) {
+	run := timed(1000, 1500).Latency("two words\n", 7).Latency("flower", 9).Spoil(result.Invalid, "trapped")
+	var text strings.Builder
+	if err := compare.Benchstat(&text, run.Run, counting().Lookup(kmod.Module, 300).Run); err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	reader := benchfmt.NewReader(strings.NewReader(text.String()), "export")
+	for reader.Scan() {
+		switch record := reader.Result().(type) {
+		case *benchfmt.SyntaxError:
+			t.Error(record)
+		case *benchfmt.Result:
+			if v := record.Values[0]; strings.Contains(v.Unit, "p50") {
+				_, parts := record.Name.Parts()
+				got = append(got, fmt.Sprintf("%s %.3g %s", parts[0], v.Value, v.Unit))
+			}
+		}
+	}
+	want := "/path=kernel 1e-06 latency_p50-sec; /path=kernel 1.5e-06 latency_p50-sec; /path=two_words 7e-09 latency_p50-sec; " +
+		"/algorithm=fib 300 lookup_p50-instructions"
+	if got := strings.Join(got, "; "); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if reader.Units().Get("lookup_p50-instructions", "assume") == nil {
+		t.Errorf("counts are not marked exact:\n%s", &text)
+	}
+}

@@ -1,0 +1,101 @@
+package compare
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// dimensions are the traits that a side can be picked by, and cells paired by.
+var dimensions = slices.Concat(figure.BootTraits, figure.CellTraits)
+
+// A Side is a run, or a part of one. Sides that share a Run are judged round by round.
+type Side struct {
+	Name string
+	Run  *result.Run
+	Pick []string // each as KEY=VALUE
+}
+
+func (s Side) String() string { return figure.Join(append([]string{s.Name}, s.Pick...)...) }
+
+func (s Side) picked() (traits []figure.Trait) {
+	for _, pick := range s.Pick {
+		key, _, _ := strings.Cut(pick, "=")
+		traits = append(traits, figure.Trait(key))
+	}
+	return traits
+}
+
+func (s Side) figures() ([]*figure.Figure, error) {
+	figures := figure.Of(s.Run)
+	for _, pick := range s.Pick {
+		key, value, ok := strings.Cut(pick, "=")
+		trait := figure.Trait(key)
+		if !ok || !slices.Contains(dimensions, trait) {
+			return nil, fmt.Errorf("%q picks nothing; give KEY=VALUE, where the keys are %s", pick, figure.List(dimensions))
+		}
+		// The setting mitigations=off need not be picked as mitigations=mitigations=off.
+		kept := figure.Where(figures, func(f *figure.Figure) bool { return f.Trait(trait) == value || f.Trait(trait) == pick })
+		if kept == nil && trait == figure.Kernel {
+			kept = figure.Where(figures, func(f *figure.Figure) bool { return f.Kernel == value || samePath(f.Trait(trait), value) })
+		}
+		if kept == nil {
+			return nil, fmt.Errorf("%s has no cell with %s; it has %q", s.Name, pick, figure.Values(figures, trait))
+		}
+		figures = kept
+	}
+	return figures, nil
+}
+
+func samePath(a, b string) bool {
+	a, errA := filepath.Abs(a)
+	b, errB := filepath.Abs(b)
+	return errA == nil && errB == nil && a == b
+}
+
+// pair matches cells by every dimension but those that set the sides apart: one
+// that was picked, or one of the boot that has a single value on each side.
+func (c *Comparison) pair(olds, news []*figure.Figure, picked []figure.Trait) {
+	c.PairedBy, c.Differs, c.Pairs, c.OnlyOld, c.OnlyNew = []string{}, []string{}, []*Pair{}, []string{}, []string{}
+	within := slices.Concat(figure.Varying(olds, dimensions), figure.Varying(news, dimensions))
+	var by []figure.Trait
+	for _, t := range dimensions {
+		was, is := figure.Values(olds, t), figure.Values(news, t)
+		switch {
+		case t == figure.Method && len(was) <= 1 && len(is) <= 1:
+			// Paired regardless, so that the verdict can say why they are not compared.
+		case slices.Contains(within, t) || slices.Contains(figure.CellTraits, t) && !slices.Contains(picked, t):
+			by = append(by, t)
+			if slices.ContainsFunc(slices.Concat(was, is), func(v string) bool { return v != "false" }) {
+				c.PairedBy = append(c.PairedBy, string(t))
+			}
+		case len(was) == 1 && len(is) == 1 && was[0] != is[0]:
+			c.Differs = append(c.Differs, fmt.Sprintf("%s: %s -> %s", t, was[0], is[0]))
+		}
+	}
+
+	partners := map[string]*figure.Figure{}
+	for _, f := range news {
+		partners[f.Key(by)+f.Metric] = f
+	}
+	paired := map[*figure.Figure]bool{}
+	for _, f := range olds {
+		if partner := partners[f.Key(by)+f.Metric]; partner != nil {
+			paired[f], paired[partner] = true, true
+			c.Pairs = append(c.Pairs, newPair(f, partner))
+		}
+	}
+	alone := func(cells []string, figures []*figure.Figure) []string {
+		for _, f := range figures {
+			if !paired[f] {
+				cells = append(cells, f.Cell)
+			}
+		}
+		return slices.Compact(cells)
+	}
+	c.OnlyOld, c.OnlyNew = alone(c.OnlyOld, olds), alone(c.OnlyNew, news)
+}

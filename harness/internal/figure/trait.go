@@ -1,0 +1,192 @@
+package figure
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// A Trait is something in which two cells can differ.
+type Trait string
+
+// The traits that code refers to. Each field of [result.Cell] is one too, under its JSON name.
+const (
+	Device      Trait = "device"
+	Kernel      Trait = "kernel"
+	CPU         Trait = "cpu"
+	Mitigations Trait = "mitigations"
+
+	Measure     Trait = "measure"
+	Path        Trait = "path"
+	Table       Trait = "table"
+	Family      Trait = "family"
+	FrameSize   Trait = "frame_size"
+	WorkingSet  Trait = "working_set"
+	LoadPercent Trait = "load_percent"
+	Cores       Trait = "cores"
+	Method      Trait = "method"
+	Algorithm   Trait = "algorithm"
+
+	Started Trait = "started"
+
+	Routes     Trait = "table contents"
+	Topology   Trait = "topology"
+	Queues     Trait = "queues"
+	Timestamps Trait = "timestamp source"
+	Tester     Trait = "tester"
+	XDPMode    Trait = "XDP mode"
+)
+
+var (
+	// BootTraits are chosen by the lab and the profile's boots.
+	BootTraits = []Trait{Device, Kernel, CPU, Mitigations}
+	// CellTraits are chosen by the rest of the profile's matrix.
+	CellTraits = cellTraits()
+	// Conditions are not chosen but found, and can spoil a comparison.
+	Conditions = []Trait{Routes, Topology, Queues, Timestamps, Tester, XDPMode}
+)
+
+// cellFields follows result.Cell, so that a new dimension needs no line here.
+var cellFields = func() map[Trait][]int {
+	fields := map[Trait][]int{}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[result.Cell]()) {
+		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name {
+		case "", "-", "name", "boot", "working_set":
+		case "working_set_limit": // what was asked for, which is the same on every table
+			fields[WorkingSet] = field.Index
+		default:
+			fields[Trait(name)] = field.Index
+		}
+	}
+	return fields
+}()
+
+func cellTraits() []Trait {
+	traits := []Trait{Measure, Path, Algorithm, Method, Family, Table, FrameSize}
+	known := len(traits)
+	for t := range cellFields {
+		if !slices.Contains(traits, t) {
+			traits = append(traits, t)
+		}
+	}
+	slices.Sort(traits[known:])
+	return traits
+}
+
+func traitsOf(f *Figure, cell result.Cell) map[Trait]string {
+	traits := map[Trait]string{}
+	for t, index := range cellFields {
+		if v := reflect.ValueOf(cell).FieldByIndex(index); !v.IsZero() || v.Kind() == reflect.Bool {
+			traits[t] = fmt.Sprint(v.Interface())
+		}
+	}
+	b := f.Boot
+	traits[Device], traits[Kernel] = f.Device, cmp.Or(b.Asked.Kernel, b.Kernel)
+	traits[CPU], traits[Mitigations] = f.CPU, f.Mitigations
+	traits[Method], traits[Algorithm] = cmp.Or(f.Method, traits[Method]), cmp.Or(f.Algorithm, traits[Algorithm])
+	traits[Started] = f.Run.Started.UTC().Format("2006-01-02 15:04:05")
+
+	if i := slices.IndexFunc(f.Run.Tables, func(t result.Table) bool { return t.Name == f.Table }); i >= 0 {
+		t := f.Run.Tables[i]
+		traits[Routes] = English.Sprintf("%d routes (%s)", t.IPv4+t.IPv6, ShortChecksum(t.Checksum))
+	}
+	traits[Topology] = b.Bed + " bed"
+	if len(b.Ports) > 0 && b.Ports[0].RXQueues > 0 {
+		traits[Queues] = strconv.Itoa(b.Ports[0].RXQueues)
+	}
+	if f.FrameSize != nil { // a lookup needs no tester
+		traits[Tester] = b.Tester.Host
+		if len(b.TesterPorts) > 0 {
+			traits[Tester] = Join(b.Tester.Host, b.TesterPorts[0].Driver)
+		}
+	}
+	traits[Timestamps], traits[XDPMode] = f.Timestamps, f.XDPMode
+	return traits
+}
+
+// Trait returns the figure's value of t, which is empty where t does not apply.
+func (f *Figure) Trait(t Trait) string { return f.traits[t] }
+
+// Key is the same for figures that agree in all those traits.
+func (f *Figure) Key(traits []Trait) string {
+	var key strings.Builder
+	for _, t := range traits {
+		key.WriteString(f.traits[t])
+		key.WriteByte(0)
+	}
+	return key.String()
+}
+
+// Values lists the distinct values of t among the figures to which it applies.
+func Values(figures []*Figure, t Trait) (values []string) {
+	seen := map[string]bool{"": true}
+	for _, f := range figures {
+		if v := f.traits[t]; !seen[v] {
+			seen[v], values = true, append(values, v)
+		}
+	}
+	return values
+}
+
+// Varying returns those of the traits in which the figures differ.
+func Varying(figures []*Figure, traits []Trait) []Trait {
+	return slices.DeleteFunc(slices.Clone(traits), func(t Trait) bool {
+		return !slices.ContainsFunc(figures, func(f *Figure) bool { return f.traits[t] != figures[0].traits[t] })
+	})
+}
+
+// Without returns the traits but for some.
+func Without(traits []Trait, some ...Trait) []Trait {
+	return slices.DeleteFunc(slices.Clone(traits), func(t Trait) bool { return slices.Contains(some, t) })
+}
+
+// Words is the trait's name in a sentence.
+func (t Trait) Words() string {
+	if t == CPU {
+		return "CPU"
+	}
+	return strings.ReplaceAll(string(t), "_", " ")
+}
+
+// Label says in words what the figure has of those traits. What is off goes without saying.
+func (f *Figure) Label(traits ...Trait) string {
+	var phrases []string
+	for _, t := range traits {
+		phrases = append(phrases, phrase(t, f.traits[t]))
+	}
+	return Join(phrases...)
+}
+
+var phrases = map[Trait]string{
+	Device: "%s", CPU: "%s", Mitigations: "%s", Measure: "%s", Path: "%s", Table: "%s", Algorithm: "%s",
+	Kernel: "Linux %s", Family: "IPv%s", FrameSize: "%s-byte frames", Method: "by %s", LoadPercent: "%s%% load",
+	Cores: "%s cores", Started: "run of %s", "destinations": "%s destinations",
+}
+
+func phrase(t Trait, value string) string {
+	switch {
+	case value == "" || value == "false":
+		return ""
+	case value == "true":
+		return t.Words()
+	case t == Kernel && strings.Contains(value, "/"):
+		return value
+	case t == Mitigations && value == "default":
+		return "default mitigations"
+	case t == Cores && value == "1":
+		return "1 core"
+	case t == "destinations" && value == "one":
+		return "one destination"
+	case t == WorkingSet:
+		n, _ := strconv.Atoi(value)
+		return English.Sprintf("working set %d", n)
+	case phrases[t] != "":
+		return fmt.Sprintf(phrases[t], value)
+	}
+	return t.Words() + " " + value
+}

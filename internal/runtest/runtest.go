@@ -1,0 +1,119 @@
+// Package runtest makes runs with chosen figures, for tests of what reads them.
+package runtest
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/kmod"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/offload/routes"
+	"github.com/fwdbench/fwdbench/profiles"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// A Run is one in the making. Cells go to its last boot.
+type Run struct {
+	*result.Run
+	// Next is what the next cell starts from.
+	Next result.Cell
+}
+
+// New returns a run with the table "edge" and one boot of that device.
+func New(device string) *Run {
+	r := &Run{
+		Run: &result.Run{
+			Started: time.Date(2026, 5, 11, 9, 30, 0, 0, time.UTC), Profile: profiles.Profile{Name: "made-up"},
+			Tables: []result.Table{{Name: "edge", IPv4: 1000, Checksum: "sha256:0123456789abcdef"}},
+		},
+		Next: result.Cell{Table: "edge", Family: 4, Destinations: "random", WorkingSet: 100, WorkingSetLimit: 100, FrameSize: 64},
+	}
+	return r.Boot(result.Boot{Device: device})
+}
+
+// Boot starts another boot, which replaces one without cells.
+func (r *Run) Boot(b result.Boot) *Run {
+	if len(r.Cells) == 0 {
+		r.Boots = nil
+	}
+	if b.Bed == "" {
+		b.Bed, b.Kernel, b.CPU = "ssh", "6.12.0", "Some CPU"
+	}
+	r.Boots = append(r.Boots, b)
+	return r
+}
+
+// Latency adds a cell in which every frame of a round takes that long.
+func (r *Run) Latency(path string, nanos ...int64) *Run {
+	rounds := make([]trafficgen.Histogram, len(nanos))
+	for i, ns := range nanos {
+		rounds[i] = trafficgen.NewHistogram(slices.Repeat([]int64{ns}, 400)...)
+	}
+	return r.Histograms(path, rounds...)
+}
+
+// Histograms adds a cell with those latencies in its rounds.
+func (r *Run) Histograms(path string, rounds ...trafficgen.Histogram) *Run {
+	c := r.Next
+	c.Measure, c.Path = result.Latency, path
+	return r.add(c, len(rounds), func(round int) result.Trial {
+		n := rounds[round].Count()
+		t := result.Trial{
+			ForwardedBy: offload.Hardware, Evidence: &offload.Evidence{Sent: n, Returned: n},
+			Frames: &trafficgen.Result{Sent: uint64(n), Received: uint64(n), Timestamps: trafficgen.Software, Latency: rounds[round]},
+		}
+		if path == "kernel" {
+			t.ForwardedBy, t.Evidence.CPUReceived, t.Evidence.KernelForwarded = offload.Kernel, n, n
+		}
+		return t
+	})
+}
+
+// Lookup adds a cell in which every lookup of a round takes that long.
+func (r *Run) Lookup(method kmod.Method, nanos ...int64) *Run {
+	c := r.Next
+	c.Measure, c.FrameSize = result.Lookup, 0
+	return r.add(c, len(nanos), func(round int) (t result.Trial) {
+		t.Lookups = &kmod.Samples{Method: method, Batch: 1, Nanos: []int64{nanos[round]}}
+		return t
+	})
+}
+
+// Spoil gives the last trial a status other than ok.
+func (r *Run) Spoil(status result.Status, reason string) *Run {
+	last := &r.Trials[len(r.Trials)-1]
+	last.Status, last.Reason = status, reason
+	return r
+}
+
+func (r *Run) add(c result.Cell, rounds int, trial func(round int) result.Trial) *Run {
+	c.Boot = len(r.Boots) - 1
+	c.Name = fmt.Sprintf("%s%s/%s/%s/%dB", r.Boots[c.Boot].Device, r.Boots[c.Boot].Asked, c.Path, c.Table, c.FrameSize)
+	r.Cells = append(r.Cells, c)
+	table := r.Tables[slices.IndexFunc(r.Tables, func(t result.Table) bool { return t.Name == c.Table })]
+	for round := range rounds {
+		t := trial(round)
+		t.Cell, t.Round, t.Status = c.Name, round+1, result.OK
+		t.Installed = &offload.Installed{Routes: map[routes.Family]int{4: table.IPv4}}
+		r.Trials = append(r.Trials, t)
+	}
+	return r
+}
+
+// Store writes the run to a new directory.
+func (r *Run) Store(t testing.TB) string {
+	t.Helper()
+	dir := t.TempDir()
+	w, err := result.Create(dir, r.Run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.Close()
+	if err := w.Append(r.Trials...); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
