@@ -1,0 +1,156 @@
+package devlink
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mdlayher/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// A Device is a NIC's PCI function or a whole switch.
+type Device struct {
+	Bus  string `json:"bus"`  // "pci"
+	Name string `json:"name"` // "0000:03:00.0"
+}
+
+func (d Device) String() string { return d.Bus + "/" + d.Name }
+
+func deviceIn(a attributes) Device {
+	return Device{a.text(unix.DEVLINK_ATTR_BUS_NAME), a.text(unix.DEVLINK_ATTR_DEV_NAME)}
+}
+
+// Devices lists the devices of the namespace. A port that was moved here alone
+// has left its device behind.
+func (c *Client) Devices() ([]Device, error) {
+	answers, err := c.execute(Device{}, unix.DEVLINK_CMD_GET, netlink.Dump, nil)
+	if err != nil {
+		return nil, fmt.Errorf("listing devlink devices: %w", err)
+	}
+	var devices []Device
+	for _, a := range answers {
+		devices = append(devices, deviceIn(a))
+	}
+	return devices, nil
+}
+
+// DeviceAt finds a device by the bus address that ethtool gives for its ports.
+// Their devlink ports are no guide: mlx5 hangs those on an auxiliary device,
+// which has neither eswitch nor parameters.
+func (c *Client) DeviceAt(address string) (Device, error) {
+	devices, err := c.Devices()
+	if err != nil {
+		return Device{}, err
+	}
+	if i := slices.IndexFunc(devices, func(d Device) bool { return d.Name == address }); i >= 0 {
+		return devices[i], nil
+	}
+	return Device{}, unsupportedf("it has no devlink device in this network namespace")
+}
+
+// A Port is one of a device's, and need not have a network interface.
+type Port struct {
+	Index     uint32
+	Flavour   string // "physical", "cpu", "pcipf", "pcivf", ...
+	Interface string // empty if it has none in this namespace
+}
+
+// Ports lists the device's ports.
+func (c *Client) Ports(d Device) ([]Port, error) {
+	return list(c, d, "ports", unix.DEVLINK_CMD_PORT_GET, func(a attributes) Port {
+		return Port{
+			Index:     uint32(a.number(unix.DEVLINK_ATTR_PORT_INDEX)),
+			Flavour:   a.word(unix.DEVLINK_ATTR_PORT_FLAVOUR, "physical", "cpu", "dsa", "pcipf", "pcivf", "virtual", "unused", "pcisf"),
+			Interface: a.text(unix.DEVLINK_ATTR_PORT_NETDEV_NAME),
+		}
+	})
+}
+
+// Info identifies a device and its firmware. Versions go by name, such as "fw.psid".
+type Info struct {
+	Driver  string            `json:"driver"`
+	Serial  string            `json:"serial_number,omitempty"`
+	Fixed   map[string]string `json:"fixed,omitempty"`
+	Running map[string]string `json:"running,omitempty"`
+	Stored  map[string]string `json:"stored,omitempty"` // to run after the next reset
+}
+
+// Info asks the device what it is.
+func (c *Client) Info(d Device) (Info, error) {
+	a, err := c.get(d, "versions", unix.DEVLINK_CMD_INFO_GET)
+	versions := func(kind uint16) map[string]string {
+		versions := map[string]string{}
+		for _, v := range a.nests(kind) {
+			versions[v.text(unix.DEVLINK_ATTR_INFO_VERSION_NAME)] = v.text(unix.DEVLINK_ATTR_INFO_VERSION_VALUE)
+		}
+		return versions
+	}
+	return Info{
+		Driver:  a.text(unix.DEVLINK_ATTR_INFO_DRIVER_NAME),
+		Serial:  a.text(unix.DEVLINK_ATTR_INFO_SERIAL_NUMBER),
+		Fixed:   versions(unix.DEVLINK_ATTR_INFO_VERSION_FIXED),
+		Running: versions(unix.DEVLINK_ATTR_INFO_VERSION_RUNNING),
+		Stored:  versions(unix.DEVLINK_ATTR_INFO_VERSION_STORED),
+	}, err
+}
+
+// The modes of a device's embedded switch.
+const (
+	Legacy    = "legacy"
+	Switchdev = "switchdev"
+)
+
+var eswitchModes = []string{unix.DEVLINK_ESWITCH_MODE_LEGACY: Legacy, unix.DEVLINK_ESWITCH_MODE_SWITCHDEV: Switchdev}
+
+// Eswitch returns the mode of the embedded switch. Even asking needs root.
+func (c *Client) Eswitch(d Device) (string, error) {
+	a, err := c.get(d, "eswitch mode", unix.DEVLINK_CMD_ESWITCH_GET)
+	if err != nil {
+		return "", err
+	}
+	if !a.has(unix.DEVLINK_ATTR_ESWITCH_MODE) {
+		return "", unsupportedf("%s has no eswitch", d)
+	}
+	return a.word(unix.DEVLINK_ATTR_ESWITCH_MODE, eswitchModes...), nil
+}
+
+func (c *Client) setEswitch(d Device, mode string) error {
+	number := slices.Index(eswitchModes, mode)
+	if number < 0 {
+		return fmt.Errorf("no eswitch mode is called %q", mode)
+	}
+	return c.set(d, "setting the eswitch to "+mode, unix.DEVLINK_CMD_ESWITCH_SET, func(e *netlink.AttributeEncoder) {
+		e.Uint16(unix.DEVLINK_ATTR_ESWITCH_MODE, uint16(number))
+	})
+}
+
+// CheckReload says why the device cannot be reloaded, without trying: the kernel
+// keeps statistics only for the kinds of reload that the driver has.
+func (c *Client) CheckReload(d Device) error {
+	a, err := c.get(d, "state", unix.DEVLINK_CMD_GET)
+	if err != nil {
+		return err
+	}
+	for _, kind := range a.nests(unix.DEVLINK_ATTR_DEV_STATS, unix.DEVLINK_ATTR_RELOAD_STATS, unix.DEVLINK_ATTR_RELOAD_ACTION_INFO) {
+		if kind.number(unix.DEVLINK_ATTR_RELOAD_ACTION) == unix.DEVLINK_RELOAD_ACTION_DRIVER_REINIT {
+			return nil
+		}
+	}
+	return unsupportedf("the driver of %s cannot reload it", d)
+}
+
+// ReloadInto starts the driver afresh in the network namespace that the file
+// descriptor refers to. The ports come back with new names and indexes, down and bare.
+func (c *Client) ReloadInto(d Device, namespace int) error {
+	return c.set(d, "reloading into another namespace", unix.DEVLINK_CMD_RELOAD, func(e *netlink.AttributeEncoder) {
+		e.Uint32(unix.DEVLINK_ATTR_NETNS_FD, uint32(namespace))
+	})
+}
+
+func (c *Client) reload(d Device) error { return c.set(d, "reloading", unix.DEVLINK_CMD_RELOAD, nil) }
+
+// reloadFailed reports whether the last reload left the device without its driver.
+func (c *Client) reloadFailed(d Device) (bool, error) {
+	a, err := c.get(d, "state", unix.DEVLINK_CMD_GET)
+	return a.number(unix.DEVLINK_ATTR_RELOAD_FAILED) != 0, err
+}

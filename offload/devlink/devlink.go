@@ -1,0 +1,130 @@
+// Package devlink speaks the kernel's devlink protocol: what a NIC or switch is,
+// how it is set, how full it is, and what it has trapped. Routes do not travel
+// this way.
+//
+// A device answers only the commands that its driver implements. The error for
+// any other is [errors.ErrUnsupported], and errors keep the driver's own words.
+package devlink
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/mdlayher/genetlink"
+	"github.com/mdlayher/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// A Client sees the devices of the network namespace where it was dialled.
+type Client struct {
+	conn   *genetlink.Conn
+	family genetlink.Family
+}
+
+// Dial opens a socket in the calling thread's network namespace.
+func Dial() (*Client, error) {
+	conn, err := genetlink.Dial(nil)
+	if err != nil {
+		return nil, fmt.Errorf("opening a devlink socket: %w", err)
+	}
+	c := &Client{conn: conn}
+	if err = conn.SetOption(netlink.ExtendedAcknowledge, true); err == nil {
+		c.family, err = conn.GetFamily(unix.DEVLINK_GENL_NAME)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = refusal{unix.EOPNOTSUPP, "this kernel has no devlink"}
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close closes the socket.
+func (c *Client) Close() error { return c.conn.Close() }
+
+// list reads the device's objects of one kind.
+func list[T any](c *Client, d Device, what string, command uint8, parse func(attributes) T) ([]T, error) {
+	answers, err := c.execute(d, command, netlink.Dump, nil)
+	if err != nil {
+		return nil, fmt.Errorf("reading the %s of %s: %w", what, d, err)
+	}
+	var all []T
+	for _, a := range answers {
+		if deviceIn(a) == d { // older kernels answer for every device
+			all = append(all, parse(a))
+		}
+	}
+	return all, nil
+}
+
+// get returns all the attributes of the answer, which may come in several parts.
+func (c *Client) get(d Device, what string, command uint8) (attributes, error) {
+	answers, err := c.execute(d, command, 0, nil)
+	if err != nil {
+		return nil, fmt.Errorf("reading the %s of %s: %w", what, d, err)
+	}
+	var all attributes
+	for _, a := range answers {
+		all = append(all, a...)
+	}
+	return all, nil
+}
+
+func (c *Client) set(d Device, doing string, command uint8, encode func(*netlink.AttributeEncoder)) error {
+	if _, err := c.execute(d, command, netlink.Acknowledge, encode); err != nil {
+		return fmt.Errorf("%s on %s: %w", doing, d, err)
+	}
+	return nil
+}
+
+func (c *Client) execute(d Device, command uint8, flags netlink.HeaderFlags, encode func(*netlink.AttributeEncoder)) ([]attributes, error) {
+	request := netlink.NewAttributeEncoder()
+	if d != (Device{}) {
+		request.String(unix.DEVLINK_ATTR_BUS_NAME, d.Bus)
+		request.String(unix.DEVLINK_ATTR_DEV_NAME, d.Name)
+	}
+	if encode != nil {
+		encode(request)
+	}
+	data, err := request.Encode()
+	if err != nil {
+		return nil, err
+	}
+	header := genetlink.Header{Command: command, Version: c.family.Version}
+	messages, err := c.conn.Execute(genetlink.Message{Header: header, Data: data}, c.family.ID, netlink.Request|flags)
+	if op, ok := errors.AsType[*netlink.OpError](err); ok {
+		return nil, refusal{op.Err, op.Message}
+	}
+	if err != nil || flags&netlink.Acknowledge != 0 {
+		return nil, err
+	}
+	answers := make([]attributes, len(messages))
+	for i, m := range messages {
+		if answers[i], err = netlink.UnmarshalAttributes(m.Data); err != nil {
+			return nil, err
+		}
+	}
+	return answers, nil
+}
+
+// A refusal is an errno, in better words if there are any.
+type refusal struct {
+	errno error
+	words string
+}
+
+func (r refusal) Unwrap() error { return r.errno }
+
+func (r refusal) Error() string {
+	if r.words == "" {
+		return r.errno.Error()
+	}
+	return r.words
+}
+
+func unsupportedf(format string, args ...any) error {
+	return refusal{unix.EOPNOTSUPP, fmt.Sprintf(format, args...)}
+}
