@@ -5,14 +5,21 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // A driver holds what one NIC driver does differently. Each has a file of its
 // own, and embeds plainNIC for the rest.
 type driver interface {
-	// offloadsFIB reports whether the device forwards by the kernel's routes itself.
-	offloadsFIB() bool
+	// checkFIB says why the device does not take the kernel's routes by itself.
+	checkFIB(routes.Family) error
+
+	// place says what such a device has done with a route, by its flags.
+	place(routes.Family, rtnl.Flags) placement
+
+	// full reports whether routes were refused because the device has no room.
+	full(rtnl.Failure) bool
 
 	// checkFamily says why no path can forward the family through these ports.
 	checkFamily(routes.Family) error
@@ -33,21 +40,30 @@ type driver interface {
 }
 
 func driverFor(r *Router) driver {
-	if r.device.Driver == "rocker" {
-		return rocker{plainNIC{r}}
+	plain := plainNIC{r}
+	switch r.device.Driver {
+	case "rocker":
+		return rocker{plain}
+	case "netdevsim":
+		return netdevsim{fibSwitch{plain}}
 	}
-	return plainNIC{r}
+	return plain
 }
 
 // plainNIC gives every frame to the CPU.
 type plainNIC struct{ router *Router }
 
-func (plainNIC) offloadsFIB() bool                  { return false }
-func (plainNIC) checkFamily(routes.Family) error    { return nil }
-func (plainNIC) checkRules() error                  { return nil }
-func (plainNIC) settle(context.Context) error       { return nil }
-func (plainNIC) divertToCPU(context.Context) error  { return nil }
-func (plainNIC) endDiversion(context.Context) error { return nil }
+func (d plainNIC) checkFIB(routes.Family) error {
+	return unsupported("the " + d.router.device.Driver + " driver is not known to offload the kernel's routes")
+}
+
+func (plainNIC) place(routes.Family, rtnl.Flags) placement { return trapped }
+func (plainNIC) full(rtnl.Failure) bool                    { return false }
+func (plainNIC) checkFamily(routes.Family) error           { return nil }
+func (plainNIC) checkRules() error                         { return nil }
+func (plainNIC) settle(context.Context) error              { return nil }
+func (plainNIC) divertToCPU(context.Context) error         { return nil }
+func (plainNIC) endDiversion(context.Context) error        { return nil }
 
 func (d plainNIC) cpuReceived() (int64, error) {
 	port, err := netlink.LinkByIndex(d.router.ingress)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/fwdbench/fwdbench/internal/rtnl"
@@ -17,9 +18,10 @@ const shuffleSeed = 1
 // fib is the kernel's routing table. The paths that forward by it embed it, and
 // so share one copy of the routes.
 type fib struct {
-	router    *Router
-	table     *routes.Table // nil while empty
-	installed Installed
+	router *Router
+	table  *routes.Table // nil while empty
+
+	inKernel, inDevice Installed // the table as each holds it
 }
 
 func (f *fib) Program(ctx context.Context, table *routes.Table) (Installed, error) {
@@ -27,32 +29,63 @@ func (f *fib) Program(ctx context.Context, table *routes.Table) (Installed, erro
 		if f.table.Checksum() != table.Checksum() {
 			return Installed{}, errors.New("the router holds another table")
 		}
-		return f.installed, nil
+		return f.inKernel, nil
 	}
-	start := time.Now()
-	if err := f.add(ctx, f.gatewayRoutes(table)); err != nil {
+	if err := f.install(ctx, table); err != nil {
 		return Installed{}, err
 	}
-	took := time.Since(start)
-
-	installed, err := f.readBack(ctx, table)
-	if err != nil {
-		return Installed{}, err
-	}
-	installed.Took = took
 	if err := f.router.shadow(ctx, table); err != nil {
 		return Installed{}, err
 	}
-	f.table, f.installed = table, installed
-	return installed, nil
+	f.table = table
+	return f.inKernel, nil
 }
 
+func (f *fib) install(ctx context.Context, table *routes.Table) error {
+	r := f.router
+	if err := r.driver.settle(ctx); err != nil { // earlier work is not to be timed
+		return err
+	}
+	before, err := r.devlink.occupancy()
+	if err != nil {
+		return err
+	}
+
+	start := time.Now()
+	outcome, err := r.editor.AddRoutes(ctx, r.conn, f.gatewayRoutes(table))
+	if err != nil {
+		return err
+	}
+	kernelTook := time.Since(start)
+	if slices.ContainsFunc(outcome.Failures, func(why rtnl.Failure) bool { return !r.driver.full(why) }) {
+		return refusedRoutes(outcome)
+	}
+	held, err := f.awaitCensus(ctx)
+	if err != nil {
+		return err
+	}
+	if f.inKernel, err = held.inKernel(table, r.families(), outcome); err != nil {
+		return err
+	}
+	after, err := r.devlink.occupancy()
+	f.inKernel.Took, f.inKernel.Resources = kernelTook, taken(before, after)
+	f.inDevice = held.inDevice(f.inKernel)
+	f.inDevice.Took = held.at.Sub(start)
+	return err
+}
+
+// Remove returns once the device has as much room as before, so that the next
+// table meets what this one met.
 func (f *fib) Remove(ctx context.Context) error {
-	f.table = nil
+	taken := f.inKernel.Resources
+	f.table, f.inKernel, f.inDevice = nil, Installed{}, Installed{}
 	if _, err := f.router.conn.Flush(ctx); err != nil {
 		return err
 	}
-	return f.router.driver.settle(ctx)
+	if err := f.router.driver.settle(ctx); err != nil {
+		return err
+	}
+	return f.router.devlink.awaitRelease(ctx, taken)
 }
 
 func (f *fib) Counters() (Counters, error) { return f.router.counters() }
@@ -71,9 +104,13 @@ func (f *fib) add(ctx context.Context, all iter.Seq[rtnl.Route]) error {
 		return err
 	}
 	if outcome.Failed > 0 {
-		return fmt.Errorf("the kernel refused %d of %d routes: %v", outcome.Failed, outcome.Requested, outcome.Failures)
+		return refusedRoutes(outcome)
 	}
 	return f.router.driver.settle(ctx)
+}
+
+func refusedRoutes(o rtnl.Outcome) error {
+	return fmt.Errorf("the kernel refused %d of %d routes: %v", o.Failed, o.Requested, o.Failures)
 }
 
 // gatewayRoutes yields the table shuffled: in sorted order the IPv4 trie is
@@ -92,29 +129,4 @@ func (f *fib) gatewayRoutes(table *routes.Table) iter.Seq[rtnl.Route] {
 			}
 		}
 	}
-}
-
-// readBack counts what the kernel holds, rather than what it did not refuse.
-func (f *fib) readBack(ctx context.Context, table *routes.Table) (Installed, error) {
-	type tally struct{ ipv4, ipv6, flagged int }
-	n, err := rtnl.Scan(ctx, f.router.conn, rtnl.Filter{Protocol: rtnl.Protocol}, func(n *tally, e rtnl.Entry) {
-		if e.Prefix.Addr().Is4() {
-			n.ipv4++
-		} else {
-			n.ipv6++
-		}
-		if e.Offloaded() {
-			n.flagged++
-		}
-	})
-	if err != nil {
-		return Installed{}, err
-	}
-	held := map[routes.Family]int{routes.IPv4: n.ipv4, routes.IPv6: n.ipv6}
-	for _, family := range f.router.families() {
-		if held[family] != table.Len(family) {
-			return Installed{}, fmt.Errorf("the kernel holds %d IPv%d routes of the %d that it accepted", held[family], family, table.Len(family))
-		}
-	}
-	return Installed{Routes: held, Flagged: n.flagged, Order: "shuffled"}, nil
 }

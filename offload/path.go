@@ -36,13 +36,15 @@ type Installed struct {
 	Routes  map[routes.Family]int `json:"routes"`            // that the path holds and forwards by
 	Flagged int                   `json:"flagged_offloaded"` // the driver's claim, which proves nothing
 	Order   string                `json:"order"`             // it shapes the trie a little
-	Took    time.Duration         `json:"took_ns"`           // until the device had them
+	Took    time.Duration         `json:"took_ns"`           // until whatever forwards by them had them
 
 	// Of the routes that are not among Routes:
-	Trapped  int    `json:"trapped,omitempty"`  // the device leaves their frames to the CPU
-	Failed   int    `json:"failed,omitempty"`   // the kernel holds them, and the device could not
-	Refused  int    `json:"refused,omitempty"`  // neither holds them
-	Overflow string `json:"overflow,omitempty"` // why, in the device's words; empty if all fit
+	Trapped  map[routes.Family]int `json:"trapped,omitempty"`  // the device holds them, and leaves their frames to the CPU
+	Failed   map[routes.Family]int `json:"failed,omitempty"`   // the kernel holds them, and the device could not
+	Refused  map[routes.Family]int `json:"refused,omitempty"`  // neither holds them
+	Overflow string                `json:"overflow,omitempty"` // why, in the device's words; empty if all fit
+
+	Resources []Occupancy `json:"resources,omitempty"` // those of the device that the table took from
 
 	Entries int      `json:"entries,omitempty"`  // rules, where the table was compiled
 	Bytes   int64    `json:"bytes,omitempty"`    // of the path's own tables

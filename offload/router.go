@@ -42,6 +42,7 @@ type Router struct {
 	ingress, egress int // interface indexes
 	device          Device
 	driver          driver
+	devlink         *devlinkDevice // nil if there is none in this namespace
 	hasIPv6         bool
 
 	editor  netconf.Editor
@@ -81,7 +82,7 @@ func (r *Router) Close() error {
 			errs = append(errs, p.close())
 		}
 	}
-	return errors.Join(append(errs, r.editor.Undo(), r.conn.Close())...)
+	return errors.Join(append(errs, r.editor.Undo(), r.devlink.close(), r.conn.Close())...)
 }
 
 func (r *Router) identify() error {
@@ -107,7 +108,8 @@ func (r *Router) identify() error {
 	}
 	r.device.Driver, r.device.Firmware = info.Driver, info.FwVersion
 	r.driver = driverFor(r)
-	return nil
+	r.devlink, err = openDevlink(info.BusInfo)
+	return err
 }
 
 // setSysctls turns forwarding on, and turns off what would add a second lookup

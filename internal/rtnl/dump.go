@@ -26,10 +26,26 @@ func (e Entry) Offloaded() bool {
 	return e.flags&(unix.RTM_F_OFFLOAD|unix.RTNH_F_OFFLOAD) != 0
 }
 
+// Flags are what a driver says of a route and of its next hop.
+type Flags struct {
+	Offload, Trap, Failed bool // one of them, once the driver has dealt with the route
+	HopOffload, HopTrap   bool
+}
+
+// Flags decodes the route's.
+func (e Entry) Flags() Flags {
+	has := func(flag uint32) bool { return e.flags&flag != 0 }
+	return Flags{
+		has(unix.RTM_F_OFFLOAD), has(unix.RTM_F_TRAP), has(unix.RTM_F_OFFLOAD_FAILED),
+		has(unix.RTNH_F_OFFLOAD), has(unix.RTNH_F_TRAP),
+	}
+}
+
 // A Filter selects the routes of a dump. A zero field selects all.
 type Filter struct {
 	Family   uint8 // unix.AF_INET or unix.AF_INET6
 	Protocol uint8
+	Table    uint8 // which must exist
 }
 
 const dumpAttempts = 5
@@ -49,7 +65,7 @@ func Scan[T any](ctx context.Context, c *Conn, filter Filter, visit func(*T, Ent
 		var state T
 		var err error
 		for i := 0; i < len(families) && err == nil; i++ {
-			err = c.dump(ctx, Filter{families[i], filter.Protocol}, func(e Entry) { visit(&state, e) })
+			err = c.dump(ctx, Filter{families[i], filter.Protocol, filter.Table}, func(e Entry) { visit(&state, e) })
 		}
 		if err == nil {
 			return state, nil
@@ -68,7 +84,7 @@ func (c *Conn) dump(ctx context.Context, filter Filter, visit func(Entry)) error
 		return err
 	}
 	err := c.send(appendMessage(nil, unix.RTM_GETROUTE, unix.NLM_F_DUMP, 0, func(b []byte) []byte {
-		return append(b, filter.Family, 0, 0, 0, 0, filter.Protocol, 0, 0, 0, 0, 0, 0)
+		return append(b, filter.Family, 0, 0, 0, filter.Table, filter.Protocol, 0, 0, 0, 0, 0, 0)
 	}))
 	if err != nil {
 		return err
