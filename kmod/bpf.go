@@ -29,6 +29,14 @@ func OpenBPF(ingress string) (*Timer, error) {
 	// Kernels before 5.11 charge BPF to this limit. If it stays too low, loading says so.
 	_ = rlimit.RemoveMemlock()
 
+	e, err := openHelper(port)
+	if err != nil {
+		return nil, err
+	}
+	return &Timer{method: BPF, engine: e}, nil
+}
+
+func openHelper(port *net.Interface) (_ engine, err error) {
 	e := &bpfEngine{port: port}
 	if err := fibbpf.LoadLookupObjects(&e.objects, nil); err != nil {
 		return nil, explainBPF(err)
@@ -36,7 +44,7 @@ func OpenBPF(ingress string) (*Timer, error) {
 	if e.keys, err = e.objects.Batch.Memory(); err != nil {
 		return nil, errors.Join(explainBPF(err), e.close())
 	}
-	return &Timer{method: BPF, engine: e}, nil
+	return e, nil
 }
 
 func explainBPF(err error) error {
@@ -58,9 +66,12 @@ type bpfEngine struct {
 	frame   [64]byte     // BPF_PROG_RUN wants one; the program never reads it
 }
 
-func (e *bpfEngine) run(family uint8, keys []key, nanos []int64) (hits int, err error) {
+func (e *bpfEngine) run(f function, keys []key, nanos []int64) (hits int, err error) {
 	batch := len(keys) / len(nanos)
-	request := fibbpf.LookupRequest{Ifindex: uint32(e.port.Index), Family: uint32(family), Count: uint32(batch)}
+	request := fibbpf.LookupRequest{Ifindex: uint32(e.port.Index), Family: unix.AF_INET6, Count: uint32(batch)}
+	if f == lookupIPv4 {
+		request.Family = unix.AF_INET
+	}
 	if err := e.objects.Request.Set(&request); err != nil {
 		return 0, err
 	}
@@ -96,6 +107,8 @@ func (e *bpfEngine) runBatch(keys []key) (reply fibbpf.LookupReply, err error) {
 	}
 	return reply, nil
 }
+
+func (e *bpfEngine) another() (engine, error) { return openHelper(e.port) }
 
 func (e *bpfEngine) close() error { return e.objects.Close() }
 

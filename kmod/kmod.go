@@ -23,7 +23,7 @@ type Method string
 
 // The methods.
 const (
-	Module Method = "module" // fib_lookup and fib6_lookup, called by a kernel module
+	Module Method = "module" // fib_lookup, fib6_lookup or ip6_route_output, called by a kernel module
 	BPF    Method = "bpf"    // bpf_fib_lookup, called under BPF_PROG_RUN
 )
 
@@ -38,12 +38,17 @@ type Request struct {
 	// Destinations are of one family. All are looked up once to warm the
 	// caches; timing then cycles through them from the first.
 	Destinations []netip.Addr `json:"destinations"`
-	// Lookups is how many to time. It is rounded up to whole batches.
+	// Lookups is how many to time on each CPU. It is rounded up to whole batches.
 	Lookups int `json:"lookups"`
 	// Batch is the number of lookups between two reads of the clock, at most
 	// 1,024. Zero means 256.
 	Batch int `json:"batch,omitempty"`
-	// CPUs are those that may be used; the lookups are pinned to the highest.
+	// Threads is the number of CPUs that look up at once. Zero means one.
+	Threads int `json:"threads,omitempty"`
+	// RouteOutput times ip6_route_output in place of the IPv6 table lookup.
+	// Only the module can, and IPv4 ignores it.
+	RouteOutput bool `json:"route_output,omitempty"`
+	// CPUs are those that may be used; the threads are pinned to the highest.
 	// Empty means those that the caller may run on.
 	CPUs []int `json:"cpus,omitempty"`
 }
@@ -52,14 +57,18 @@ type Request struct {
 // (Nanos[i] - Overhead) / Batch nanoseconds.
 type Samples struct {
 	Method Method `json:"method"`
-	// CPU is where the lookups ran.
-	CPU int `json:"cpu"`
+	// CPUs are where the lookups ran.
+	CPUs []int `json:"cpus"`
 	// Batch is the number of lookups in each sample.
 	Batch int `json:"batch"`
-	// Nanos holds the duration of each batch in order, Overhead included.
+	// Nanos holds the duration of each batch, Overhead included: all of the
+	// first CPU's in order, then the next one's.
 	Nanos []int64 `json:"nanos"`
 	// Overhead is the median duration of a batch of no lookups, in nanoseconds.
 	Overhead int64 `json:"overhead"`
+	// CyclesPerNano is the rate of the TSC against the clock of Nanos, as
+	// measured meanwhile. It is zero on a CPU without a TSC.
+	CyclesPerNano float64 `json:"cycles_per_ns,omitempty"`
 	// Hits counts the timed lookups that found a unicast route.
 	Hits int `json:"hits"`
 	// Misses counts the others: no route, a rejecting one or a local address.
@@ -73,6 +82,20 @@ func (r Request) batch() int {
 	return r.Batch
 }
 
+func (r Request) batchesFor(lookups int) int { return (lookups + r.batch() - 1) / r.batch() }
+
+func (r Request) threads() int { return max(r.Threads, 1) }
+
+func (r Request) function() function {
+	switch {
+	case r.Destinations[0].Is4():
+		return lookupIPv4
+	case r.RouteOutput:
+		return routeOutputIPv6
+	}
+	return lookupIPv6
+}
+
 func (r Request) validate() error {
 	switch {
 	case len(r.Destinations) == 0:
@@ -81,8 +104,10 @@ func (r Request) validate() error {
 		return fmt.Errorf("a batch of %d lookups is outside 1 to %d", r.Batch, maxBatch)
 	case r.Lookups < 1:
 		return fmt.Errorf("%d lookups are too few", r.Lookups)
-	case r.Lookups/r.batch() > maxBatches:
-		return fmt.Errorf("%d lookups make more than %d batches of %d", r.Lookups, maxBatches, r.batch())
+	case r.Threads < 0:
+		return fmt.Errorf("%d threads are too few", r.Threads)
+	case r.Lookups/r.batch() > maxBatches/r.threads():
+		return fmt.Errorf("%d lookups make more than %d batches of %d", r.Lookups, maxBatches/r.threads(), r.batch())
 	}
 	for _, dst := range r.Destinations {
 		switch {

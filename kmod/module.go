@@ -28,7 +28,7 @@ func Source() fs.FS {
 }
 
 // OpenModule loads ko, which is [Source] built for the running kernel, and
-// returns a Timer of fib_lookup and fib6_lookup. Timers that are open at the
+// returns a Timer of the kernel's lookups. Timers that are open at the
 // same time share the module, and the last to close unloads it.
 //
 // Where the caller or the kernel may load no such module, the error wraps
@@ -37,11 +37,11 @@ func OpenModule(ko []byte) (*Timer, error) {
 	if err := loadModule(ko); err != nil {
 		return nil, explainModule(err)
 	}
-	device, err := os.Open("/dev/" + moduleName)
+	e, err := openDevice()
 	if err != nil {
 		return nil, errors.Join(err, unloadModule())
 	}
-	return &Timer{method: Module, engine: moduleEngine{device}}, nil
+	return &Timer{method: Module, engine: e}, nil
 }
 
 func loadModule(ko []byte) error {
@@ -82,13 +82,18 @@ func explainModule(err error) error {
 	default:
 		return fmt.Errorf("loading %s: %w", moduleName, err)
 	}
+	return noModule(cause)
+}
+
+func noModule(cause string) error {
 	return fmt.Errorf("timing lookups with a module is %w: %s", ErrNotSupported, cause)
 }
 
 // moduleRequest is the module's struct lookup_request.
 type moduleRequest struct {
-	keys, nanos               unsafe.Pointer // amd64 and arm64 have 64-bit pointers
-	family, batch, batches, _ uint32
+	keys, nanos       unsafe.Pointer // amd64 and arm64 have 64-bit pointers
+	function          function
+	batch, batches, _ uint32
 }
 
 // ioctlTime is the module's LOOKUP_IOC_TIME.
@@ -96,20 +101,34 @@ const ioctlTime = 1<<30 | unsafe.Sizeof(moduleRequest{})<<16 | 0xfb<<8 | 1
 
 type moduleEngine struct{ device *os.File }
 
-func (e moduleEngine) run(family uint8, keys []key, nanos []int64) (int, error) {
-	req := moduleRequest{
-		keys:    unsafe.Pointer(unsafe.SliceData(keys)),
-		nanos:   unsafe.Pointer(unsafe.SliceData(nanos)),
-		family:  uint32(family),
-		batch:   uint32(len(keys) / len(nanos)),
-		batches: uint32(len(nanos)),
+func openDevice() (engine, error) {
+	device, err := os.Open("/dev/" + moduleName)
+	if err != nil {
+		return nil, err
 	}
-	hits, _, errno := unix.Syscall(unix.SYS_IOCTL, e.device.Fd(), ioctlTime, uintptr(unsafe.Pointer(&req)))
+	return moduleEngine{device}, nil
+}
+
+func (e moduleEngine) run(f function, keys []key, nanos []int64) (int, error) {
+	req := moduleRequest{
+		keys:     unsafe.Pointer(unsafe.SliceData(keys)),
+		nanos:    unsafe.Pointer(unsafe.SliceData(nanos)),
+		function: f,
+		batch:    uint32(len(keys) / len(nanos)),
+		batches:  uint32(len(nanos)),
+	}
+	return e.ioctl(ioctlTime, unsafe.Pointer(&req))
+}
+
+func (e moduleEngine) ioctl(command uintptr, arg unsafe.Pointer) (int, error) {
+	n, _, errno := unix.Syscall(unix.SYS_IOCTL, e.device.Fd(), command, uintptr(arg))
 	runtime.KeepAlive(e.device)
 	if errno != 0 {
 		return 0, os.NewSyscallError(moduleName, errno)
 	}
-	return int(hits), nil
+	return int(n), nil
 }
+
+func (moduleEngine) another() (engine, error) { return openDevice() }
 
 func (e moduleEngine) close() error { return errors.Join(e.device.Close(), unloadModule()) }

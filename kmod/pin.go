@@ -2,48 +2,70 @@ package kmod
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 
 	"golang.org/x/sys/unix"
 )
 
-// pin keeps the calling goroutine on its thread, and so in its network
-// namespace, and that thread on the highest of cpus. With no cpus it takes the
-// highest that is allowed: CPU 0 tends to serve the most interrupts.
-func pin(cpus []int) (cpu int, unpin func(), err error) {
+const ownNamespace = "/proc/thread-self/ns/net"
+
+// chooseCPUs returns the highest n of cpus, or of those that the thread may run
+// on: CPU 0 tends to serve the most interrupts.
+func chooseCPUs(cpus []int, n int) ([]int, error) {
+	if len(cpus) == 0 {
+		var allowed unix.CPUSet
+		if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+			return nil, fmt.Errorf("reading the allowed CPUs: %w", err)
+		}
+		for cpu := 0; len(cpus) < allowed.Count(); cpu++ {
+			if allowed.IsSet(cpu) {
+				cpus = append(cpus, cpu)
+			}
+		}
+	}
+	cpus = slices.Compact(slices.Sorted(slices.Values(cpus)))
+	if len(cpus) < n {
+		return nil, fmt.Errorf("running on %d CPUs at once is %w: only %d may be used", n, ErrNotSupported, len(cpus))
+	}
+	return cpus[len(cpus)-n:], nil
+}
+
+// pinned calls f on that CPU and in that network namespace. It must have a
+// goroutine of its own, because the thread may have to end with it.
+func pinned(cpu int, namespace *os.File, f func() error) error {
 	runtime.LockOSThread()
 	var allowed, only unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
-		runtime.UnlockOSThread()
-		return 0, nil, fmt.Errorf("reading the allowed CPUs: %w", err)
-	}
-	if len(cpus) > 0 {
-		cpu = slices.Max(cpus)
-	} else {
-		cpu = highest(&allowed)
+		return fmt.Errorf("reading the allowed CPUs: %w", err)
 	}
 	if cpu >= 0 {
 		only.Set(cpu)
 	}
 	if err := unix.SchedSetaffinity(0, &only); err != nil {
-		runtime.UnlockOSThread()
-		return 0, nil, fmt.Errorf("pinning to CPU %d: %w", cpu, err)
+		return fmt.Errorf("pinning to CPU %d: %w", cpu, err)
 	}
-	return cpu, func() {
-		// A thread that stays pinned must not go back to the scheduler.
-		if unix.SchedSetaffinity(0, &allowed) == nil {
-			runtime.UnlockOSThread()
-		}
-	}, nil
+	moved, err := enter(namespace)
+	if err != nil {
+		return fmt.Errorf("joining the caller's network namespace: %w", err)
+	}
+	err = f()
+	if !moved && unix.SchedSetaffinity(0, &allowed) == nil {
+		runtime.UnlockOSThread()
+	}
+	return err
 }
 
-func highest(set *unix.CPUSet) int {
-	cpu := -1
-	for left := set.Count(); left > 0; {
-		if cpu++; set.IsSet(cpu) {
-			left--
-		}
+// enter spares a thread that is there already the privilege that moving takes.
+func enter(namespace *os.File) (moved bool, err error) {
+	want, err := namespace.Stat()
+	if err != nil {
+		return false, err
 	}
-	return cpu
+	have, err := os.Stat(ownNamespace)
+	if err != nil || os.SameFile(have, want) {
+		return false, err
+	}
+	return true, unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
 }

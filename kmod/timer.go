@@ -3,40 +3,31 @@ package kmod
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"os"
 	"slices"
 	"sync"
 
-	"golang.org/x/sys/unix"
+	"golang.org/x/sync/errgroup"
 )
 
-const (
-	// maxCall bounds the lookups and the batches of one call to an engine, and
-	// with them the time until a cancellation is seen. MAX_CALL in the module.
-	maxCall = 4096
-	// emptyBatches is how many times the clock's overhead is measured.
-	emptyBatches = 255
-)
-
-// An engine is the kernel's side of a method.
+// An engine is the kernel's side of a method, for one CPU.
 type engine interface {
 	// run fills nanos with the durations of as many batches, which share keys
 	// equally and in order. Without keys the batches are empty.
-	run(family uint8, keys []key, nanos []int64) (hits int, err error)
+	run(f function, keys []key, nanos []int64) (hits int, err error)
+	// another returns an engine that can run at the same time.
+	another() (engine, error)
 	close() error
 }
 
-// A key is a destination in network byte order. IPv4 takes the first four bytes.
-type key = [16]byte
+// A function is what an engine is to time: the module's enum lookup_function.
+type function uint32
 
-func keyOf(addr netip.Addr) (k key) {
-	if addr.Is4() {
-		*(*[4]byte)(k[:]) = addr.As4()
-		return k
-	}
-	return addr.As16()
-}
+const (
+	lookupIPv4 function = 1 + iota
+	lookupIPv6
+	routeOutputIPv6
+)
 
 // Timer times lookups by one method. Concurrent calls take turns.
 type Timer struct {
@@ -75,84 +66,68 @@ func (t *Timer) time(ctx context.Context, req Request) (Samples, error) {
 	if err := req.validate(); err != nil {
 		return Samples{}, err
 	}
+	if req.function() == routeOutputIPv6 && t.method != Module {
+		return Samples{}, fmt.Errorf("ip6_route_output is %w: only the module can call it", ErrNotSupported)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.engine == nil {
 		return Samples{}, os.ErrClosed
 	}
-	cpu, unpin, err := pin(req.CPUs)
+	cpus, err := chooseCPUs(req.CPUs, req.threads())
 	if err != nil {
 		return Samples{}, err
 	}
-	defer unpin()
 
 	// All is allocated first, so that no collection starts among the samples.
-	c := newCycle(t.engine, req.Destinations, req.batch())
-	warmUp := make([]int64, c.batchesFor(len(req.Destinations)))
-	s := Samples{Method: t.method, CPU: cpu, Batch: c.batch, Nanos: make([]int64, c.batchesFor(req.Lookups))}
-
-	if s.Overhead, err = c.overhead(); err != nil {
-		return Samples{}, err
+	batches := req.batchesFor(req.Lookups)
+	s := Samples{Method: t.method, CPUs: cpus, Batch: req.batch(), Nanos: make([]int64, len(cpus)*batches)}
+	workers := make([]*worker, len(cpus))
+	for i := range workers {
+		e := t.engine
+		if i > 0 {
+			if e, err = e.another(); err != nil {
+				return Samples{}, err
+			}
+			defer e.close() //nolint:errcheck // the Timer's own engine holds what could fail to go
+		}
+		workers[i] = &worker{
+			cycle: newCycle(e, req),
+			// In step, one CPU would fetch into the shared cache for the others.
+			first:  i * len(req.Destinations) / len(cpus),
+			warmUp: make([]int64, req.batchesFor(len(req.Destinations))),
+			nanos:  s.Nanos[i*batches:][:batches],
+		}
 	}
-	if _, err = c.run(ctx, warmUp); err != nil {
-		return Samples{}, err
-	}
-	if s.Hits, err = c.run(ctx, s.Nanos); err != nil {
+	if err := runCrew(ctx, workers, cpus); err != nil {
 		return Samples{}, err
 	}
 	if slices.Min(s.Nanos) <= 0 {
 		return Samples{}, fmt.Errorf("the kernel's clock stood still over a batch of %d: use larger batches or a finer clock source", s.Batch)
 	}
+	for _, w := range workers {
+		s.Hits += w.hits
+		s.Overhead += w.clockOverhead
+	}
+	s.Overhead /= int64(len(workers))
 	s.Misses = len(s.Nanos)*s.Batch - s.Hits
+	s.CyclesPerNano = workers[0].tscRate
 	return s, nil
 }
 
-// A cycle feeds destinations to an engine, round and round.
-type cycle struct {
-	engine       engine
-	destinations []netip.Addr
-	family       uint8
-	batch        int
-	keys         []key // room for one call
-}
-
-func newCycle(e engine, destinations []netip.Addr, batch int) *cycle {
-	c := &cycle{engine: e, destinations: destinations, family: unix.AF_INET6, batch: batch, keys: make([]key, maxCall)}
-	if destinations[0].Is4() {
-		c.family = unix.AF_INET
+func runCrew(ctx context.Context, workers []*worker, cpus []int) error {
+	namespace, err := os.Open(ownNamespace)
+	if err != nil {
+		return err
 	}
-	return c
-}
+	defer namespace.Close()
 
-func (c *cycle) batchesFor(lookups int) int { return (lookups + c.batch - 1) / c.batch }
-
-// overhead returns the median duration of an empty batch.
-func (c *cycle) overhead() (int64, error) {
-	nanos := make([]int64, emptyBatches)
-	if _, err := c.engine.run(c.family, nil, nanos); err != nil {
-		return 0, err
+	var c crew
+	c.warming.Store(int32(len(workers)))
+	c.timing.Store(int32(len(workers)))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, w := range workers {
+		group.Go(func() error { return pinned(cpus[i], namespace, func() error { return w.work(ctx, &c) }) })
 	}
-	slices.Sort(nanos)
-	return nanos[len(nanos)/2], nil
-}
-
-// run times len(nanos) batches, starting at the first destination.
-func (c *cycle) run(ctx context.Context, nanos []int64) (hits int, err error) {
-	next := 0
-	for call := range slices.Chunk(nanos, maxCall/c.batch) {
-		if err := ctx.Err(); err != nil {
-			return 0, err
-		}
-		keys := c.keys[:len(call)*c.batch]
-		for i := range keys {
-			keys[i] = keyOf(c.destinations[next])
-			next = (next + 1) % len(c.destinations)
-		}
-		n, err := c.engine.run(c.family, keys, call)
-		if err != nil {
-			return 0, err
-		}
-		hits += n
-	}
-	return hits, nil
+	return group.Wait()
 }

@@ -21,7 +21,7 @@ type fakeEngine struct {
 	stopped bool // the clock
 }
 
-func (e *fakeEngine) run(_ uint8, keys []key, nanos []int64) (hits int, err error) {
+func (e *fakeEngine) run(_ function, keys []key, nanos []int64) (hits int, err error) {
 	if len(keys) > maxCall || len(nanos) > maxCall {
 		return 0, unix.E2BIG
 	}
@@ -37,6 +37,8 @@ func (e *fakeEngine) run(_ uint8, keys []key, nanos []int64) (hits int, err erro
 	return hits, unix.SchedGetaffinity(0, &e.cpus)
 }
 
+func (*fakeEngine) another() (engine, error) { return new(fakeEngine), nil }
+
 func (*fakeEngine) close() error { return nil }
 
 var three = []netip.Addr{
@@ -49,7 +51,7 @@ func TestTimeWarmsUpAndThenCycles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := Samples{Method: Module, CPU: got.CPU, Batch: 2, Nanos: []int64{50, 50, 50, 50}, Overhead: 30, Hits: 5, Misses: 3}
+	want := Samples{Method: Module, CPUs: got.CPUs, CyclesPerNano: got.CyclesPerNano, Batch: 2, Nanos: []int64{50, 50, 50, 50}, Overhead: 30, Hits: 5, Misses: 3}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("samples (-want +got):\n%s", diff)
 	}
@@ -60,7 +62,7 @@ func TestTimeWarmsUpAndThenCycles(t *testing.T) {
 
 func TestCycleCarriesOnAcrossCalls(t *testing.T) {
 	e := new(fakeEngine)
-	if _, err := newCycle(e, three, 1000).run(t.Context(), make([]int64, 9)); err != nil || len(e.seen) != 9000 {
+	if _, err := newCycle(e, Request{Destinations: three, Batch: 1000}).run(t.Context(), make([]int64, 9)); err != nil || len(e.seen) != 9000 {
 		t.Fatalf("%d lookups, want 9000; error %v", len(e.seen), err)
 	}
 	for i, b := range e.seen {
@@ -80,8 +82,8 @@ func TestTimePinsAndUnpins(t *testing.T) {
 	if err := errors.Join(err1, err2, unix.SchedGetaffinity(0, &after)); err != nil {
 		t.Fatal(err)
 	}
-	if e.cpus.Count() != 1 || !e.cpus.IsSet(s.CPU) || !before.IsSet(s.CPU) || before.IsSet(s.CPU+1) {
-		t.Errorf("ran on %v and reports CPU %d, want the last of %v", e.cpus, s.CPU, before)
+	if cpu := s.CPUs[0]; e.cpus.Count() != 1 || !e.cpus.IsSet(cpu) || !before.IsSet(cpu) || before.IsSet(cpu+1) {
+		t.Errorf("ran on %v and reports CPU %d, want the last of %v", e.cpus, cpu, before)
 	}
 	if after != before {
 		t.Errorf("the thread is left on %v, was on %v", after, before)
@@ -102,6 +104,9 @@ func TestTimeRefuses(t *testing.T) {
 		"10.0.0.1 is never":    {Destinations: one("::ffff:10.0.0.1"), Lookups: 1},
 		"pinning to CPU -1":    {Destinations: three, Lookups: 1, CPUs: []int{-1}},
 		"pinning to CPU 99999": {Destinations: three, Lookups: 1, CPUs: []int{99999}},
+		"only 1 may be used":   {Destinations: three, Lookups: 1, Threads: 2, CPUs: []int{0, 0}},
+		"-1 threads":           {Destinations: three, Lookups: 1, Threads: -1},
+		"only the module":      {Destinations: one("2001:db8::1"), Lookups: 1, RouteOutput: true},
 		"clock stood still":    {Destinations: three, Lookups: 1},
 	} {
 		_, err := (&Timer{engine: &fakeEngine{stopped: true}}).Time(t.Context(), req)

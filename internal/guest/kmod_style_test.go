@@ -1,8 +1,10 @@
 package guest
 
 import (
+	"debug/elf"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,22 +12,127 @@ import (
 	"github.com/fwdbench/fwdbench/kmod"
 )
 
-// TestLookupModuleIsClean holds kmod's C to W=1 and sparse. It is here
-// because the images have the headers.
+// These tests of kmod's C are here because this package has the headers.
+
 func TestLookupModuleIsClean(t *testing.T) {
-	testenv.NeedPrograms(t, "sparse")
+	for _, series := range []string{"6.1", "6.12"} {
+		t.Run(series, func(t *testing.T) { buildCleanly(t, prepared(t, series).buildTree(), true, "fwdbench_lookup.o") })
+	}
+}
+
+func TestAllKernelsLookupModule(t *testing.T) {
+	testenv.NeedAllKernels(t)
+	for _, series := range []string{"5.10", "7.3"} {
+		t.Run(series, func(t *testing.T) {
+			img := prepared(t, series)
+			testenv.Isolate(t, func(t *testing.T) {
+				// 7.3 asks for a newer sparse than Debian 12 has.
+				buildCleanly(t, img.buildTree(), series != "7.3", "fwdbench_lookup.o")
+				testLookupModule(t, bootServing(t, Machine{Image: img}))
+			})
+		})
+	}
+}
+
+// buildCleanly makes a target of the module with W=1, and returns its directory.
+func buildCleanly(t *testing.T, tree buildTree, sparse bool, args ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, kmod.Source()); err != nil {
+		t.Fatal(err)
+	}
+	if sparse {
+		testenv.NeedPrograms(t, "sparse")
+		args = append(args, "C=1")
+	}
+	build := exec.Command("make", append([]string{"-C", tree.dir, "M=" + dir, "W=1", "KCFLAGS=-g0"}, args...)...)
+	build.Env = tree.environ()
+	out, err := build.CombinedOutput()
+	text := string(out)
+	if err != nil || strings.Contains(text, "CHECK") != sparse || strings.Contains(text, "warning") || strings.Contains(text, "error") {
+		t.Fatalf("%v: %v\n%s", args, err, out)
+	}
+	return dir
+}
+
+// TestAllKernelsLookupModuleForARM64 compiles and links it, but cannot load it.
+func TestAllKernelsLookupModuleForARM64(t *testing.T) {
+	testenv.NeedAllKernels(t)
+	testenv.NeedPrograms(t, "aarch64-linux-gnu-gcc")
 	for _, series := range []string{"6.1", "6.12"} {
 		t.Run(series, func(t *testing.T) {
-			tree, dir := prepared(t, series).buildTree(), t.TempDir()
-			if err := os.CopyFS(dir, kmod.Source()); err != nil {
-				t.Fatal(err)
-			}
-			build := exec.Command("make", "-C", tree.dir, "M="+dir, "W=1", "C=1", "KCFLAGS=-g0", "fwdbench_lookup.o")
-			build.Env = tree.environ()
-			out, err := build.CombinedOutput()
-			if text := string(out); err != nil || !strings.Contains(text, "CHECK") || strings.Contains(text, "warning") || strings.Contains(text, "error") {
-				t.Errorf("W=1 and sparse: %v\n%s", err, out)
+			a, k := currentKernel(t, series)
+			// The other parts are for any target, or run on this machine.
+			name := strings.TrimSuffix(k.headers[0].name, "amd64") + "arm64"
+			debs, err := a.download(t.Context(), k.headers[1:])
+			must(t, err)
+			_, err = a.run(t.Context(), "apt-get", "-o", bothArchitectures, "download", name+":arm64="+k.version)
+			must(t, err)
+			own, _ := filepath.Glob(a.w.path(name + "_*.deb"))
+			debs[k.headers[0].name] = own[0]
+
+			root := a.w.path("root")
+			tree := buildTree{dir: filepath.Join(root, "usr", "src", name), root: root}
+			must(t, delivery{kernel: k, debs: debs}.unpackHeaders(t.Context(), a.w, tree))
+			dir := buildCleanly(t, tree, true, "ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+
+			ko, err := elf.Open(filepath.Join(dir, "fwdbench_lookup.ko"))
+			must(t, err)
+			defer ko.Close()
+			if ko.Machine != elf.EM_AARCH64 {
+				t.Errorf("built for %v", ko.Machine)
 			}
 		})
+	}
+}
+
+func TestAllKernelsLookupModuleStyle(t *testing.T) {
+	testenv.NeedAllKernels(t)
+	testenv.NeedPrograms(t, "perl")
+	a, k := currentKernel(t, "6.12")
+	debs, err := a.download(t.Context(), k.source)
+	must(t, err)
+	name := k.source[0].name
+	must(t, a.w.unpack(t.Context(), "source", debs[name]))
+	must(t, a.w.run(t.Context(), "tar", "--extract", "--file", "source/usr/src/"+name+".tar.xz", name+"/scripts"))
+	must(t, os.CopyFS(a.w.path("module"), kmod.Source()))
+
+	out, err := a.w.command(t.Context(), "perl", name+"/scripts/checkpatch.pl", "--no-tree", "--strict", "--file", "module/fwdbench_lookup.c").CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "0 errors, 0 warnings, 0 checks") {
+		t.Errorf("checkpatch: %v\n%s", err, out)
+	}
+}
+
+const bothArchitectures = "APT::Architectures=amd64,arm64"
+
+// currentKernel returns Debian's, with a private apt that knows arm64's packages too.
+func currentKernel(t *testing.T, series string) (*apt, kernel) {
+	t.Helper()
+	w, err := openWorkshop(t.Context(), t.TempDir(), nil)
+	must(t, err)
+	t.Cleanup(w.close)
+	from, err := hostSources(t.Context(), w)
+	must(t, err)
+	a, err := openApt(t.Context(), w, from)
+	must(t, err)
+	packages, err := a.catalog(t.Context(), kernelPackages)
+	must(t, err)
+	k, err := resolveKernel(packages, series)
+	must(t, err)
+	if k.source == nil {
+		testenv.Lacking(t, "the headers and the source of Linux "+k.release)
+	}
+
+	list := strings.ReplaceAll(string(from.list()), "arch=amd64", "arch=amd64,arm64")
+	must(t, os.WriteFile(filepath.Join(a.dir, "sources.list"), []byte(list), 0o600))
+	_, err = a.run(t.Context(), "apt-get", "-o", bothArchitectures, "update")
+	must(t, err)
+	return a, k
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

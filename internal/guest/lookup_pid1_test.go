@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"runtime"
 	"unsafe"
@@ -47,6 +48,37 @@ func (pid1) Time(args TimeArgs, samples *kmod.Samples) (err error) {
 	return errors.Join(err, timer.Close())
 }
 
+type DepthArgs struct {
+	Module   []byte
+	Prefixes []netip.Prefix
+}
+
+// Depth measures an IPv6 table of these prefixes alone.
+func (pid1) Depth(args DepthArgs, depth *kmod.Depth) error {
+	runtime.LockOSThread()
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		return err
+	}
+	if err := netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo"}}); err != nil {
+		return err
+	}
+	if err := os.WriteFile("/proc/sys/net/ipv6/conf/lo/disable_ipv6", []byte("1"), 0); err != nil { // which drops ::1
+		return err
+	}
+	for _, p := range args.Prefixes {
+		dst := &net.IPNet{IP: p.Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), 128)}
+		if err := netlink.RouteAdd(&netlink.Route{Dst: dst, Type: unix.RTN_BLACKHOLE}); err != nil {
+			return err
+		}
+	}
+	timer, err := kmod.OpenModule(args.Module)
+	if err != nil {
+		return err
+	}
+	*depth, err = timer.IPv6Depth()
+	return errors.Join(err, timer.Close())
+}
+
 func becomeRouter() error {
 	out := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "out", Flags: net.FlagUp}, PeerName: "in"}
 	if err := netlink.LinkAdd(out); err != nil {
@@ -72,8 +104,8 @@ func becomeRouter() error {
 
 // rawRequest is the module's struct lookup_request, free of kmod's checks.
 type rawRequest struct {
-	keys, nanos                      uintptr
-	family, batch, batches, reserved uint32
+	keys, nanos                        uintptr
+	function, batch, batches, reserved uint32
 }
 
 // rawBuffer is global so that it stays where the requests point.
@@ -92,27 +124,29 @@ func (pid1) SendMalformed(ko []byte, answers *map[string]unix.Errno) error {
 	}
 	defer device.Close()
 
-	const ioctlTime = 0x4020fb01
+	const ioctlTime, ioctlDepth6 = 0x4020fb01, 0x8018fb02
+	const fib, fib6, unknown = 1, 2, 4
 	send := func(command uintptr, req *rawRequest) unix.Errno {
 		_, _, errno := unix.Syscall(unix.SYS_IOCTL, device.Fd(), command, uintptr(unsafe.Pointer(req)))
 		return errno
 	}
 	buf := uintptr(unsafe.Pointer(&rawBuffer))
-	good := &rawRequest{buf, buf, unix.AF_INET, 1, 1, 0}
-	*answers = map[string]unix.Errno{"unknown command": send(ioctlTime+1, good)}
+	good := &rawRequest{buf, buf, fib, 1, 1, 0}
+	*answers = map[string]unix.Errno{"unknown command": send(ioctlTime+1, good), "no room for depth": send(ioctlDepth6, nil)}
 	for name, req := range map[string]*rawRequest{
 		"well formed":       good,
 		"no request":        nil,
-		"no keys":           {0, buf, unix.AF_INET, 1, 1, 0},
-		"no room for times": {buf, 0, unix.AF_INET6, 1, 1, 0},
-		"kernel address":    {0xffffffff81000000, buf, unix.AF_INET, 1, 1, 0},
-		"unknown family":    {buf, buf, unix.AF_UNIX, 1, 1, 0},
-		"no batches":        {buf, buf, unix.AF_INET, 1, 0, 0},
-		"reserved word":     {buf, buf, unix.AF_INET, 1, 1, 1},
-		"long batch":        {buf, buf, unix.AF_INET, 1025, 1, 0},
-		"long call":         {buf, buf, unix.AF_INET, 1024, 5, 0},
-		"many empty":        {buf, buf, unix.AF_INET, 0, 4097, 0},
-		"product overflows": {buf, buf, unix.AF_INET, 1024, 1 << 22, 0},
+		"no keys":           {0, buf, fib, 1, 1, 0},
+		"no room for times": {buf, 0, fib6, 1, 1, 0},
+		"kernel address":    {0xffffffff81000000, buf, fib, 1, 1, 0},
+		"no function":       {buf, buf, 0, 1, 1, 0},
+		"unknown function":  {buf, buf, unknown, 1, 1, 0},
+		"no batches":        {buf, buf, fib, 1, 0, 0},
+		"reserved word":     {buf, buf, fib, 1, 1, 1},
+		"long batch":        {buf, buf, fib, 1025, 1, 0},
+		"long call":         {buf, buf, fib, 1024, 5, 0},
+		"many empty":        {buf, buf, fib, 0, 4097, 0},
+		"product overflows": {buf, buf, fib, 1024, 1 << 22, 0},
 	} {
 		(*answers)[name] = send(ioctlTime, req)
 	}
@@ -131,7 +165,7 @@ func (pid1) SendMalformed(ko []byte, answers *map[string]unix.Errno) error {
 
 // Reload loads and unloads the module many times, and in the awkward ways.
 func (pid1) Reload(ko []byte, _ *none) error {
-	for range 20 {
+	for range 200 {
 		timer, err := kmod.OpenModule(ko)
 		if err != nil {
 			return err

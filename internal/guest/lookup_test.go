@@ -26,6 +26,7 @@ func testLookupModule(t *testing.T, g testGuest) {
 	g.call(t, "Mark", mark, nil)
 
 	t.Run("counts", func(t *testing.T) { testLookupCounts(t, g, ko) })
+	t.Run("depth", func(t *testing.T) { testIPv6Depth(t, g, ko) })
 	t.Run("malformed", func(t *testing.T) { testMalformedRequests(t, g, ko) })
 	t.Run("reload", func(t *testing.T) { g.call(t, "Reload", ko, nil) })
 
@@ -55,22 +56,48 @@ func testLookupCounts(t *testing.T, g testGuest, ko []byte) {
 			req.Destinations = append(req.Destinations, netip.MustParseAddr(s))
 		}
 		for _, c := range []struct {
-			method      kmod.Method
-			routed      bool
-			batch, hits int
+			method         kmod.Method
+			routed, output bool
+			batch, hits    int
 		}{
-			{kmod.Module, true, 0, 4096},
-			{kmod.Module, true, 10, 4096},
-			{kmod.Module, true, 1024, 4096},
-			{kmod.Module, false, 0, 0},
-			{kmod.BPF, true, 0, 4096},
+			{kmod.Module, true, false, 0, 4096},
+			{kmod.Module, true, false, 10, 4096},
+			{kmod.Module, true, false, 1024, 4096},
+			{kmod.Module, true, true, 0, 4096},
+			{kmod.Module, false, false, 0, 0},
+			{kmod.Module, false, true, 0, 0},
+			{kmod.BPF, true, false, 0, 4096},
 		} {
-			req.Batch = c.batch
+			req.Batch, req.RouteOutput = c.batch, c.output
 			var s kmod.Samples
 			g.call(t, "Time", TimeArgs{ko, c.method, c.routed, req}, &s)
 			if s.Method != c.method || s.Hits != c.hits || s.Misses != req.Lookups-c.hits || len(s.Nanos)*s.Batch != req.Lookups {
 				t.Errorf("%s, %+v: %s gave %d hits and %d misses in %d samples", list, c, s.Method, s.Hits, s.Misses, len(s.Nanos))
 			}
+		}
+	}
+}
+
+func testIPv6Depth(t *testing.T, g testGuest, ko []byte) {
+	var full, chain []netip.Prefix
+	for i := range 256 {
+		full = append(full, netip.PrefixFrom(netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, byte(i)}), 40))
+	}
+	for bits := range 129 {
+		chain = append(chain, netip.PrefixFrom(netip.MustParseAddr("2aaa:aaaa:aaaa:aaaa:5555:5555:5555:5555"), bits).Masked())
+	}
+	for name, c := range map[string]struct {
+		prefixes []netip.Prefix
+		want     kmod.Depth
+	}{
+		"no route":                     {nil, kmod.Depth{}},
+		"eight levels under one node":  {full, kmod.Depth{Mean: 9, Max: 9}},
+		"the same and a default route": {append(chain[:1:1], full...), kmod.Depth{Mean: 9 * 256.0 / 257, Max: 9}},
+		"each inside the one before":   {chain, kmod.Depth{Mean: 64, Max: 128}},
+	} {
+		var got kmod.Depth
+		if g.call(t, "Depth", DepthArgs{ko, c.prefixes}, &got); got != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
 }
@@ -85,7 +112,9 @@ func testMalformedRequests(t *testing.T, g testGuest, ko []byte) {
 		"no keys":           unix.EFAULT,
 		"no room for times": unix.EFAULT,
 		"kernel address":    unix.EFAULT,
-		"unknown family":    unix.EAFNOSUPPORT,
+		"no room for depth": unix.EFAULT,
+		"no function":       unix.EOPNOTSUPP,
+		"unknown function":  unix.EOPNOTSUPP,
 		"no batches":        unix.EINVAL,
 		"reserved word":     unix.EINVAL,
 		"long batch":        unix.E2BIG,

@@ -3,11 +3,15 @@
  * Time route lookups in the caller's network namespace.
  *
  * One ioctl times a few batches of lookups and returns the duration of each.
- * The module keeps no state and changes no route. User space chooses the
- * destinations and the CPU, warms the caches with a pass that it discards, and
- * learns the clock's overhead from batches of no lookups.
+ * The module keeps no state and changes no route, so any number of CPUs may
+ * call at once. User space chooses the destinations and the CPUs, warms the
+ * caches with a pass that it discards, and learns the clock's overhead from
+ * batches of no lookups.
+ *
+ * Another ioctl measures the depth of the IPv6 tree, which /proc does not show.
  */
 
+#include <linux/bitmap.h>
 #include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/ipv6.h>
@@ -19,16 +23,24 @@
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 #include <net/ip6_fib.h>
+#include <net/ip6_route.h>
 #include <net/ip_fib.h>
 
 /* Kernels export either fib6_lookup() or, where IPv6 can be a module, a stub. */
-#if __has_include(<net/ipv6_stubs.h>)
+#ifdef HAVE_IPV6_STUB
 #include <net/ipv6_stubs.h>
 #define fib6_lookup ipv6_stub->fib6_lookup
 #endif
 
 #define MAX_BATCH	1024	/* lookups with bottom halves off */
 #define MAX_CALL	4096	/* lookups, and batches, in one ioctl */
+#define MAX_LEVELS	129	/* of the IPv6 tree: one for each prefix length */
+
+enum lookup_function {
+	LOOKUP_FIB = 1,
+	LOOKUP_FIB6,
+	LOOKUP_IP6_ROUTE_OUTPUT,
+};
 
 union lookup_key {
 	__be32 ipv4;
@@ -39,7 +51,7 @@ union lookup_key {
  * struct lookup_request - argument of LOOKUP_IOC_TIME, which returns the hits
  * @keys: address of @batches * @batch destinations, each a union lookup_key
  * @nanos: address of @batches 64-bit words, which receive the durations
- * @family: AF_INET or AF_INET6
+ * @function: what to time, an enum lookup_function
  * @batch: lookups in each batch, possibly none
  * @batches: number of batches
  * @reserved: zero
@@ -47,13 +59,26 @@ union lookup_key {
 struct lookup_request {
 	__aligned_u64 keys;
 	__aligned_u64 nanos;
-	__u32 family;
+	__u32 function;
 	__u32 batch;
 	__u32 batches;
 	__u32 reserved;
 };
 
-#define LOOKUP_IOC_TIME _IOW(0xfb, 1, struct lookup_request)
+/**
+ * struct lookup_depth - result of LOOKUP_IOC_DEPTH6, for the main table
+ * @prefixes: nodes that hold a route
+ * @sum: of their depths, where the root's is 0
+ * @max: the greatest of those depths
+ */
+struct lookup_depth {
+	__aligned_u64 prefixes;
+	__aligned_u64 sum;
+	__aligned_u64 max;
+};
+
+#define LOOKUP_IOC_TIME		_IOW(0xfb, 1, struct lookup_request)
+#define LOOKUP_IOC_DEPTH6	_IOR(0xfb, 2, struct lookup_depth)
 
 /* Keep the CPU from starting later instructions before earlier ones are done. */
 static __always_inline void fence(void)
@@ -77,8 +102,8 @@ static __always_inline u64 fenced_clock(void)
 	return now;
 }
 
-static int time_ipv4(struct net *net, const union lookup_key *keys, u32 count,
-		     u64 *nanos)
+static int time_fib(struct net *net, const union lookup_key *keys, u32 count,
+		    u64 *nanos)
 {
 	struct flowi4 fl4 = {
 		.flowi4_iif = LOOPBACK_IFINDEX,
@@ -99,16 +124,13 @@ static int time_ipv4(struct net *net, const union lookup_key *keys, u32 count,
 	return hits;
 }
 
-static int time_ipv6(struct net *net, const union lookup_key *keys, u32 count,
+static int time_fib6(struct net *net, const union lookup_key *keys, u32 count,
 		     u64 *nanos)
 {
 	struct flowi6 fl6 = { .flowi6_iif = LOOPBACK_IFINDEX };
 	int hits = 0;
 	u64 start;
 	u32 i;
-
-	if (!ipv6_mod_enabled())
-		return -EAFNOSUPPORT;
 
 	start = fenced_clock();
 	for (i = 0; i < count; i++) {
@@ -123,6 +145,30 @@ static int time_ipv6(struct net *net, const union lookup_key *keys, u32 count,
 	return hits;
 }
 
+/* The table lookup, and then taking and dropping this CPU's copy of the route. */
+static int time_ip6_route_output(struct net *net, const union lookup_key *keys,
+				 u32 count, u64 *nanos)
+{
+	struct flowi6 fl6 = {};
+	int hits = 0;
+	u64 start;
+	u32 i;
+
+	start = fenced_clock();
+	for (i = 0; i < count; i++) {
+		struct dst_entry *dst;
+
+		fl6.daddr = keys[i].ipv6;
+		dst = ip6_route_output(net, NULL, &fl6);
+		hits += !dst->error &&
+			!(container_of(dst, struct rt6_info, dst)->rt6i_flags &
+			  (RTF_LOCAL | RTF_ANYCAST));
+		dst_release(dst);
+	}
+	*nanos = fenced_clock() - start;
+	return hits;
+}
+
 /* Look up as the receive path does: under RCU, with bottom halves off. */
 static int time_batch(const struct lookup_request *req,
 		      const union lookup_key *keys, u64 *nanos)
@@ -132,10 +178,12 @@ static int time_batch(const struct lookup_request *req,
 
 	local_bh_disable();
 	rcu_read_lock();
-	if (req->family == AF_INET)
-		hits = time_ipv4(net, keys, req->batch, nanos);
+	if (req->function == LOOKUP_FIB)
+		hits = time_fib(net, keys, req->batch, nanos);
+	else if (req->function == LOOKUP_FIB6)
+		hits = time_fib6(net, keys, req->batch, nanos);
 	else
-		hits = time_ipv6(net, keys, req->batch, nanos);
+		hits = time_ip6_route_output(net, keys, req->batch, nanos);
 	rcu_read_unlock();
 	local_bh_enable();
 	return hits;
@@ -152,7 +200,6 @@ static int time_batches(const struct lookup_request *req,
 
 	for (i = 0; i < req->batches; i++, ukeys += req->batch) {
 		u64 nanos;
-		int hits;
 
 		if (fatal_signal_pending(current))
 			return -EINTR;
@@ -160,19 +207,18 @@ static int time_batches(const struct lookup_request *req,
 
 		if (copy_from_user(keys, ukeys, req->batch * sizeof(*keys)))
 			return -EFAULT;
-		hits = time_batch(req, keys, &nanos);
-		if (hits < 0)
-			return hits;
+		total += time_batch(req, keys, &nanos);
 		if (put_user(nanos, unanos + i))
 			return -EFAULT;
-		total += hits;
 	}
 	return total;
 }
 
 static int check_request(const struct lookup_request *req)
 {
-	if (req->family != AF_INET && req->family != AF_INET6)
+	if (req->function < LOOKUP_FIB || req->function > LOOKUP_IP6_ROUTE_OUTPUT)
+		return -EOPNOTSUPP;
+	if (req->function != LOOKUP_FIB && !ipv6_mod_enabled())
 		return -EAFNOSUPPORT;
 	if (!req->batches || req->reserved)
 		return -EINVAL;
@@ -182,17 +228,13 @@ static int check_request(const struct lookup_request *req)
 	return 0;
 }
 
-static long lookup_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+static int ioctl_time(const void __user *arg)
 {
 	struct lookup_request req;
 	union lookup_key *keys;
 	int ret;
 
-	if (cmd != LOOKUP_IOC_TIME)
-		return -ENOTTY;
-	if (!capable(CAP_NET_ADMIN))
-		return -EPERM;
-	if (copy_from_user(&req, (void __user *)arg, sizeof(req)))
+	if (copy_from_user(&req, arg, sizeof(req)))
 		return -EFAULT;
 	ret = check_request(&req);
 	if (ret)
@@ -204,6 +246,82 @@ static long lookup_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	ret = time_batches(&req, keys);
 	kfree(keys);
 	return ret;
+}
+
+/*
+ * Go from the root to one leaf, turning right at the levels set in @turns and
+ * else left where there is a choice, and count the prefixes from level @first.
+ * Return the last level at which a right branch was passed over, or -1.
+ */
+static int descend(struct net *net, const unsigned long *turns, int first,
+		   struct lookup_depth *depth)
+{
+	const struct fib6_node *fn = &net->ipv6.fib6_main_tbl->tb6_root;
+	int level, fork = -1;
+
+	for (level = 0; fn && level < MAX_LEVELS; level++) {
+		const struct fib6_node *left = rcu_dereference(fn->left);
+		const struct fib6_node *right = rcu_dereference(fn->right);
+
+		/* Without a default route the root holds the null entry. */
+		if (level >= first && fn->fn_flags & RTN_RTINFO &&
+		    rcu_access_pointer(fn->leaf) != net->ipv6.fib6_null_entry) {
+			depth->prefixes++;
+			depth->sum += level;
+			depth->max = max_t(u64, depth->max, level);
+		}
+		fn = right;
+		if (left && !test_bit(level, turns)) {
+			fn = left;
+			if (right)
+				fork = level;
+		}
+	}
+	return fork;
+}
+
+/*
+ * Each leaf is reached from the root anew, so that no node is held while the
+ * CPU is yielded. Routes that change meanwhile may be miscounted.
+ */
+static int ioctl_depth6(void __user *arg)
+{
+	DECLARE_BITMAP(turns, MAX_LEVELS) = {};
+	struct lookup_depth depth = {};
+	int fork = -1;
+
+	if (!ipv6_mod_enabled())
+		return -EAFNOSUPPORT;
+
+	for (;;) {
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		cond_resched();
+
+		rcu_read_lock();
+		fork = descend(current->nsproxy->net_ns, turns, fork + 1, &depth);
+		rcu_read_unlock();
+		if (fork < 0)
+			break;
+		bitmap_clear(turns, fork, MAX_LEVELS - fork);
+		__set_bit(fork, turns);
+	}
+	return copy_to_user(arg, &depth, sizeof(depth)) ? -EFAULT : 0;
+}
+
+static long lookup_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	if (!capable(CAP_NET_ADMIN))
+		return -EPERM;
+
+	switch (cmd) {
+	case LOOKUP_IOC_TIME:
+		return ioctl_time((void __user *)arg);
+	case LOOKUP_IOC_DEPTH6:
+		return ioctl_depth6((void __user *)arg);
+	default:
+		return -ENOTTY;
+	}
 }
 
 static const struct file_operations lookup_fops = {

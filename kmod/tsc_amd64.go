@@ -1,0 +1,4 @@
+package kmod
+
+// readTSC returns this CPU's time-stamp counter.
+func readTSC() uint64
