@@ -1,13 +1,13 @@
 package harness
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -17,6 +17,8 @@ type device struct {
 	builder bed.Builder
 	paths   []string
 	boots   []*boot
+
+	uncabled bool // no frame can reach it
 }
 
 // A boot is a device with one kernel, CPU and mitigation setting.
@@ -25,6 +27,11 @@ type boot struct {
 	device *device
 	index  int // in the run
 	cells  []*cell
+}
+
+// allows reports whether the method can measure anything on this kind of device.
+func (d *device) allows(m method) bool {
+	return (m.external || !d.external()) && (m.installs || !d.uncabled)
 }
 
 // external reports whether someone else has set the router up, so that we know
@@ -57,13 +64,24 @@ func (r *runner) profileDevice() ([]*device, error) {
 	if keys := p.Tuning.HostKeys(); keys != nil {
 		return nil, fmt.Errorf("%s: %s: only a lab's hosts are tuned; remove that or give a lab", p.Name, strings.Join(keys, ", "))
 	}
-	d := &device{label: cmp.Or(p.Bed.Device, "veth"), builder: bed.Namespaces{}, paths: p.Paths}
-	if p.Bed.Kind == "vm" {
-		d.builder = bed.NewVM(p)
-	} else if !slices.Equal(p.Boots, []profiles.Boot{{}}) {
-		return nil, errors.New(p.Name + ": kernels, cpus, mitigations and boots need a machine to boot; set bed.kind to vm, or give a lab")
+	if p.Bed.Kind != "vm" {
+		if !slices.Equal(p.Boots, []profiles.Boot{{}}) {
+			return nil, errors.New(p.Name + ": kernels, cpus, mitigations and boots need a machine to boot; set bed.kind to vm, or give a lab")
+		}
+		return []*device{{label: "veth", builder: bed.Namespaces{}, paths: p.Paths}}, nil
 	}
-	return []*device{d}, nil
+	var devices []*device
+	for _, name := range p.Bed.Devices {
+		d := &device{label: name, builder: bed.NewVM(p, name), paths: p.Paths}
+		if name == bed.Netdevsim {
+			if !slices.Contains(p.Measure, result.Install) && !slices.Contains(p.Measure, result.Capacity) {
+				return nil, errors.New(p.Name + ": netdevsim takes routes but forwards nothing; measure install or capacity on it")
+			}
+			d.paths, d.uncabled = []string{"switchdev"}, true
+		}
+		devices = append(devices, d)
+	}
+	return devices, nil
 }
 
 func (r *runner) labDevices() ([]*device, error) {
@@ -100,9 +118,30 @@ func selectDevices(devices []*device, labels []string) ([]*device, error) {
 	return slices.DeleteFunc(devices, func(d *device) bool { return labels != nil && !slices.Contains(labels, d.label) }), nil
 }
 
-// pending lists the boot's cells that lack one of these rounds.
-func (b *boot) pending(first, last int) []*cell {
-	return slices.DeleteFunc(slices.Clone(b.cells), func(c *cell) bool { return c.firstMissing(first, last) == 0 })
+// A shift is the cells of a boot that one bed can measure.
+type shift struct {
+	boot  *boot
+	cells []*cell
+}
+
+// shifts gives each variant a bed of its own, unless it can have a router of its own.
+func (d *device) shifts() (shifts []shift) {
+	for _, b := range d.boots {
+		for _, cells := range groupBy(b.cells, func(c *cell) any {
+			if d.builder.SideBySide() {
+				return nil
+			}
+			return c.Variant
+		}) {
+			shifts = append(shifts, shift{b, cells})
+		}
+	}
+	return shifts
+}
+
+// pending lists the cells that lack one of these rounds.
+func pending(cells []*cell, first, last int) []*cell {
+	return slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool { return c.firstMissing(first, last) == 0 })
 }
 
 // seats deals the cells out to routers. Each table on each path gets one of its
@@ -115,8 +154,7 @@ func (b *boot) seats(cells []*cell) [][]*cell {
 }
 
 func (r *runner) order(b *boot, routers int) bed.Order {
-	const ethernetOverhead = 18
-	return bed.Order{Boot: b.Boot, Routers: routers, Tuning: r.profile.Tuning, MTU: max(1500, slices.Max(r.profile.FrameSizes)-ethernetOverhead)}
+	return bed.Order{Boot: b.Boot, Routers: routers, Tuning: r.profile.Tuning, MTU: bed.MTUFor(slices.Max(r.profile.FrameSizes))}
 }
 
 // groupBy keeps the order in which keys first appear, and that within each group.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/calibration"
 	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/trafficgen"
@@ -49,12 +50,14 @@ func (v *visit) takeFacts(ctx context.Context) (err error) {
 		if now.Machine, err = router.Agent.Describe(ctx); err != nil {
 			return err
 		}
-		if now.Ports, err = router.Agent.DescribePorts(ctx, router.Ports.Ingress, router.Ports.Egress); err != nil {
+		if now.Ports, err = router.Agent.DescribePorts(ctx, slices.Compact([]string{router.Ports.Ingress, router.Ports.Egress})...); err != nil {
 			return err
 		}
 	}
-	if now.TesterPorts, err = v.bed.Tester.DescribePorts(ctx, router.TesterTX, router.TesterRX); err != nil {
-		return err
+	if router.TesterTX != "" {
+		if now.TesterPorts, err = v.bed.Tester.DescribePorts(ctx, slices.Compact([]string{router.TesterTX, router.TesterRX})...); err != nil {
+			return err
+		}
 	}
 	if now.Bed == "vm" {
 		if now.Host, err = os.Hostname(); err != nil {
@@ -89,12 +92,20 @@ func identity(b result.Boot) string {
 	return fmt.Sprintf("%s (Linux %s, %s, %s, %s %s)", b.Host, b.Kernel, b.Mitigations, b.CPU, b.Driver, b.Firmware)
 }
 
-// calibrate returns nil where no time is measured, or the bed has no direct link.
+// calibrate measures the tester where the bed has a direct link. A lab's takes a
+// cable, so there it returns what "fwdbench calibrate" stored, if anything.
 func (v *visit) calibrate(ctx context.Context) (*trafficgen.Calibration, error) {
-	if v.bed.DirectTX == "" || v.bed.Emulated || !slices.Contains(v.profile.Measure, result.Latency) {
+	if router := v.stations[0]; v.opts.Lab != nil {
+		stored, err := calibration.Load(v.opts.Lab.Tester.Host, router.TesterTX, router.TesterRX)
+		if stored == nil {
+			return nil, err
+		}
+		return &stored.Calibration, nil
+	}
+	if v.bed.DirectTX == "" || v.bed.Emulated || !slices.ContainsFunc(v.cells, func(c *cell) bool { return c.FrameSize > 0 }) {
 		return nil, nil
 	}
 	v.step("calibrating the tester")
-	calibration, err := v.bed.Tester.Calibrate(ctx, trafficgen.Config{TX: v.bed.DirectTX, RX: v.bed.DirectRX})
-	return &calibration, err
+	measured, err := v.bed.Tester.Calibrate(ctx, trafficgen.Config{TX: v.bed.DirectTX, RX: v.bed.DirectRX}, trafficgen.Plan{})
+	return &measured, err
 }

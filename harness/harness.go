@@ -6,7 +6,9 @@ package harness
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -65,6 +67,9 @@ func Run(ctx context.Context, p *profiles.Profile, opts Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.record.close()) }()
+	if guess := time.Duration(r.preview().Seconds) * time.Second; guess > 10*time.Minute {
+		r.step(fmt.Sprintf("this run will take roughly %.1f hours", guess.Hours()))
+	}
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -32,13 +33,14 @@ func (*visit) checkPath(ctx context.Context, c *cell) error {
 	return c.station.Agent.Path(c.Path).Check(ctx, routes.Family(c.Family))
 }
 
-func (*visit) programPath(ctx context.Context, c *cell) error { return c.station.program(ctx, c) }
-
 func (v *visit) activatePath(ctx context.Context, c *cell) error {
 	if err := v.programPath(ctx, c); err != nil {
 		return err
 	}
-	return c.station.activate(ctx, c.Path)
+	if err := c.station.activate(ctx, c.Path); err != nil {
+		return err
+	}
+	return v.checkEdges(ctx, c)
 }
 
 // timeFrames sends one round of probes between two readings of the counters.
@@ -87,8 +89,13 @@ func (v *visit) probeRound(ctx context.Context, s sitting, round int) ([]traffic
 }
 
 func (v *visit) probe(ctx context.Context, s sitting, probes int, targets func(*cell) []trafficgen.Target) ([]trafficgen.Result, error) {
+	return v.probeAndWait(ctx, s, probes, 0, targets)
+}
+
+// probeAndWait gives frames so long to come back; 0 leaves that to the generator.
+func (v *visit) probeAndWait(ctx context.Context, s sitting, probes int, drain time.Duration, targets func(*cell) []trafficgen.Target) ([]trafficgen.Result, error) {
 	request := agent.ProbeRequest{
-		Plan:  trafficgen.Plan{Probes: probes, ProbeRate: float64(v.profile.ProbeRate)},
+		Plan:  trafficgen.Plan{Probes: probes, ProbeRate: float64(v.profile.ProbeRate), Drain: drain},
 		Block: block,
 	}
 	if cpu := v.profile.Tuning.TesterCPU; cpu != nil {

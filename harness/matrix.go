@@ -53,7 +53,7 @@ func multiply(p *profiles.Profile, tables []*table, devices []*device) error {
 		for _, b := range d.boots {
 			for _, workload := range workloads {
 				for _, m := range methods {
-					if slices.Contains(p.Measure, m.measure) && (m.external || !d.external()) {
+					if slices.Contains(p.Measure, m.measure) && d.allows(m) {
 						workload.Measure = m.measure
 						b.cells = append(b.cells, m.cells(p, workload, d.paths)...)
 					}

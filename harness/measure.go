@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
 )
 
 // unsupported is a reason in plain words that counts as errors.ErrUnsupported.
@@ -23,7 +25,25 @@ func (v *visit) check(ctx context.Context, c *cell) error {
 	if v.boot.device.external() {
 		return nil
 	}
+	if err := cmp.Or(c.station.broken, checkVariant(c)); err != nil {
+		return err
+	}
 	return methodOf(c).check(v, ctx, c)
+}
+
+// checkVariant refuses a variant that would change nothing, or lose every frame.
+func checkVariant(c *cell) error {
+	switch {
+	case c.Variant == offload.Variant{} || c.Measure == result.Lookup:
+		return nil
+	case c.Path != "kernel" && c.Path != "xdp-fib" && c.Path != "switchdev":
+		return unsupported("the " + c.Path + " path does not use the kernel's lookup, which rules and dead links bear on")
+	case c.NextHopDown && !c.IgnoreLinkdown:
+		return unsupported("unless it ignores routes whose link is down, the kernel sends every frame to the dead link")
+	case c.NextHopDown && c.Measure == result.Churn:
+		return unsupported("churn needs one route for each prefix, and a next hop that is down adds a second")
+	}
+	return nil
 }
 
 // measure runs all rounds of one measurement before the next. Lookups between
@@ -31,7 +51,7 @@ func (v *visit) check(ctx context.Context, c *cell) error {
 func (v *visit) measure(ctx context.Context) error {
 	for _, m := range methods {
 		for round := v.first; round <= v.last; round++ {
-			cells := slices.DeleteFunc(v.boot.pending(round, round), func(c *cell) bool { return c.Measure != m.measure })
+			cells := slices.DeleteFunc(pending(v.cells, round, round), func(c *cell) bool { return c.Measure != m.measure })
 			if len(cells) == 0 {
 				continue
 			}
@@ -83,7 +103,14 @@ func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error
 	for i, c := range s {
 		if installed, ok := c.station.programmed[c.routerPath()]; ok && trials[i].Installed == nil && (trials[i].Measured() || trials[i].Status == result.OK) {
 			trials[i].Installed = &installed
+			trials[i].Findings = append(trials[i].Findings, installed.Notes...)
 		}
+		if c.table.overflow != "" {
+			trials[i].Sample = size(c.table.routes)
+			trials[i].Findings = append(trials[i].Findings,
+				fmt.Sprintf("The table does not fit (%s), so this was measured on a sample of %d routes.", c.table.overflow, trials[i].Sample))
+		}
+		trials[i].CheckedAddresses = c.station.checked[c.edgeKey()]
 		trials[i].Cell, trials[i].Round, trials[i].Time = c.Name, round, time.Now().UTC()
 		c.done[round] = true
 	}
@@ -99,6 +126,8 @@ func (v *visit) end(ctx context.Context, round int, cause error, cells ...*cell)
 	status := result.Failed
 	if errors.Is(cause, errors.ErrUnsupported) {
 		status = result.Unsupported
+	} else if errors.As(cause, new(disproved)) {
+		status = result.Invalid
 	}
 	var trials []result.Trial
 	for _, c := range cells {

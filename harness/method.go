@@ -23,6 +23,8 @@ type method struct {
 
 	// alone gives each cell a sitting of its own, also where routers stand side by side.
 	alone bool
+	// installs is set where installing the table is what is measured.
+	installs bool
 	// external allows it on a router that someone else has set up, where check
 	// and ready are left out.
 	external bool

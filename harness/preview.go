@@ -22,14 +22,19 @@ func DryRun(p *profiles.Profile, opts Options) (Preview, error) {
 	if err != nil {
 		return Preview{}, err
 	}
+	return r.preview(), nil
+}
+
+func (r *runner) preview() Preview {
 	preview, seconds := Preview{Cells: []string{}, Changes: []string{}}, 0.0
 	for _, d := range r.devices {
-		for _, b := range d.boots {
-			seconds += r.previewBoot(&preview, b)
+		shifts := d.shifts()
+		for _, s := range shifts {
+			seconds += r.previewShift(&preview, s, len(shifts) == 1)
 		}
 	}
 	preview.Seconds = int(math.Ceil(seconds))
-	return preview, nil
+	return preview
 }
 
 // A pace is how fast a kind of bed is, as seen on a small machine.
@@ -40,7 +45,7 @@ func (pace pace) probe(p *profiles.Profile) float64 { return max(pace.frame, 1/f
 func (r *runner) paceOf(b *boot) pace {
 	native := pace{start: 2, route: 7e-6, frame: 1e-5, lookup: 3e-6}
 	switch kind := b.device.builder.Kind(); {
-	case kind == "vm" && r.profile.Bed.Device == "rocker":
+	case kind == "vm" && b.device.label == "rocker":
 		return pace{start: 6, route: 1.5e-3, frame: 3e-4, lookup: 1e-6}
 	case kind == "vm":
 		return pace{start: 10, route: 2e-4, frame: 3e-4, lookup: 3e-6}
@@ -50,18 +55,18 @@ func (r *runner) paceOf(b *boot) pace {
 	return native
 }
 
-// previewBoot adds a boot to the preview, and returns the seconds that it takes.
-func (r *runner) previewBoot(preview *Preview, b *boot) (seconds float64) {
-	p, pace := &r.profile, r.paceOf(b)
-	cells := b.pending(1, p.Rounds)
+// previewShift adds a shift to the preview, and returns the seconds that it takes.
+func (r *runner) previewShift(preview *Preview, s shift, only bool) (seconds float64) {
+	b, p, pace := s.boot, &r.profile, r.paceOf(s.boot)
+	cells := pending(s.cells, 1, p.Rounds)
 	if len(cells) == 0 {
 		return 0
 	}
 	visits, rounds := 1, 0
 	for round := 1; round <= p.Rounds; round++ {
-		rounds += min(1, len(b.pending(round, round)))
+		rounds += min(1, len(pending(cells, round, round)))
 	}
-	if len(b.device.boots) > 1 {
+	if !only {
 		visits = rounds
 	}
 	if b.device.builder.Kind() == "vm" || b.String() != "" {

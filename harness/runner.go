@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/bed"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -80,14 +79,14 @@ func (r *runner) measureDevice(ctx context.Context, d *device) (err error) {
 	// The device is put back even after an interrupt.
 	defer func() { err = errors.Join(err, d.builder.Close(context.WithoutCancel(ctx))) }()
 
-	if len(d.boots) == 1 {
-		return r.visit(ctx, d.boots[0], 1, r.profile.Rounds)
+	shifts := d.shifts()
+	if len(shifts) == 1 {
+		return r.visit(ctx, shifts[0], 1, r.profile.Rounds)
 	}
-	boots := slices.Clone(d.boots)
 	for round := 1; round <= r.profile.Rounds; round++ {
-		r.random.Shuffle(len(boots), func(i, j int) { boots[i], boots[j] = boots[j], boots[i] })
-		for _, b := range boots {
-			if err := r.visit(ctx, b, round, round); err != nil {
+		r.random.Shuffle(len(shifts), func(i, j int) { shifts[i], shifts[j] = shifts[j], shifts[i] })
+		for _, s := range shifts {
+			if err := r.visit(ctx, s, round, round); err != nil {
 				return err
 			}
 		}

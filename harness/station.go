@@ -17,7 +17,8 @@ type station struct {
 	programmed map[string]offload.Installed // by path
 	active     string
 	warm       map[*traffic]bool
-	broken     error // its state is unknown since this
+	checked    map[edgeKey]int // addresses
+	broken     error           // its state is unknown since this
 }
 
 // program puts the cell's table on the cell's path, unless it is there.
@@ -75,6 +76,11 @@ func (s *station) clear(ctx context.Context) error {
 	}
 	s.programmed = map[string]offload.Installed{}
 	return nil
+}
+
+// empty takes out whatever the router holds.
+func (s *station) empty(ctx context.Context) error {
+	return s.change(func() error { return s.clear(ctx) })
 }
 
 // change lets nothing more be measured on a router that was left half changed.

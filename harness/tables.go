@@ -17,6 +17,10 @@ type table struct {
 	result.Table
 	routes  *routes.Table
 	matcher func() *routes.Matcher // built on first use
+
+	// Samples of it that fit a device which it overflows, by device and path.
+	fitting  map[[2]string]*table
+	overflow string // in such a sample, the device's words
 }
 
 // openTables reads the profile's tables, with replacement in place of the
@@ -73,15 +77,20 @@ func newTable(name string, source *routes.Table, p *profiles.Profile) *table {
 	if p.Sample > 0 {
 		kept = kept.Sample(p.Sample, uint64(p.Seed))
 	}
-	t := &table{
-		Table:   result.Table{Name: name, Checksum: kept.Checksum(), IPv4: kept.Len(routes.IPv4), IPv6: kept.Len(routes.IPv6)},
-		routes:  kept,
-		matcher: sync.OnceValue(func() *routes.Matcher { return routes.NewMatcher(kept) }),
-	}
+	t := tableOf(name, kept)
 	for _, l := range leftOut {
 		t.LeftOut = append(t.LeftOut, fmt.Sprintf("%d, such as %s: %s", l.Count, l.Example, l.Reason))
 	}
 	return t
+}
+
+func tableOf(name string, r *routes.Table) *table {
+	return &table{
+		Table:   result.Table{Name: name, Checksum: r.Checksum(), IPv4: r.Len(routes.IPv4), IPv6: r.Len(routes.IPv6)},
+		routes:  r,
+		matcher: sync.OnceValue(func() *routes.Matcher { return routes.NewMatcher(r) }),
+		fitting: map[[2]string]*table{},
+	}
 }
 
 // tableName drops a file's directory, unless that tells it from another.

@@ -22,8 +22,8 @@ type visit struct {
 }
 
 // visit fails only if the run must end. A bed that cannot be had costs its own cells.
-func (r *runner) visit(ctx context.Context, b *boot, first, last int) (err error) {
-	v := &visit{runner: r, boot: b, first: first, last: last, cells: b.pending(first, last)}
+func (r *runner) visit(ctx context.Context, s shift, first, last int) (err error) {
+	v := &visit{runner: r, boot: s.boot, first: first, last: last, cells: pending(s.cells, first, last)}
 	if len(v.cells) == 0 {
 		return nil
 	}
@@ -78,11 +78,13 @@ func (v *visit) openBed(ctx context.Context) (err error) {
 		return err
 	}
 	for i, cells := range seats {
-		s := &station{Router: v.bed.Routers[i], warm: map[*traffic]bool{}}
+		s := &station{Router: v.bed.Routers[i], warm: map[*traffic]bool{}, checked: map[edgeKey]int{}}
 		if s.Agent == nil {
 			s.device.MAC = s.GatewayMAC
 		} else if err := v.openRouter(ctx, s); err != nil {
 			return fmt.Errorf("setting up a router: %w", err)
+		} else {
+			s.broken = s.Agent.Vary(ctx, cells[0].Variant)
 		}
 		v.stations = append(v.stations, s)
 		for _, c := range cells {
@@ -97,7 +99,7 @@ func (v *visit) openBed(ctx context.Context) (err error) {
 func (v *visit) programAll(ctx context.Context) {
 	var wg sync.WaitGroup
 	for _, s := range v.stations {
-		i := slices.IndexFunc(v.cells, func(c *cell) bool { return c.station == s && !c.ended })
+		i := slices.IndexFunc(v.cells, func(c *cell) bool { return c.station == s && !c.ended && !methodOf(c).installs })
 		if i < 0 {
 			continue
 		}

@@ -2,7 +2,14 @@ package offload
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -27,4 +34,84 @@ func (v Variant) Words() (words []string) {
 	return words
 }
 
-func (r *Router) shadow(context.Context, *routes.Table) error { return nil }
+const (
+	deadLink  = "fb-dead"
+	ruleTable = 200
+)
+
+// ruleSource is one from which no frame comes.
+var ruleSource = map[routes.Family]netip.Addr{
+	routes.IPv4: netip.MustParseAddr("198.19.255.1"),
+	routes.IPv6: netip.MustParseAddr("2001:2:0:ffff::1"),
+}
+
+// Vary sets a router up that has no table yet. A rule changes the lookup for the
+// life of the namespace, so each variant needs a new one.
+func (r *Router) Vary(v Variant) error {
+	if v.FIBRule {
+		if err := r.addRules(); err != nil {
+			return err
+		}
+	}
+	if v.IgnoreLinkdown {
+		for _, family := range r.families() {
+			// IPv6 reads the port's own value alone, which a later port takes from default.
+			for _, ports := range []string{"all", "default"} {
+				key := fmt.Sprintf("net/ipv%d/conf/%s/ignore_routes_with_linkdown", family, ports)
+				if err := r.editor.SetSysctl(key, "1"); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if v.NextHopDown {
+		if r.driver.offloadsFIB() {
+			return unsupported("a next hop that is down needs a third port, which the switch would have to know")
+		}
+		if _, err := r.editor.AddDeadLink(deadLink); err != nil {
+			return err
+		}
+	}
+	r.variant = v
+	return nil
+}
+
+func (r *Router) addRules() error {
+	if err := r.driver.checkRules(); err != nil {
+		return err
+	}
+	for _, family := range r.families() {
+		err := r.editor.AddRule(ruleSource[family], ruleTable)
+		if errors.Is(err, unix.EAFNOSUPPORT) || errors.Is(err, unix.EOPNOTSUPP) {
+			return unsupported(fmt.Sprintf("the router's kernel has no %s policy routing", family))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// shadow puts a route over the dead link before each of an installed table's.
+func (r *Router) shadow(ctx context.Context, table *routes.Table) error {
+	if !r.variant.NextHopDown {
+		return nil
+	}
+	link, err := net.InterfaceByName(deadLink)
+	if err != nil {
+		return err
+	}
+	via := rtnl.Via{Hops: []rtnl.NextHop{{Ifindex: link.Index}}}
+	outcome, err := r.conn.Prepend(ctx, func(yield func(rtnl.Route) bool) {
+		for _, family := range r.families() {
+			for prefix := range table.All(family) {
+				if !yield(rtnl.Route{Prefix: prefix, Via: via}) {
+					return
+				}
+			}
+		}
+	})
+	if err == nil && outcome.Failed > 0 {
+		err = fmt.Errorf("the kernel refused routes over the dead link: %v", outcome.Failures)
+	}
+	return err
+}

@@ -31,6 +31,7 @@ type Device struct {
 	Host        string   `json:"host,omitempty"`        // an ssh destination; empty for this machine
 	Ports       []string `json:"ports,omitempty"`       // ingress and egress
 	TesterPorts []string `json:"tester_ports"`          // cabled to those, in that order
+	VLANs       []int    `json:"vlans,omitempty"`       // ingress and egress, where one port at each end carries both
 	Paths       []string `json:"paths,omitempty"`       // empty for the profile's
 	Reboot      bool     `json:"reboot"`                // true unless the file forbids it
 	GatewayMAC  string   `json:"gateway_mac,omitempty"` // of an external router's ingress port
@@ -52,8 +53,9 @@ func deviceSchema(d *Device) map[string]setter {
 	return map[string]setter{
 		"label":        single(&d.Label, deviceLabel),
 		"host":         single(&d.Host, sshDestination),
-		"ports":        portPair(&d.Ports, "ingress, egress"),
-		"tester_ports": portPair(&d.TesterPorts, "sending, receiving"),
+		"ports":        list(&d.Ports, portName),
+		"tester_ports": list(&d.TesterPorts, portName),
+		"vlans":        list(&d.VLANs, between(1, 4094)),
 		"paths":        devicePaths(&d.Paths),
 		"reboot":       single(&d.Reboot, yesOrNo),
 		"gateway_mac":  single(&d.GatewayMAC, unicastMAC),

@@ -125,7 +125,10 @@ func (f labFile) readDevice(block *yaml.Node, lab *Lab) (Device, error) {
 	if d.GatewayMAC != "" && d.Paths == nil {
 		d.Paths = []string{External}
 	}
-	key, fault := d.fault(lab)
+	key, fault := d.cablingFault()
+	if fault == "" {
+		key, fault = d.fault(lab)
+	}
 	if fault == "" {
 		return d, nil
 	}
@@ -171,13 +174,20 @@ func (d Device) externalFault() (key, fault string) {
 	return "", ""
 }
 
-func portPair(dst *[]string, roles string) setter {
-	return func(n *yaml.Node) error {
-		if err := list(dst, portName)(n); err != nil || len(*dst) == 2 {
-			return err
-		}
-		return fmt.Errorf("takes two ports, as in [%s]", roles)
+// cablingFault allows two cables, or one that carries two VLANs.
+func (d Device) cablingFault() (key, fault string) {
+	const orOne = ", or one port and vlans: [10, 20]"
+	switch {
+	case d.VLANs == nil && d.Ports != nil && len(d.Ports) != 2:
+		return "ports", "takes two ports, as in [ingress, egress]" + orOne
+	case d.VLANs == nil && d.TesterPorts != nil && len(d.TesterPorts) != 2:
+		return "tester_ports", "takes two ports, as in [sending, receiving]" + orOne
+	case d.VLANs != nil && len(d.VLANs) != 2:
+		return "vlans", "takes two VLANs, as in [ingress, egress]"
+	case d.VLANs != nil && (len(d.Ports) > 1 || len(d.TesterPorts) > 1):
+		return "vlans", "is for one cable that carries both directions; give one port at each end, or remove the key"
 	}
+	return "", ""
 }
 
 // devicePaths takes the paths that a profile does, or External alone.

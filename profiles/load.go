@@ -1,7 +1,6 @@
 package profiles
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -132,11 +131,11 @@ func settle(p *Profile, lists bootLists, layers *viper.Viper) error {
 		return clash(guestsOnly, "count_instructions")
 	case p.Bed.Kind != "vm":
 		return clash(guestsOnly, "bed.device")
-	case !p.CountInstructions:
-		p.Bed.Device = cmp.Or(p.Bed.Device, "virtio")
-	case p.Bed.Device == "":
-		p.Bed.Device = "veth"
-	case p.Bed.Device != "veth":
+	case p.Bed.Devices == nil && p.CountInstructions:
+		p.Bed.Devices = []string{"veth"}
+	case p.Bed.Devices == nil:
+		p.Bed.Devices = []string{"virtio"}
+	case p.CountInstructions && !slices.Equal(p.Bed.Devices, []string{"veth"}):
 		return clash("needs the tester inside the guest; set bed.device to veth", "count_instructions")
 	}
 	return nil

@@ -37,7 +37,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 	const text = "bed:\n  kind: vm\nkernels: 6.10\nTables: [edge.txt, synthetic:default-route]\nfamilies: IPv6\nrounds: 010\n"
 	want := defaults()
 	want.Name = "p"
-	want.Bed, want.Boots = Bed{Kind: "vm", Device: "virtio"}, []Boot{{Kernel: "6.10"}}
+	want.Bed, want.Boots = Bed{Kind: "vm", Devices: []string{"virtio"}}, []Boot{{Kernel: "6.10"}}
 	want.Tables = []string{"lab/edge.txt", "synthetic:default-route"}
 	want.Families = []int{6}
 
@@ -73,7 +73,7 @@ func TestOverridesWinOverTheFile(t *testing.T) {
 	want := defaults()
 	want.Name, want.Rounds = "p", 9
 	want.Paths, want.FrameSizes = []string{"kernel", "xdp-fib"}, []int{64, 1518}
-	want.Bed, want.Boots = Bed{Kind: "vm", Device: "rocker"}, []Boot{{Mitigations: "mitigations=auto,nosmt"}}
+	want.Bed, want.Boots = Bed{Kind: "vm", Devices: []string{"rocker"}}, []Boot{{Mitigations: "mitigations=auto,nosmt"}}
 	want.Tables = []string{"b.txt"} // relative to the shell, not to the file
 	if diff := cmp.Diff(&want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

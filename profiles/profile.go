@@ -48,8 +48,8 @@ type Profile struct {
 
 // A Bed says where the tester and the router live.
 type Bed struct {
-	Kind   string `json:"kind"`
-	Device string `json:"device,omitempty"` // a guest's NIC or switch
+	Kind    string   `json:"kind"`
+	Devices []string `json:"device,omitempty"` // a guest's NICs or switches, which take turns
 }
 
 // defaults holds the value of every key that a profile may leave out.
@@ -82,7 +82,7 @@ func defaults() Profile {
 func schema(p *Profile, boots *bootLists) map[string]setter {
 	setters := map[string]setter{
 		"bed.kind":           single(&p.Bed.Kind, oneOf("namespaces", "vm")),
-		"bed.device":         single(&p.Bed.Device, oneOf("virtio", "rocker", "veth", "netdevsim")),
+		"bed.device":         list(&p.Bed.Devices, oneOf("virtio", "rocker", "veth", "netdevsim")),
 		"name":               single(&p.Name, profileName),
 		"kernels":            list(&boots.kernels, kernelName),
 		"cpus":               list(&boots.cpus, cpuModel),

@@ -2,69 +2,162 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/calibration"
+	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
+type calibrateFlags struct {
+	testerFlags
+	lab, only string
+}
+
 func calibrateCommand() *cobra.Command {
-	var f testerFlags
+	var f calibrateFlags
 	cmd := &cobra.Command{
-		Use:   "calibrate --tx IF --rx IF",
+		Use:   "calibrate [--lab FILE | --tx IF --rx IF]",
 		Short: "Measure the tester's own latency floor and highest rate",
-		Long: `Calibrate measures the tester with a cable straight from one port to the other.
-It stores the result in the user's cache directory, and "fwdbench send" on the
-same ports shows it beside its own figures. It is never subtracted from them.`,
-		Example: `  fwdbench calibrate --tx eth1 --rx eth2
+		Long: `Calibrate measures the tester with a cable straight from one port to the other:
+a lab's tester ports, two ports of this machine, or with neither a private veth pair.
+It stores the result in the user's cache directory. "fwdbench run" and "fwdbench send"
+on the same ports show it beside their own figures, and never subtract it.`,
+		Example: `  fwdbench calibrate --lab lab.yaml
   fwdbench calibrate --tx eth1 --rx eth2 --engine xdp --queues 4 --flows 1024 --duration 10s`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runCalibrate(cmd, &f) },
 	}
 	f.register(cmd)
-	cmd.Flags().DurationVar(&f.plan.Duration, "duration", 2*time.Second, "time to send at full speed")
+	flags := cmd.Flags()
+	flags.Lookup("tx").Usage = "the `port` to send on"
+	flags.DurationVar(&f.plan.Duration, "duration", 2*time.Second, "time to send at full speed")
+	flags.StringVar(&f.lab, "lab", "", "calibrate the tester ports of the lab in `FILE`")
+	flags.StringVar(&f.only, "only", "", "take the tester ports of the device with this `LABEL`")
+	cmd.MarkFlagsMutuallyExclusive("lab", "tx")
+	cmd.MarkFlagsMutuallyExclusive("lab", "rx")
 	return cmd
 }
 
-func runCalibrate(cmd *cobra.Command, f *testerFlags) error {
-	if f.config.TX == "" {
+func runCalibrate(cmd *cobra.Command, f *calibrateFlags) error {
+	measure := f.onVeths
+	switch {
+	case f.lab != "":
+		measure = f.onLab
+	case f.only != "":
+		return inputError{errors.New("--only names a device of a lab; give --lab too")}
+	case f.config.TX != "":
+		measure = f.onOwnPorts
+	case f.config.RX != "":
 		return inputError{errors.New("--tx is required: the port to send on")}
+	case !privileged():
+		return rerunInUserNamespace(cmd.Context())
 	}
-	f.config.RX = cmp.Or(f.config.RX, f.config.TX)
-	measured, err := trafficgen.Calibrate(cmd.Context(), f.config, f.plan)
-	if err != nil {
+	record, err := measure(cmd.Context())
+	switch {
+	case errors.Is(err, agent.ErrNoNamespaces):
+		return needRoot(agent.ErrNoNamespaces)
+	case errors.As(err, new(bed.Refusal)):
+		return inputError{err}
+	case err != nil:
 		return generatorError(err)
 	}
-	c := storedCalibration{
-		TX: f.config.TX, RX: f.config.RX, Time: time.Now().Truncate(time.Second),
-		Calibration: measured, latencyFigures: newLatencyFigures(measured.Floor),
-	}
+	record.Time = time.Now().Truncate(time.Second)
 
+	c := shown(record)
 	if f.asJSON {
 		err = printJSON(cmd.OutOrStdout(), c)
 	} else {
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "floor    %s\nceiling  %.0f pps\nwith     %s\n", c.latencyFigures, c.Ceiling, c.conditions())
 	}
-	if storeErr := c.store(); storeErr != nil {
+	if storeErr := record.Store(); storeErr != nil {
 		return fmt.Errorf("storing the calibration: %w", storeErr)
 	}
 	return err
 }
 
-// A storedCalibration is the latest one of a pair of ports.
+func (f *calibrateFlags) onOwnPorts(ctx context.Context) (r calibration.Record, err error) {
+	r.TX, r.RX = f.config.TX, cmp.Or(f.config.RX, f.config.TX)
+	r.Calibration, err = trafficgen.Calibrate(ctx, f.config, f.plan)
+	return r, err
+}
+
+func (f *calibrateFlags) onVeths(ctx context.Context) (calibration.Record, error) {
+	return f.onBed(ctx, bed.Namespaces{}, 0, func(b *bed.Bed) calibration.Record {
+		return calibration.Record{TX: b.DirectTX, RX: b.DirectRX}
+	})
+}
+
+// onLab borrows the tester's ports as for an external router, and touches no device.
+func (f *calibrateFlags) onLab(ctx context.Context) (calibration.Record, error) {
+	lab, err := profiles.LoadLab(f.lab)
+	if err != nil {
+		return calibration.Record{}, inputError{err}
+	}
+	ports, err := testerPorts(lab, f.only)
+	if err != nil {
+		return calibration.Record{}, inputError{fmt.Errorf("%s: %w", f.lab, err)}
+	}
+	if lab.Tester.Host == "" && !privileged() {
+		return calibration.Record{}, needRoot(errors.New("the lab has ports on this machine"))
+	}
+	cable := profiles.Device{Label: "cable", TesterPorts: ports, Paths: []string{profiles.External}, GatewayMAC: "02:00:00:00:00:01"}
+	if len(ports) == 1 { // a loopback plug; calibration is untagged all the same
+		cable.VLANs = []int{1, 2}
+	}
+	builder, err := bed.ForDevice(lab, cable, false, func(string) {})
+	if err != nil {
+		return calibration.Record{}, err
+	}
+	return f.onBed(ctx, builder, 1, func(b *bed.Bed) calibration.Record {
+		return calibration.Record{Host: lab.Tester.Host, TX: b.Routers[0].TesterTX, RX: b.Routers[0].TesterRX}
+	})
+}
+
+func testerPorts(lab *profiles.Lab, label string) (ports []string, err error) {
+	for _, d := range lab.Devices {
+		switch {
+		case label != "" && d.Label != label:
+		case ports != nil && !slices.Equal(ports, d.TesterPorts):
+			return nil, errors.New("its devices use different tester ports; choose with --only LABEL")
+		default:
+			ports = d.TesterPorts
+		}
+	}
+	if ports == nil {
+		return nil, fmt.Errorf("no device is labelled %q", label)
+	}
+	return ports, nil
+}
+
+func (f *calibrateFlags) onBed(ctx context.Context, builder bed.Builder, routers int, ports func(*bed.Bed) calibration.Record) (r calibration.Record, err error) {
+	b, err := builder.Open(ctx, bed.Order{Routers: routers, MTU: bed.MTUFor(f.config.FrameSize)})
+	if err != nil {
+		return r, err
+	}
+	defer func() { err = errors.Join(err, b.Close()) }()
+	r = ports(b)
+	f.config.TX, f.config.RX = r.TX, r.RX
+	r.Calibration, err = b.Tester.Calibrate(ctx, f.config, f.plan)
+	return r, err
+}
+
+// A storedCalibration is a record with the figures that a person reads.
 type storedCalibration struct {
-	TX   string    `json:"tx"`
-	RX   string    `json:"rx"`
-	Time time.Time `json:"time"`
-	trafficgen.Calibration
+	calibration.Record
 	latencyFigures // of the floor
+}
+
+func shown(r calibration.Record) *storedCalibration {
+	return &storedCalibration{r, newLatencyFigures(r.Floor)}
 }
 
 func (c storedCalibration) conditions() string {
@@ -80,42 +173,11 @@ func (c storedCalibration) brief() string {
 		floor, c.Ceiling, c.Time.Format(time.DateOnly), c.conditions())
 }
 
-func calibrationFile(tx, rx string) (string, error) {
-	cache, err := os.UserCacheDir()
-	// The kernel allows neither a slash nor a colon in the name of a port.
-	return filepath.Join(cache, "fwdbench", "calibration", tx+":"+rx+".json"), err
-}
-
-func (c storedCalibration) store() error {
-	file, err := calibrationFile(c.TX, c.RX)
-	if err != nil {
-		return err
-	}
-	data, err := json.Marshal(c)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(file, data, 0o644)
-}
-
 // loadCalibration returns nil for ports that were never calibrated.
 func loadCalibration(config trafficgen.Config) (*storedCalibration, error) {
-	file, err := calibrationFile(config.TX, config.RX)
-	if err != nil {
-		return nil, nil //nolint:nilerr // without a cache directory nothing can have been stored
-	}
-	data, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	record, err := calibration.Load("", config.TX, config.RX)
+	if record == nil {
 		return nil, err
 	}
-	var c storedCalibration
-	if err := json.Unmarshal(data, &c); err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	return &c, nil
+	return shown(*record), nil
 }

@@ -1,6 +1,64 @@
 package result
 
-// A CapacityTrial is what became of the routes that did not fit.
-type CapacityTrial struct{}
+import "github.com/fwdbench/fwdbench/offload/routes"
 
-var installMeasure, capacityMeasure measure
+// A CapacityTrial counts frames that were sent to routes drawn evenly from a table
+// that did not fit.
+type CapacityTrial struct {
+	Sent      uint64 `json:"sent"`
+	Software  uint64 `json:"software"` // the kernel forwarded them in the path's place
+	Dropped   uint64 `json:"dropped"`
+	Misrouted uint64 `json:"misrouted"` // they came back by the wrong next hop
+}
+
+var installMeasure = measure{
+	metrics: []metric{{name: "install_rate", unit: "routes/s", of: installRate, summarize: series.median}},
+	holds:   holdsInstalled,
+}
+
+var capacityMeasure = measure{
+	metrics: []metric{
+		{name: "routes_offloaded", unit: "routes", ofFamily: taken, summarize: series.median, amend: markIfAllFit},
+		{name: "routes_trapped", unit: "routes", ofFamily: trapped, summarize: series.median},
+		{name: "routes_failed", unit: "routes", ofFamily: failed, summarize: series.median},
+		overflowShare("overflow_software", func(c *CapacityTrial) uint64 { return c.Software }),
+		overflowShare("overflow_dropped", func(c *CapacityTrial) uint64 { return c.Dropped }),
+		overflowShare("overflow_misrouted", func(c *CapacityTrial) uint64 { return c.Misrouted }),
+	},
+	holds: holdsInstalled,
+}
+
+func holdsInstalled(t Trial) bool { return t.Installed != nil }
+
+// taken counts the routes that have room in the device, the trapped ones too.
+func taken(t Trial, f routes.Family) int   { return t.Installed.Routes[f] + trapped(t, f) }
+func trapped(t Trial, f routes.Family) int { return t.Installed.Trapped }
+func failed(t Trial, f routes.Family) int  { return t.Installed.Failed + t.Installed.Refused }
+
+// installRate may add the families up, as a trial installs only one.
+func installRate(t Trial) (float64, bool) {
+	return float64(taken(t, routes.IPv4)+taken(t, routes.IPv6)) / t.Installed.Took.Seconds(), t.Installed.Took > 0
+}
+
+// markIfAllFit says that the figure is the table's size, and not the device's.
+func markIfAllFit(o *outcome, row *Row) {
+	row.AtLeast = row.Value != nil
+	for _, t := range o.trials {
+		if t.Installed != nil && failed(t, routes.Family(o.cell.Family)) > 0 {
+			row.AtLeast = false
+		}
+	}
+}
+
+func overflowShare(name string, count func(*CapacityTrial) uint64) metric {
+	return metric{
+		name: name, unit: "%", summarize: series.mean,
+		applies: func(o *outcome) bool { return len(o.trials) > 0 && o.trials[0].Capacity != nil },
+		of: func(t Trial) (float64, bool) {
+			if t.Capacity == nil || t.Capacity.Sent == 0 {
+				return 0, false
+			}
+			return 100 * float64(count(t.Capacity)) / float64(t.Capacity.Sent), true
+		},
+	}
+}

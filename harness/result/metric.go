@@ -1,5 +1,7 @@
 package result
 
+import "github.com/fwdbench/fwdbench/offload/routes"
+
 // A measure says what rows the cells of one kind give.
 type measure struct {
 	// metrics has first the one by which tables and boots are compared.
@@ -28,6 +30,7 @@ var measures = map[string]measure{
 type metric struct {
 	name, unit string
 	of         func(Trial) (value float64, ok bool)
+	ofFamily   func(Trial, routes.Family) int // in place of that, for a count of the cell's family
 	summarize  func(series) estimate
 
 	// applies, if set, says which cells have a row for it.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // An outcome is a cell with its trials.
@@ -40,6 +41,10 @@ func (o *outcome) series(m metric) series {
 		if t.Status != OK {
 			return nil
 		}
+		if m.ofFamily != nil {
+			s[t.Round] = float64(m.ofFamily(t, routes.Family(o.cell.Family)))
+			continue
+		}
 		v, ok := m.of(t)
 		if !ok {
 			return nil
@@ -47,6 +52,18 @@ func (o *outcome) series(m metric) series {
 		s[t.Round] = v
 	}
 	return s
+}
+
+// sameRoutes is false where one of two cells on one table had only a sample of it.
+func (o *outcome) sameRoutes(other *outcome) bool {
+	return o.cell.Table != other.cell.Table || o.sample() == other.sample()
+}
+
+func (o *outcome) sample() int {
+	if len(o.trials) == 0 {
+		return 0
+	}
+	return o.trials[0].Sample
 }
 
 func (o *outcome) forwardedBy() string {

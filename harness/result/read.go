@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 )
 
 const (
@@ -76,7 +75,10 @@ func (r *Run) readTrials(path string) error {
 		cell  string
 		round int
 	}
-	seen := map[key]bool{}
+	seen, measureOf := map[key]bool{}, map[string]string{}
+	for _, c := range r.Cells {
+		measureOf[c.Name] = c.Measure
+	}
 	lines := bufio.NewReader(f)
 	for n := 1; ; n++ {
 		line, err := lines.ReadBytes('\n')
@@ -86,7 +88,7 @@ func (r *Run) readTrials(path string) error {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		t, err := r.parseTrial(line)
+		t, err := parseTrial(line, measureOf)
 		if err == nil && seen[key{t.Cell, t.Round}] {
 			err = fmt.Errorf("round %d of %s stands twice", t.Round, t.Cell)
 		}
@@ -98,15 +100,15 @@ func (r *Run) readTrials(path string) error {
 	}
 }
 
-func (r *Run) parseTrial(line []byte) (t Trial, err error) {
+func parseTrial(line []byte, measureOf map[string]string) (t Trial, err error) {
 	if err := json.Unmarshal(line, &t); err != nil {
 		return t, err
 	}
-	i := slices.IndexFunc(r.Cells, func(c Cell) bool { return c.Name == t.Cell })
-	if i < 0 {
+	measure, ok := measureOf[t.Cell]
+	if !ok {
 		return t, fmt.Errorf("%s lists no cell %q", runFile, t.Cell)
 	}
-	if t.Status == OK && !measures[r.Cells[i].Measure].holds(t) {
+	if t.Status == OK && !measures[measure].holds(t) {
 		return t, errors.New("the trial is marked ok but holds no measurement")
 	}
 	return t, nil

@@ -3,14 +3,17 @@ package result
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/fwdbench/fwdbench/offload"
 )
 
 // Rows derives the run's figures, one row for each cell and metric.
 //
 // A path is compared with the kernel path on the same table. The kernel path and
-// the lookup are compared with themselves on the smallest table. Two metrics are
-// such differences of the median themselves: table_cost against the smallest
-// table, and mitigation_cost against the default boot.
+// the lookup are compared with themselves on the smallest table. Three metrics are
+// such differences of the median themselves: table_cost against the smallest table,
+// setup_cost against a router with no rule or dead link, and mitigation_cost against
+// the default boot.
 func (r *Run) Rows() []Row {
 	byName, byPlace := map[string]*outcome{}, map[Cell]*outcome{}
 	for _, c := range r.Cells {
@@ -37,7 +40,10 @@ func (r *Run) Rows() []Row {
 		byDefault := like(func(c *Cell) { c.Boot = r.defaultBoot(c.Boot) })
 
 		kind, baseline := measures[c.Measure], onKernel
-		if c.Path == "kernel" || c.Measure == Lookup {
+		switch {
+		case c.Measure == Capacity || c.Measure == Install && c.Path == "kernel":
+			baseline, byDefault = nil, nil
+		case c.Path == "kernel" || c.Measure == Lookup:
 			baseline = onSmallest
 		}
 		if kind.baseline != nil {
@@ -56,6 +62,9 @@ func (r *Run) Rows() []Row {
 		median := kind.metrics[0]
 		if c.Measure == Latency && onSmallest != nil {
 			rows = append(rows, differenceAsValue(r.row(o, median, onSmallest), "table_cost", onSmallest, "on "+onSmallest.cell.Table))
+		}
+		if plain := like(func(c *Cell) { c.Variant = offload.Variant{} }); plain != nil {
+			rows = append(rows, differenceAsValue(r.row(o, median, plain), "setup_cost", plain, "on a plain router"))
 		}
 		if byDefault != nil {
 			rows = append(rows, mitigationCost(r.row(o, median, byDefault), byDefault))
@@ -105,7 +114,7 @@ func (r *Run) row(o *outcome, m metric, baseline *outcome) Row {
 	}
 	row.Value, row.Low, row.High = e.value, e.low, e.high
 
-	if baseline != nil {
+	if baseline != nil && o.sameRoutes(baseline) {
 		d := m.summarize(rounds.minus(baseline.series(m)))
 		if d.value != nil {
 			row.Baseline, row.Delta, row.DeltaLow, row.DeltaHigh = baseline.cell.Name, d.value, d.low, d.high

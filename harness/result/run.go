@@ -111,6 +111,11 @@ type Trial struct {
 	Reason   string    `json:"reason,omitempty"`
 	Findings []string  `json:"findings,omitempty"` // what the device did oddly
 
+	// Sample is the number of routes that stood in for a table which did not fit.
+	Sample int `json:"sample,omitempty"`
+	// CheckedAddresses is how many at the edges of routes went the right way before any was timed.
+	CheckedAddresses int `json:"checked_addresses,omitempty"`
+
 	Installed   *offload.Installed `json:"installed,omitempty"`
 	ForwardedBy offload.Forwarder  `json:"forwarded_by,omitempty"`
 	Evidence    *offload.Evidence  `json:"evidence,omitempty"`

@@ -18,7 +18,8 @@ const rtaNexthopID = 30
 // A Route sends a prefix somewhere.
 type Route struct {
 	Prefix netip.Prefix
-	Table  uint8 // zero is the main table
+	Table  uint8  // zero is the main table
+	Metric uint32 // zero is the family's default
 	Via    Via
 }
 
@@ -67,6 +68,9 @@ func appendRoute(b []byte, r Route, scope uint8) []byte {
 	b = append(b, addressFamily(dst), uint8(r.Prefix.Bits()), 0, 0, r.table(), Protocol, scope, unix.RTN_UNICAST)
 	b = native.AppendUint32(b, 0) // rtm_flags
 	b = appendAddr(b, unix.RTA_DST, dst)
+	if r.Metric != 0 {
+		b = appendUint32(b, unix.RTA_PRIORITY, r.Metric)
+	}
 
 	switch hops := r.Via.Hops; {
 	case r.Via.Object != 0:

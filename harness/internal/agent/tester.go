@@ -100,14 +100,22 @@ func (s *service) Probe(r ProbeRequest, results *[]trafficgen.Result) error {
 	})
 }
 
-// Calibrate measures the tester alone, between two ports that are cabled together.
-func (c *Client) Calibrate(ctx context.Context, config trafficgen.Config) (trafficgen.Calibration, error) {
-	return call[trafficgen.Calibration](ctx, c, "Calibrate", config)
+// A CalibrateRequest holds the arguments of trafficgen.Calibrate.
+type CalibrateRequest struct {
+	Config trafficgen.Config
+	Plan   trafficgen.Plan
 }
 
-func (s *service) Calibrate(config trafficgen.Config, calibration *trafficgen.Calibration) error {
+// Calibrate measures the tester alone, between two ports that are cabled together.
+func (c *Client) Calibrate(ctx context.Context, config trafficgen.Config, plan trafficgen.Plan) (trafficgen.Calibration, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience+plan.Duration)
+	defer cancel()
+	return call[trafficgen.Calibration](ctx, c, "Calibrate", CalibrateRequest{config, plan})
+}
+
+func (s *service) Calibrate(r CalibrateRequest, calibration *trafficgen.Calibration) error {
 	return s.do(func() (err error) {
-		*calibration, err = trafficgen.Calibrate(s.ctx, config, trafficgen.Plan{})
+		*calibration, err = trafficgen.Calibrate(s.ctx, r.Config, r.Plan)
 		return err
 	})
 }

@@ -40,6 +40,12 @@ type Order struct {
 	Tuning  profiles.Tuning
 }
 
+// MTUFor returns the MTU that frames of up to that size need.
+func MTUFor(frameSize int) int {
+	const ethernetOverhead = 18
+	return max(1500, frameSize-ethernetOverhead)
+}
+
 // A Refusal is a fault in what the user asked for, or a lack of a machine, that
 // was found before anything was changed.
 type Refusal struct{ Err error }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -27,8 +26,8 @@ type labDevice struct {
 // ForDevice returns the builder for one of the lab's devices. It touches no machine.
 func ForDevice(lab *profiles.Lab, device profiles.Device, allowReboot bool, progress func(string)) (Builder, error) {
 	d := &labDevice{Device: device, testerHost: lab.Tester.Host, rebooter: newRebooter(device, allowReboot, progress), progress: progress}
-	if len(d.TesterPorts) != 2 || !d.external() && len(d.Ports) != 2 {
-		return nil, Refusal{fmt.Errorf("%s: the tester and the router need two ports each", d.Label)}
+	if cables := 2 - len(d.VLANs)/2; len(d.TesterPorts) != cables || !d.external() && len(d.Ports) != cables {
+		return nil, Refusal{fmt.Errorf("%s: the tester and the router need two ports each, or one each and two VLANs", d.Label)}
 	}
 	if d.external() {
 		mac, err := net.ParseMAC(d.GatewayMAC)
@@ -39,6 +38,9 @@ func ForDevice(lab *profiles.Lab, device profiles.Device, allowReboot bool, prog
 	}
 	return d, nil
 }
+
+// last is the port that frames come back by: the first again, if there is only one.
+func last(ports []string) string { return ports[len(ports)-1] }
 
 func (d *labDevice) external() bool { return slices.Contains(d.Paths, profiles.External) }
 
@@ -81,7 +83,10 @@ func (d *labDevice) Open(ctx context.Context, o Order) (*Bed, error) {
 		if err := d.tune(ctx, tester, router, o.Tuning); err != nil {
 			return err
 		}
-		b.Routers = []*Router{{TesterTX: d.TesterPorts[0], TesterRX: d.TesterPorts[1], GatewayMAC: d.gatewayMAC}}
+		b.Routers = []*Router{{TesterTX: d.TesterPorts[0], TesterRX: last(d.TesterPorts), GatewayMAC: d.gatewayMAC}}
+		if ports := &b.Routers[0].Ports; len(d.VLANs) == 2 {
+			ports.IngressVLAN, ports.EgressVLAN = d.VLANs[0], d.VLANs[1]
+		}
 		if err := d.openTester(ctx, b, tester, o); err != nil {
 			return err
 		}
@@ -115,7 +120,7 @@ func (d *labDevice) claimHosts(ctx context.Context, b *Bed) (tester, router *Hos
 }
 
 func (d *labDevice) openTester(ctx context.Context, b *Bed, h *Host, o Order) error {
-	tx, rx := d.TesterPorts[0], d.TesterPorts[1]
+	tx, rx := d.TesterPorts[0], last(d.TesterPorts)
 	receiver, err := h.InspectPort(ctx, rx)
 	if err != nil {
 		return h.blame(err)
@@ -130,7 +135,7 @@ func (d *labDevice) openTester(ctx context.Context, b *Bed, h *Host, o Order) er
 
 func (d *labDevice) openRouter(ctx context.Context, b *Bed, h *Host, o Order) error {
 	r := b.Routers[0]
-	r.Ports = offload.Ports{Ingress: d.Ports[0], Egress: d.Ports[1], MTU: o.MTU}
+	r.Ports.Ingress, r.Ports.Egress, r.Ports.MTU = d.Ports[0], last(d.Ports), o.MTU
 	ingress, err := h.InspectPort(ctx, r.Ports.Ingress)
 	if err != nil {
 		return h.blame(err)

@@ -27,10 +27,13 @@ type VM struct {
 }
 
 // NewVM returns a VM that can tell its Changes. It needs Prepare before Open.
-func NewVM(p *profiles.Profile) *VM {
-	v := &VM{device: p.Bed.Device, count: p.CountInstructions, images: map[string]*guest.Image{}}
+func NewVM(p *profiles.Profile, device string) *VM {
+	v := &VM{device: device, count: p.CountInstructions, images: map[string]*guest.Image{}}
 	if slices.Contains(p.Paths, "flower") || slices.Contains(p.Paths, "flower-software") {
 		v.modules = guest.FlowerModules
+	}
+	if device == Netdevsim {
+		v.modules = []string{"netdevsim"}
 	}
 	return v
 }
@@ -81,8 +84,11 @@ func (v *VM) Open(ctx context.Context, o Order) (*Bed, error) {
 	}
 	return build(func(b *Bed) error {
 		fill := v.testerOutside
-		if v.device == "veth" {
+		switch v.device {
+		case "veth":
 			fill = v.testerInside
+		case Netdevsim:
+			fill = v.simulator
 		}
 		err := fill(ctx, b, o)
 		for _, r := range b.Routers {

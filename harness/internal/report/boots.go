@@ -29,11 +29,23 @@ func nameBoots(run *result.Run) map[string]bootName {
 	}
 	names := map[string]bootName{}
 	for _, c := range run.Cells {
-		if p := parts[c.Boot]; p != nil {
+		if p := slices.Concat(parts[c.Boot], setting(run, c)); len(p) > 0 {
 			names[c.Name] = bootName{joined(p[:len(p)-1]...), p[len(p)-1]}
 		}
 	}
 	return names
+}
+
+// setting names a cell's working set and variant of router, where the profile has others.
+func setting(run *result.Run, c result.Cell) (parts []string) {
+	p := run.Profile
+	if len(p.WorkingSets) > 1 && c.WorkingSetLimit > 0 {
+		parts = append(parts, english.Sprintf("working set %d", c.WorkingSetLimit))
+	}
+	if words := c.Words(); words != nil || len(p.FIBRules) > 1 || len(p.IgnoreLinkdown) > 1 || len(p.NextHops) > 1 {
+		parts = append(parts, cmp.Or(strings.Join(words, " + "), "plain"))
+	}
+	return parts
 }
 
 func describeBoot(b result.Boot) string {

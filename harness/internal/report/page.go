@@ -49,6 +49,7 @@ func newPage(run *result.Run) *page {
 	p.addThroughput(rows)
 	p.addChurn(rows)
 	p.addInstalls(rows)
+	p.addSetupCosts(rows)
 	p.addMitigationCosts(rows)
 	return p
 }

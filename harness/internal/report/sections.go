@@ -40,17 +40,37 @@ func (p *page) addMitigationCosts(rows []result.Row) {
 	costs := withMetric(rows, "mitigation_cost")
 	unit := scaleFor(slices.Concat(withMetric(rows, "latency_p50"), withMetric(rows, "lookup_p50")))
 	for _, row := range costs {
-		what := "lookup"
-		if row.FrameSize != nil {
-			what = fmt.Sprintf("%d-byte frame, %s", *row.FrameSize, row.Path)
+		if row.Measure != result.Latency && row.Measure != result.Lookup {
+			continue
 		}
 		if row.Status == result.OK && row.Value != nil {
 			row.Caveat = fmt.Sprintf("Switched off: %s. Still on: %s.", listed(row.SwitchedOff), listed(row.StillOn))
 		}
 		row.Delta, row.DeltaLow, row.DeltaHigh = row.Value, row.Low, row.High
 		s := p.section("What the mitigations cost that a setting switches off", unit, row.Emulated, "default minus setting")
-		p.add(s, fmt.Sprintf("IPv%d %s, %s, %s", row.Family, what, row.Table, destinations(row)), "", row, unit.difference(row))
+		p.add(s, subject(row), "", row, unit.difference(row))
 	}
+}
+
+func (p *page) addSetupCosts(rows []result.Row) {
+	unit := scaleFor(slices.Concat(withMetric(rows, "latency_p50"), withMetric(rows, "lookup_p50")))
+	for _, row := range withMetric(rows, "setup_cost") {
+		if row.Measure == result.Latency || row.Measure == result.Lookup {
+			s := p.section("What rules and dead links cost", unit, row.Emulated, "minus a plain router")
+			p.add(s, subject(row), "", row, unit.difference(row))
+		}
+	}
+}
+
+// subject says what a difference between routers or boots was measured on.
+func subject(row result.Row) string {
+	what := "lookup"
+	if row.FrameSize != nil {
+		what = fmt.Sprintf("%d-byte frame, %s", *row.FrameSize, row.Path)
+	} else if row.Algorithm != "fib" {
+		what += " by " + row.Algorithm
+	}
+	return fmt.Sprintf("IPv%d %s, %s, %s", row.Family, what, row.Table, destinations(row))
 }
 
 func listed(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
