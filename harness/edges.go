@@ -2,7 +2,9 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fwdbench/fwdbench/offload"
@@ -10,11 +12,13 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// strayWait is how long a frame that no route covers is given to come back.
+// strayWait is how long a frame that may well not come back is waited for.
 const strayWait = 100 * time.Millisecond
 
 // disproved is the error of a path that forwards wrongly. Its cells are invalid.
 type disproved struct{ error }
+
+var errSilent = errors.New("nothing came back")
 
 // An edgeKey is what the correctness pass is run once for.
 type edgeKey struct {
@@ -39,34 +43,54 @@ func (v *visit) checkEdges(ctx context.Context, c *cell) error {
 			uncovered = append(uncovered, trafficgen.Target{Addr: addr})
 		}
 	}
-	if err := v.expectEach(ctx, c, covered); err != nil {
+	all, err := v.expectEach(ctx, c, covered)
+	if errors.Is(err, errSilent) { // the trial, with its counters, can better say why
+		return nil
+	}
+	if err == nil {
+		err = v.expectNone(ctx, c, uncovered)
+	}
+	if err != nil {
 		return err
 	}
-	if err := v.expectNone(ctx, c, uncovered); err != nil {
-		return err
+	c.station.checked[c.edgeKey()] = len(uncovered)
+	if all {
+		c.station.checked[c.edgeKey()] += len(covered)
 	}
-	c.station.checked[c.edgeKey()] = len(covered) + len(uncovered)
 	return nil
 }
 
-// expectEach tries again after a loss, which a wrong table repeats and a port
-// that has just come up does not.
-func (v *visit) expectEach(ctx context.Context, c *cell, targets []trafficgen.Target) error {
-	const tries = 3
-	for try := 1; len(targets) > 0; try++ {
-		frames, err := v.probeEach(ctx, c, targets, 0)
+// expectEach reports whether every target came back. After a loss it closes in
+// on an address that is always lost, as under a wrong table. A link that loses
+// frames at random has none; its loss is for the trials to measure.
+func (v *visit) expectEach(ctx context.Context, c *cell, targets []trafficgen.Target) (all bool, err error) {
+	const maxSends, alwaysLost = 32, 4
+	suspects, lostAlone := [][]trafficgen.Target{targets}, 0
+	for sends := 0; len(targets) > 0 && len(suspects) > 0; sends++ {
+		if sends == maxSends {
+			return false, nil
+		}
+		some := suspects[0]
+		frames, err := v.probeEach(ctx, c, some, strayWait)
 		switch {
 		case err != nil:
-			return err
-		case frames.Lost == 0 && frames.Status != trafficgen.Invalid:
-			return nil
-		case frames.Status == trafficgen.Invalid && (frames.Lost == 0 || try == tries):
-			return disproved{fmt.Errorf("at the edges of routes: %s", frames.Reason)}
-		case try == tries:
-			return disproved{fmt.Errorf("%d of %d addresses at the edges of routes were not forwarded", frames.Lost, frames.Sent)}
+			return false, err
+		case sends == 0 && frames.Lost == frames.Sent:
+			return false, errSilent
+		case frames.Status == trafficgen.Invalid && frames.Received+frames.Corrupted > 0:
+			return false, disproved{fmt.Errorf("at the edges of routes: %s", frames.Reason)}
+		case frames.Lost == 0:
+			suspects, lostAlone = suspects[1:], 0
+		case len(some) > 1:
+			suspects = slices.Replace(suspects, 0, 1, some[:len(some)/2], some[len(some)/2:])
+		case lostAlone+1 == alwaysLost:
+			route, _ := c.table.matcher().Match(some[0].Addr)
+			return false, disproved{fmt.Errorf("no frame to %s came back, though the route %s covers it", some[0].Addr, route)}
+		default:
+			lostAlone++
 		}
 	}
-	return nil
+	return true, nil
 }
 
 func (v *visit) expectNone(ctx context.Context, c *cell, targets []trafficgen.Target) error {

@@ -134,6 +134,9 @@ func TestRouterThatMisbehaves(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			v := openSmall(t, "measure=latency", "paths=kernel", "families=4")
+			if err := v.activatePath(t.Context(), v.cells[0]); err != nil { // the fault comes after the correctness pass
+				t.Fatal(err)
+			}
 			onRouter(t, v.stations[0], tt.script)
 			row := finish(t, v, "loss")[v.cells[0].Name]
 			wantRow(t, row, tt.status, tt.by, tt.reason)

@@ -65,7 +65,7 @@ func (r *Router) Vary(v Variant) error {
 		}
 	}
 	if v.NextHopDown {
-		if r.driver.offloadsFIB() {
+		if r.driver.checkFIB(routes.IPv4) == nil {
 			return unsupported("a next hop that is down needs a third port, which the switch would have to know")
 		}
 		if _, err := r.editor.AddDeadLink(deadLink); err != nil {

@@ -32,8 +32,8 @@ func holdsInstalled(t Trial) bool { return t.Installed != nil }
 
 // taken counts the routes that have room in the device, the trapped ones too.
 func taken(t Trial, f routes.Family) int   { return t.Installed.Routes[f] + trapped(t, f) }
-func trapped(t Trial, f routes.Family) int { return t.Installed.Trapped }
-func failed(t Trial, f routes.Family) int  { return t.Installed.Failed + t.Installed.Refused }
+func trapped(t Trial, f routes.Family) int { return t.Installed.Trapped[f] }
+func failed(t Trial, f routes.Family) int  { return t.Installed.Failed[f] + t.Installed.Refused[f] }
 
 // installRate may add the families up, as a trial installs only one.
 func installRate(t Trial) (float64, bool) {

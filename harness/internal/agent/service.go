@@ -31,6 +31,7 @@ type service struct {
 	portLock *netconf.PortLock
 	router   *offload.Router
 	lookups  lookupState
+	load     loadState
 
 	kernelLoaded bool // for leave to start
 }
@@ -53,7 +54,7 @@ func (s *service) undo() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.children.closeAll()
-	errs := []error{s.lookups.close()}
+	errs := []error{s.lookups.close(), s.load.close()}
 	if s.router != nil {
 		errs = append(errs, s.router.Close())
 	}

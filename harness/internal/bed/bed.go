@@ -76,6 +76,7 @@ type Router struct {
 	Ports              offload.Ports
 	GatewayMAC         [6]byte
 	TesterTX, TesterRX string
+	Host               *Host  // that lent it its ports; nil outside a lab
 	LookupModule       []byte // nil where none can be loaded
 
 	// Witnesses from outside the agent.

@@ -144,6 +144,10 @@ func (d *labDevice) openRouter(ctx context.Context, b *Bed, h *Host, o Order) er
 	if ingress.Veth || ingress.RXQueues == 1 {
 		b.Cores = 1
 	}
+	r.Host = h
+	if err := h.NoteQueues(ctx, d.Ports); err != nil {
+		return h.blame(err)
+	}
 	if r.Agent, r.PID, err = h.isolate(ctx, d.Ports); err != nil {
 		return err
 	}

@@ -1,0 +1,48 @@
+package harness
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+func TestEachVariantGetsARouterOfItsOwn(t *testing.T) {
+	v := openSmall(t, "paths=kernel", "fib_rule=false,true", "ignore_linkdown=false,true", "next_hop=up,down")
+	if len(v.stations) != 8 {
+		t.Fatalf("%d routers, want 8", len(v.stations))
+	}
+	for _, row := range finish(t, v, "latency_p50") {
+		if row.NextHop == "down" && !row.IgnoreLinkdown {
+			wantRow(t, row, result.Unsupported, "unknown", "dead link")
+		} else {
+			wantRow(t, row, result.OK, "kernel", "")
+		}
+	}
+	for _, row := range rowsOf(t, v, "lookup_p50") {
+		wantRow(t, row, result.OK, "", "")
+	}
+	costs := rowsOf(t, v, "setup_cost")
+	if row := costs["lookup/nested.txt/ipv6/random/fib-rule"]; len(costs) != 7*2*2 || row.Baseline != "lookup/nested.txt/ipv6/random" {
+		t.Errorf("%d costs, one of them %+v", len(costs), row)
+	}
+
+	for _, c := range v.cells {
+		seen := onRouter(t, c.station, "ip rule; ip -6 rule; ip route get 10.1.2.3; ip route get 2001:db8::5")
+		rules, dead := strings.Count(seen, "lookup 200"), strings.Count(seen, "dev fb-dead")
+		if (rules == 2) != c.FIBRule || (dead == 2) != (c.NextHopDown && !c.IgnoreLinkdown) || rules == 1 || dead == 1 {
+			t.Errorf("%s has\n%s", c.Name, seen)
+		}
+	}
+}
+
+func TestVariantsOnASharedRouterEachGetANewBed(t *testing.T) {
+	p, err := profiles.Load("emulated-switch", "tables=synthetic:default-route", "fib_rule=false,true")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if preview, err := DryRun(p, Options{Dir: t.TempDir()}); err != nil || preview.Reboots != 2*p.Rounds {
+		t.Errorf("got %+v, %v; want a boot for each variant and round", preview, err)
+	}
+}
