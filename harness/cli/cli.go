@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -56,8 +57,15 @@ func Main(args []string) int {
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "fwdbench",
-		Short:         "Measure how fast a router forwards your table, by which path, with proof",
+		Use:   "fwdbench",
+		Short: "Measure how fast a router forwards your table, by which path, with proof",
+		Long: "Fwdbench loads one route table into each forwarding path of a Linux router, sends the same\n" +
+			"frames through each, and reports latency, throughput and lookup cost with proof of who forwarded.\n\n" +
+			"Results go to stdout and progress to stderr. The exit status is 0 when done, 1 if something\n" +
+			"failed or a trial was invalid, and 2 for bad usage or input.",
+		Example: "  fwdbench run\n" +
+			"  fwdbench run --table my-routes.txt.gz",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -70,6 +78,7 @@ func rootCommand() *cobra.Command {
 		doctorCommand(),
 		exportCommand(),
 		lookupCommand(),
+		manCommand(),
 		planCommand(),
 		profilesCommand(),
 		reportCommand(),
@@ -78,6 +87,14 @@ func rootCommand() *cobra.Command {
 		sendCommand(),
 		vmCommand(),
 	)
+	root.SetVersionTemplate("fwdbench {{.Version}}\n")
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  fwdbench completion bash > ~/.local/share/bash-completion/completions/fwdbench"
+		for _, shell := range completion.Commands() {
+			shell.Example = "  fwdbench completion " + shell.Name()
+		}
+	}
 	return root
 }
 
@@ -104,6 +121,12 @@ func group(use, short string, subcommands ...*cobra.Command) *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(subcommands...)
+	var examples []string
+	for _, sub := range subcommands {
+		first, _, _ := strings.Cut(sub.Example, "\n")
+		examples = append(examples, first)
+	}
+	cmd.Example = strings.Join(examples, "\n")
 	return cmd
 }
 

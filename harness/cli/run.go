@@ -24,13 +24,14 @@ func runCommand() *cobra.Command {
 		Use:   "run [PROFILE]",
 		Short: "Measure a profile and leave a run directory with a report",
 		Long: "Run loads each table into each forwarding path, sends the same frames through them,\n" +
-			"and prints latency, loss and lookup cost with the proof of who forwarded.\n" +
+			"and prints what the profile measures, with the proof of who forwarded.\n" +
 			"PROFILE is a built-in name (see 'fwdbench profiles') or a file; the default is quick.",
 		Example: "  fwdbench run\n" +
 			"  fwdbench run --table my-routes.txt.gz --set rounds=20\n" +
 			"  fwdbench run emulated-switch --out runs/switch\n" +
 			"  fwdbench run mine.yaml --lab lab.yaml --only zen4-cx6 --resume --out runs/lab",
-		Args: cobra.MaximumNArgs(1),
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions(profiles.Names(), cobra.ShellCompDirectiveDefault),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// A lab's ports are real, and out of a user namespace's reach.
 			if !flags.dryRun && !flags.onLab() && !privileged() {
