@@ -1,8 +1,34 @@
 package profiles
 
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
 // Churn says how routes change under traffic.
-type Churn struct{}
+type Churn struct {
+	Share   float64 `json:"share"`   // of each family's routes, in percent
+	Rate    int     `json:"rate"`    // withdrawals and announcements a second
+	Timeout int     `json:"timeout"` // seconds after the last update, by which all must have taken effect
+}
 
-func defaultChurn() Churn { return Churn{} }
+func defaultChurn() Churn { return Churn{Share: 1, Rate: 1000, Timeout: 10} }
 
-func churnSchema(*Churn) map[string]setter { return nil }
+func churnSchema(c *Churn) map[string]setter {
+	return map[string]setter{
+		"churn.share":   single(&c.Share, shareOfRoutes),
+		"churn.rate":    single(&c.Rate, between(1, 1_000_000)),
+		"churn.timeout": single(&c.Timeout, between(1, 3600)),
+	}
+}
+
+// shareOfRoutes insists on the percent sign: 0.5 could mean a half, or a 200th.
+func shareOfRoutes(s string) (float64, error) {
+	number, marked := strings.CutSuffix(strings.TrimSpace(s), "%")
+	share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if !marked || err != nil || !(share > 0 && share < 100) {
+		return 0, fmt.Errorf("%q will not do; give a percentage above 0%% and below 100%%, as in 1%%", s)
+	}
+	return share, nil
+}

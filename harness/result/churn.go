@@ -1,6 +1,73 @@
 package result
 
-// A ChurnTrial is what happened to traffic while routes changed.
-type ChurnTrial struct{}
+import (
+	"time"
 
-var churnMeasure measure
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// A ChurnTrial is what happened while routes changed. The trial's Frames are
+// those to the routes that did not.
+type ChurnTrial struct {
+	Updates int           `json:"updates"` // withdrawals and announcements
+	Took    time.Duration `json:"took_ns"` // until the kernel had accepted them
+
+	// Watched routes were sent frames. Each gives a sample of Convergence, from its
+	// announcement until a frame was back by the new next hop, and one of
+	// Resolution, the most by which that overstates the router's time.
+	Watched     int                  `json:"watched"`
+	Convergence trafficgen.Histogram `json:"convergence"`
+	Resolution  trafficgen.Histogram `json:"resolution"`
+	// ClockError bounds a further error either way, where router and tester have two clocks.
+	ClockError time.Duration `json:"clock_error_ns"`
+}
+
+var churnMeasure = measure{
+	metrics: []metric{
+		{name: "churn_loss", unit: "%", of: loss, summarize: series.mean},
+		{name: "latency_p50", unit: "ns", of: latencyAt(0.5), summarize: series.median},
+		{name: "latency_p99", unit: "ns", of: latencyAt(0.99), summarize: series.median},
+		ofWatchedRoutes("convergence_p50", 0.5, convergence),
+		ofWatchedRoutes("convergence_p99", 0.99, convergence),
+		ofWatchedRoutes("resolution_p50", 0.5, resolution),
+		ofWatchedRoutes("resolution_p99", 0.99, resolution),
+		{name: "clock_error", unit: "ns", of: clockError, summarize: series.highest},
+		{name: "update_rate", unit: "updates/s", of: updateRate, summarize: series.median},
+	},
+	holds:    func(t Trial) bool { return t.Frames != nil && t.Churn != nil },
+	describe: func(_ *outcome, row *Row) { row.Load = new(0) },
+}
+
+func convergence(c *ChurnTrial) trafficgen.Histogram { return c.Convergence }
+func resolution(c *ChurnTrial) trafficgen.Histogram  { return c.Resolution }
+
+func ofWatchedRoutes(name string, quantile float64, samples func(*ChurnTrial) trafficgen.Histogram) metric {
+	return metric{
+		name: name, unit: "ns", summarize: series.median,
+		of: func(t Trial) (float64, bool) {
+			ns, ok := samples(t.Churn).Quantile(quantile)
+			return float64(ns), ok
+		},
+		amend: func(_ *outcome, row *Row) {
+			if row.Status == OK && row.Value == nil {
+				row.Reason = "too few routes change in a round for this figure; raise churn.share"
+			}
+		},
+	}
+}
+
+func clockError(t Trial) (float64, bool) { return float64(t.Churn.ClockError), true }
+
+func updateRate(t Trial) (float64, bool) {
+	return float64(t.Churn.Updates) / t.Churn.Took.Seconds(), t.Churn.Took > 0
+}
+
+// highest is for a bound, which must hold in every round.
+func (s series) highest() (e estimate) {
+	for _, v := range s {
+		if e.value == nil || v > *e.value {
+			e.value = finite(v)
+		}
+	}
+	return e
+}

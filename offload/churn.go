@@ -1,0 +1,164 @@
+package offload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/vishvananda/netlink"
+
+	"github.com/fwdbench/fwdbench/internal/rtnl"
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+// churnHop is the gateway that routes return by. No route of the table has it, so
+// no frame can take it by way of a covering route.
+const churnHop = nextHops
+
+// maxUpdateBatch is the most updates in one system call, when several are due.
+const maxUpdateBatch = 64
+
+// ChurnMAC returns the MAC address to which a Router must send the frames of a
+// route that Churn has announced.
+func ChurnMAC() [6]byte { return hopMAC(churnHop) }
+
+// A Churn withdraws some routes of the table one by one, and then announces them
+// in the same order by a new next hop, as when a BGP session fails over.
+type Churn struct {
+	Routes []netip.Prefix // of one family
+	Rate   float64        // updates a second; each route takes two
+}
+
+// Churned says how a Churn went.
+type Churned struct {
+	Announced []time.Duration // when each route was handed to the kernel
+	Took      time.Duration
+}
+
+// CheckChurn returns an error that is errors.ErrUnsupported, and says why, if the
+// path's routes cannot be changed one by one.
+func (r *Router) CheckChurn(path string) error {
+	_, isRocker := r.driver.(rocker)
+	switch {
+	case !slices.Contains([]string{"kernel", "xdp-fib", "switchdev"}, path):
+		return unsupported("churn changes the kernel's routes, and the " + path + " path forwards by a table of its own")
+	case isRocker && path != "switchdev":
+		return unsupported("the rocker switch takes over each route that is announced, and so would leave the " + path + " path")
+	}
+	return nil
+}
+
+// Churn changes the routes, and reads the times of the announcements from clock.
+// Whether it fails or not, EndChurn must follow.
+func (r *Router) Churn(ctx context.Context, c Churn, clock func() time.Duration) (Churned, error) {
+	if len(c.Routes) == 0 || !(c.Rate > 0) {
+		return Churned{}, errors.New("churn needs routes and a rate")
+	}
+	if err := r.addChurnHop(routes.FamilyOf(c.Routes[0].Addr())); err != nil {
+		return Churned{}, err
+	}
+
+	var done Churned
+	pace := updatePace{start: time.Now(), rate: c.Rate}
+	err := pace.inBatches(ctx, c.Routes, func(batch []netip.Prefix) error {
+		return refusedUpdates(r.conn.Delete(ctx, withdrawals(batch)))
+	})
+	if err != nil {
+		return done, fmt.Errorf("withdrawing routes: %w", err)
+	}
+	err = pace.inBatches(ctx, c.Routes, func(batch []netip.Prefix) error {
+		// Program has recorded how to take our routes out.
+		return refusedUpdates(r.conn.Add(ctx, func(yield func(rtnl.Route) bool) {
+			for _, prefix := range batch {
+				done.Announced = append(done.Announced, clock())
+				if !yield(r.routeBy(prefix, churnHop)) {
+					return
+				}
+			}
+		}))
+	})
+	if err != nil {
+		return done, fmt.Errorf("announcing routes: %w", err)
+	}
+	done.Took = max(time.Since(pace.start), pace.due(pace.sent)) // the last update has its interval too
+	return done, nil
+}
+
+// EndChurn gives the routes their own next hops back, however far Churn came.
+func (r *Router) EndChurn(ctx context.Context, c Churn) error {
+	if _, err := r.conn.Delete(ctx, withdrawals(c.Routes)); err != nil {
+		return err
+	}
+	return r.fib.add(ctx, func(yield func(rtnl.Route) bool) {
+		for _, prefix := range c.Routes {
+			if !yield(r.routeBy(prefix, routes.NextHop(prefix, nextHops))) {
+				return
+			}
+		}
+	})
+}
+
+// addChurnHop adds the neighbour on first use. It stays until Close.
+func (r *Router) addChurnHop(family routes.Family) error {
+	gateway, mac := hopAddress(family, churnHop), ChurnMAC()
+	known, err := netlink.NeighList(r.egress, netlink.FAMILY_ALL)
+	if err != nil || slices.ContainsFunc(known, func(n netlink.Neigh) bool { return n.IP.Equal(gateway.AsSlice()) }) {
+		return err
+	}
+	return r.editor.AddNeighbour(r.ports.Egress, gateway, mac[:])
+}
+
+func (r *Router) routeBy(prefix netip.Prefix, hop int) rtnl.Route {
+	gateway := hopAddress(routes.FamilyOf(prefix.Addr()), hop)
+	return rtnl.Route{Prefix: prefix, Via: rtnl.Via{Hops: []rtnl.NextHop{{Ifindex: r.egress, Gateway: gateway}}}}
+}
+
+func withdrawals(prefixes []netip.Prefix) iter.Seq[rtnl.Route] {
+	return func(yield func(rtnl.Route) bool) {
+		for _, prefix := range prefixes {
+			if !yield(rtnl.Route{Prefix: prefix}) {
+				return
+			}
+		}
+	}
+}
+
+func refusedUpdates(outcome rtnl.Outcome, err error) error {
+	if err == nil && outcome.Failed > 0 {
+		return fmt.Errorf("the kernel refused: %v", outcome.Failures)
+	}
+	return err
+}
+
+// An updatePace gives each update a time by its number, so a delay is made up for.
+type updatePace struct {
+	start time.Time
+	rate  float64
+	sent  int
+}
+
+func (p *updatePace) due(update int) time.Duration {
+	return time.Duration(float64(update) / p.rate * float64(time.Second))
+}
+
+// inBatches calls send with the prefixes that are due, until none is left.
+func (p *updatePace) inBatches(ctx context.Context, prefixes []netip.Prefix, send func([]netip.Prefix) error) error {
+	for len(prefixes) > 0 {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(p.due(p.sent) - time.Since(p.start)):
+		}
+		overdue := int(time.Since(p.start).Seconds()*p.rate) - p.sent
+		n := min(1+max(overdue, 0), maxUpdateBatch, len(prefixes))
+		if err := send(prefixes[:n]); err != nil {
+			return err
+		}
+		prefixes, p.sent = prefixes[n:], p.sent+n
+	}
+	return nil
+}
