@@ -37,8 +37,6 @@ func (v *visit) checkChurn(ctx context.Context, c *cell) error {
 	switch length := churnTime(&v.profile, c); {
 	case v.profile.CountInstructions:
 		return unsupported("churn needs a rate, and a guest that counts instructions has no clock to keep one by")
-	case c.NextHopDown:
-		return unsupported("churn needs one route for each prefix, and next_hop: down makes two")
 	case length.Seconds()*float64(v.profile.ProbeRate) > maxChurnFrames:
 		return unsupported(fmt.Sprintf("a trial of %v would take over %d frames; lower churn.share or probe_rate, or raise churn.rate",
 			length.Round(time.Second), maxChurnFrames))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
+	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -26,12 +27,12 @@ type churnChoice struct {
 }
 
 // churnCount leaves one route alone, for the traffic.
-func churnCount(c *cell, share float64) int {
+func churnCount(c *cell, share profiles.RouteShare) int {
 	all := c.table.routes.Len(routes.Family(c.Family))
-	return min(max(int(math.Round(float64(all)*share/100)), 1), all-1)
+	return min(max(int(math.Round(float64(all)*float64(share)/100)), 1), all-1)
 }
 
-func chooseChurn(c *cell, share float64, seed uint64) (*churnChoice, error) {
+func chooseChurn(c *cell, share profiles.RouteShare, seed uint64) (*churnChoice, error) {
 	count, changing := churnCount(c, share), map[netip.Prefix]bool{}
 	spared, _ := c.table.matcher().Match(c.traffic.sequence[0].Addr)
 	var drawn []netip.Prefix

@@ -27,6 +27,20 @@ func openChurn(t *testing.T, overrides ...string) *visit {
 	}, overrides...)...)
 }
 
+// readyToChurn takes the first cell past the check of its table, which would
+// catch a test's meddling before churn could.
+func readyToChurn(t *testing.T, v *visit) *churnChoice {
+	t.Helper()
+	if err := churnMethod.ready(v, t.Context(), v.cells[0]); err != nil {
+		t.Fatal(err)
+	}
+	choice, err := chooseChurn(v.cells[0], v.profile.Churn.Share, uint64(v.profile.Seed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return choice
+}
+
 // figures returns a cell's figures by metric, and NaN where it has none.
 func figures(t *testing.T, v *visit, cell string) map[string]float64 {
 	t.Helper()
@@ -93,10 +107,7 @@ func TestChurnOnARouterThatMisbehaves(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			v := openChurn(t, "paths=kernel", "families=4", "rounds=1")
-			choice, err := chooseChurn(v.cells[0], v.profile.Churn.Share, uint64(v.profile.Seed))
-			if err != nil {
-				t.Fatal(err)
-			}
+			choice := readyToChurn(t, v)
 			onRouter(t, v.stations[0], tt.script(choice))
 			row := finish(t, v, "churn_loss")[v.cells[0].Name]
 			wantRow(t, row, tt.status, "kernel", tt.reason)
@@ -123,10 +134,7 @@ func TestChurnTimesARouterThatIsSlowToConverge(t *testing.T) {
 
 func TestChurnThatFailsPutsTheTableBack(t *testing.T) {
 	v := openChurn(t, "paths=kernel", "families=4")
-	choice, err := chooseChurn(v.cells[0], v.profile.Churn.Share, uint64(v.profile.Seed))
-	if err != nil {
-		t.Fatal(err)
-	}
+	choice := readyToChurn(t, v)
 	before := onRouter(t, v.stations[0], "ip route show")
 	onRouter(t, v.stations[0], "ip route del "+choice.routes[100].String())
 	wantRow(t, finish(t, v, "churn_loss")[v.cells[0].Name], result.Failed, "unknown", "withdrawing routes: the kernel refused")
