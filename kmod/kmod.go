@@ -6,6 +6,7 @@
 // neighbour. Their figures are not comparable.
 //
 // Both read the routes of the calling thread's network namespace and change none.
+// [OpenTable] times other algorithms under BPF, on routes that the caller gives.
 package kmod
 
 import (
@@ -18,18 +19,24 @@ import (
 // here, for want of a privilege or of a kernel feature.
 var ErrNotSupported = errors.ErrUnsupported
 
+// unsupported is a reason in plain words that counts as ErrNotSupported.
+type unsupported string
+
+func (u unsupported) Error() string      { return string(u) }
+func (unsupported) Is(target error) bool { return target == ErrNotSupported }
+
 // Method is a way to time lookups.
 type Method string
 
 // The methods.
 const (
 	Module Method = "module" // fib_lookup, fib6_lookup or ip6_route_output, called by a kernel module
-	BPF    Method = "bpf"    // bpf_fib_lookup, called under BPF_PROG_RUN
+	BPF    Method = "bpf"    // bpf_fib_lookup or a Table, called under BPF_PROG_RUN
 )
 
 const (
 	defaultBatch = 256
-	maxBatch     = 1024 // MAX_BATCH in both C sources
+	maxBatch     = 1024 // MAX_BATCH in the C sources
 	maxBatches   = 1 << 24
 )
 

@@ -86,7 +86,7 @@ func explainModule(err error) error {
 }
 
 func noModule(cause string) error {
-	return fmt.Errorf("timing lookups with a module is %w: %s", ErrNotSupported, cause)
+	return unsupported("the lookup module cannot run: " + cause)
 }
 
 // moduleRequest is the module's struct lookup_request.

@@ -27,7 +27,7 @@ func chooseCPUs(cpus []int, n int) ([]int, error) {
 	}
 	cpus = slices.Compact(slices.Sorted(slices.Values(cpus)))
 	if len(cpus) < n {
-		return nil, fmt.Errorf("running on %d CPUs at once is %w: only %d may be used", n, ErrNotSupported, len(cpus))
+		return nil, unsupported(fmt.Sprintf("%d CPUs are asked for, and only %d may be used", n, len(cpus)))
 	}
 	return cpus[len(cpus)-n:], nil
 }

@@ -67,7 +67,7 @@ func (t *Timer) time(ctx context.Context, req Request) (Samples, error) {
 		return Samples{}, err
 	}
 	if req.function() == routeOutputIPv6 && t.method != Module {
-		return Samples{}, fmt.Errorf("ip6_route_output is %w: only the module can call it", ErrNotSupported)
+		return Samples{}, unsupported("only the module can call ip6_route_output")
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

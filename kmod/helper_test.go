@@ -107,3 +107,45 @@ func TestBPFWithoutPrivilege(t *testing.T) {
 		}
 	})
 }
+
+// Only the calling thread is in the router's namespace, and the others must follow it.
+func TestThreadsJoinTheCallersNamespace(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		runtime.LockOSThread() // for good
+		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+			t.Fatal(err)
+		}
+		threads := min(2, runtime.NumCPU())
+		s, err := openBPF(t).Time(t.Context(), kmod.Request{Destinations: addrs("10.1.0.1 10.3.0.1"), Lookups: 102400, Threads: threads})
+		if err != nil || s.Hits != 51200*threads || s.Misses != s.Hits || len(s.CPUs) != threads {
+			t.Fatalf("%d hits and %d misses on the CPUs %v: %v", s.Hits, s.Misses, s.CPUs, err)
+		}
+		if runtime.GOARCH == "amd64" && (s.CyclesPerNano < 0.5 || s.CyclesPerNano > 6) {
+			t.Errorf("the TSC runs at %v GHz", s.CyclesPerNano)
+		}
+	})
+}
+
+func TestShapeGrowsWithTheTable(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, "ip link set lo up")
+		ipv6Before, err := kmod.IPv6Bytes()
+		if errors.Is(err, kmod.ErrNotSupported) {
+			t.Skip(err)
+		}
+		testenv.Shell(t, `for i in $(seq 0 255); do echo route add blackhole 10.$i.0.0/16; echo route add blackhole 2001:db8:$i::/48; done | ip -batch -`)
+		depth, ipv4, err4 := kmod.IPv4Shape()
+		ipv6, err6 := kmod.IPv6Bytes()
+		if err := errors.Join(err, err4, err6); err != nil {
+			t.Fatal(err)
+		}
+		if depth.Mean < 1 || depth.Mean > float64(depth.Max) || depth.Max > 8 {
+			t.Errorf("the trie's depth is %+v", depth)
+		}
+		for family, each := range map[string]int64{"IPv4": ipv4 / 256, "IPv6": (ipv6 - ipv6Before) / 256} {
+			if each < 64 || each > 1024 {
+				t.Errorf("an %s route takes %d bytes", family, each)
+			}
+		}
+	})
+}

@@ -13,7 +13,7 @@ import (
 	"github.com/cilium/ebpf/rlimit"
 	"golang.org/x/sys/unix"
 
-	"github.com/fwdbench/fwdbench/kmod/internal/fibbpf"
+	"github.com/fwdbench/fwdbench/kmod/internal/bpftimer"
 )
 
 // OpenBPF returns a Timer of bpf_fib_lookup, asked as for a frame that came in
@@ -37,8 +37,8 @@ func OpenBPF(ingress string) (*Timer, error) {
 }
 
 func openHelper(port *net.Interface) (_ engine, err error) {
-	e := &bpfEngine{port: port}
-	if err := fibbpf.LoadLookupObjects(&e.objects, nil); err != nil {
+	e := &helperEngine{port: port}
+	if err := bpftimer.LoadHelperObjects(&e.objects, nil); err != nil {
 		return nil, explainBPF(err)
 	}
 	if e.keys, err = e.objects.Batch.Memory(); err != nil {
@@ -50,25 +50,25 @@ func openHelper(port *net.Interface) (_ engine, err error) {
 func explainBPF(err error) error {
 	switch {
 	case errors.Is(err, unix.EPERM):
-		return fmt.Errorf("timing lookups with BPF is %w: it needs root, or CAP_BPF and CAP_NET_ADMIN, outside any user namespace", ErrNotSupported)
+		return unsupported("timing lookups with BPF needs root, or CAP_BPF and CAP_NET_ADMIN, outside any user namespace")
 	case errors.Is(err, unix.ENOSYS), errors.Is(err, ebpf.ErrNotSupported),
 		errors.Is(features.HaveProgramHelper(ebpf.SchedCLS, asm.FnFibLookup), ebpf.ErrNotSupported):
-		return fmt.Errorf("timing lookups with BPF is %w: this kernel cannot run the program: %w", ErrNotSupported, err)
+		return unsupported("this kernel cannot run the BPF program that times lookups: " + err.Error())
 	}
 	return fmt.Errorf("loading the BPF lookup timer: %w", err)
 }
 
-// bpfEngine runs the program once for each batch.
-type bpfEngine struct {
+// helperEngine runs the program once for each batch.
+type helperEngine struct {
 	port    *net.Interface
-	objects fibbpf.LookupObjects
+	objects bpftimer.HelperObjects
 	keys    *ebpf.Memory // the program's array, mapped
 	frame   [64]byte     // BPF_PROG_RUN wants one; the program never reads it
 }
 
-func (e *bpfEngine) run(f function, keys []key, nanos []int64) (hits int, err error) {
+func (e *helperEngine) run(f function, keys []key, nanos []int64) (hits int, err error) {
 	batch := len(keys) / len(nanos)
-	request := fibbpf.LookupRequest{Ifindex: uint32(e.port.Index), Family: unix.AF_INET6, Count: uint32(batch)}
+	request := bpftimer.HelperRequest{Ifindex: uint32(e.port.Index), Family: unix.AF_INET6, Count: uint32(batch)}
 	if f == lookupIPv4 {
 		request.Family = unix.AF_INET
 	}
@@ -86,7 +86,7 @@ func (e *bpfEngine) run(f function, keys []key, nanos []int64) (hits int, err er
 	return hits, nil
 }
 
-func (e *bpfEngine) runBatch(keys []key) (reply fibbpf.LookupReply, err error) {
+func (e *helperEngine) runBatch(keys []key) (reply bpftimer.HelperReply, err error) {
 	if len(keys) > 0 {
 		if _, err := e.keys.WriteAt(bytesOf(keys), 0); err != nil {
 			return reply, err
@@ -108,9 +108,9 @@ func (e *bpfEngine) runBatch(keys []key) (reply fibbpf.LookupReply, err error) {
 	return reply, nil
 }
 
-func (e *bpfEngine) another() (engine, error) { return openHelper(e.port) }
+func (e *helperEngine) another() (engine, error) { return openHelper(e.port) }
 
-func (e *bpfEngine) close() error { return e.objects.Close() }
+func (e *helperEngine) close() error { return e.objects.Close() }
 
 func bytesOf(keys []key) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(keys))), len(keys)*len(key{}))

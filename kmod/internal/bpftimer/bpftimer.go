@@ -1,0 +1,7 @@
+// Package bpftimer holds the BPF programs that time lookups: one calls the
+// bpf_fib_lookup helper, and the other searches a table of package lpm.
+package bpftimer
+
+// Debian keeps <asm/types.h> in a directory named for the machine.
+//go:generate go tool bpf2go -target bpfel Helper helper.bpf.c -- -Wall -Werror -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu
+//go:generate go tool bpf2go -target bpfel Table table.bpf.c -- -Wall -Werror -I../../../internal/lpm -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu

@@ -1,0 +1,190 @@
+package kmod
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/netip"
+	"os"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/rlimit"
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/lpm"
+	"github.com/fwdbench/fwdbench/kmod/internal/bpftimer"
+)
+
+// algorithms are in the order of the program's enum algorithm.
+var algorithms = []lpm.Algorithm{lpm.Dir248, lpm.BinarySearch, lpm.Trie}
+
+// A TableSpec describes a lookup table of one family.
+type TableSpec struct {
+	// Algorithm is "dir-24-8", "bsearch" or "lpm-trie".
+	Algorithm string
+	IPv6      bool
+	// Routes are distinct prefixes of that family, each with a next hop below 32,767.
+	Routes iter.Seq2[netip.Prefix, uint16]
+	// MaxBytes caps its kernel memory. Zero means 1 GiB, or half of the
+	// machine's memory if that is less.
+	MaxBytes int64
+}
+
+// A Table holds routes in BPF maps, apart from the kernel's own, and is a Timer
+// of lookups in them. Its method is [BPF].
+type Table struct {
+	Timer
+	// BuildTime is how long it took to lay the routes out and fill the maps.
+	BuildTime time.Duration
+	// Bytes is the kernel memory of the maps.
+	Bytes int64
+}
+
+// OpenTable builds a table. If that would pass its cap, or BPF cannot be used,
+// the error wraps [ErrNotSupported].
+func OpenTable(spec TableSpec) (*Table, error) {
+	if !slices.Contains(algorithms, lpm.Algorithm(spec.Algorithm)) {
+		return nil, fmt.Errorf("no lookup algorithm is called %q", spec.Algorithm)
+	}
+	if spec.MaxBytes == 0 {
+		spec.MaxBytes = lpm.DefaultCap()
+	}
+	_ = rlimit.RemoveMemlock() // as in OpenBPF
+
+	start := time.Now()
+	maps, err := lpm.Build(lpm.Algorithm(spec.Algorithm), spec.Routes, spec.MaxBytes)
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
+		return nil, explainBPF(err)
+	} else if err != nil {
+		return nil, err
+	}
+	t := &Table{Timer: Timer{method: BPF}, BuildTime: time.Since(start), Bytes: maps.Bytes()}
+
+	e := &tableEngine{maps: maps, algorithm: lpm.Algorithm(spec.Algorithm), ipv6: spec.IPv6, ownsMaps: true}
+	if err := e.load(); err != nil {
+		return nil, errors.Join(explainBPF(err), e.close())
+	}
+	t.engine = e
+	return t, nil
+}
+
+// NextHops looks each address up by the code that Time times. A miss is -1.
+func (t *Table) NextHops(ctx context.Context, addrs []netip.Addr) ([]int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e, open := t.engine.(*tableEngine)
+	if !open {
+		return nil, os.ErrClosed
+	}
+	hops := make([]int, 0, len(addrs))
+	for batch := range slices.Chunk(addrs, maxBatch) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		keys := make([]key, len(batch))
+		for i, addr := range batch {
+			if addr.Is6() != e.ipv6 {
+				return nil, errOtherFamily
+			}
+			keys[i] = keyOf(addr)
+		}
+		if err := e.runBatch(keys); err != nil {
+			return nil, err
+		}
+		for _, hop := range e.batch.hops[:len(batch)] {
+			hops = append(hops, int(hop))
+		}
+	}
+	return hops, nil
+}
+
+var errOtherFamily = errors.New("the table is of the other family")
+
+// tableBatch is the program's struct batch.
+type tableBatch struct {
+	nanos int64
+	count uint64
+	keys  [maxBatch]key
+	hops  [maxBatch]int32
+}
+
+// tableEngine runs the program once for each batch.
+type tableEngine struct {
+	maps      *lpm.Table
+	ownsMaps  bool
+	algorithm lpm.Algorithm
+	ipv6      bool
+
+	objects bpftimer.TableObjects
+	mapping []byte
+	batch   *tableBatch // in the mapping
+	frame   [64]byte    // BPF_PROG_RUN wants one; the program never reads it
+}
+
+func (e *tableEngine) load() error {
+	spec, err := bpftimer.LoadTable()
+	if err != nil {
+		return err
+	}
+	err = spec.Variables["algorithm"].Set(uint32(slices.Index(algorithms, e.algorithm)))
+	if e.ipv6 {
+		err = errors.Join(err, spec.Variables["ipv6"].Set(uint32(1)))
+	}
+	if err != nil {
+		return err
+	}
+	if err := e.maps.Load(spec, &e.objects); err != nil {
+		return err
+	}
+	e.mapping, err = unix.Mmap(e.objects.Batch.FD(), 0, int(unsafe.Sizeof(*e.batch)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	e.batch = (*tableBatch)(unsafe.Pointer(unsafe.SliceData(e.mapping)))
+	return os.NewSyscallError("mmap", err)
+}
+
+func (e *tableEngine) run(f function, keys []key, nanos []int64) (hits int, err error) {
+	if (f == lookupIPv6) != e.ipv6 {
+		return 0, errOtherFamily
+	}
+	batch := len(keys) / len(nanos)
+	for i := range nanos {
+		if err := e.runBatch(keys[i*batch:][:batch]); err != nil {
+			return 0, err
+		}
+		nanos[i] = e.batch.nanos
+		for _, hop := range e.batch.hops[:batch] {
+			if hop >= 0 {
+				hits++
+			}
+		}
+	}
+	return hits, nil
+}
+
+func (e *tableEngine) runBatch(keys []key) error {
+	e.batch.count = uint64(copy(e.batch.keys[:], keys))
+	_, err := e.objects.TimeBatch.Run(&ebpf.RunOptions{Data: e.frame[:]})
+	return err
+}
+
+func (e *tableEngine) another() (engine, error) {
+	other := &tableEngine{maps: e.maps, algorithm: e.algorithm, ipv6: e.ipv6}
+	if err := other.load(); err != nil {
+		return nil, errors.Join(err, other.close())
+	}
+	return other, nil
+}
+
+func (e *tableEngine) close() error {
+	errs := []error{e.objects.Close()}
+	if e.mapping != nil {
+		errs = append(errs, unix.Munmap(e.mapping))
+	}
+	if e.ownsMaps {
+		errs = append(errs, e.maps.Close())
+	}
+	return errors.Join(errs...)
+}
