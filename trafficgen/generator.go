@@ -165,6 +165,9 @@ func (g *Generator) openProbes() (err error) {
 	return nil
 }
 
+// FrameSize returns the bytes of a frame of load, with FCS; the mean of a mix.
+func (g *Generator) FrameSize() int { return g.loadShape.MeanSize() }
+
 // Close releases the ports and puts back what Open changed on them.
 func (g *Generator) Close() error {
 	var err error

@@ -65,6 +65,8 @@ type Result struct {
 	// Stall is the furthest that a sender fell behind. It then sent Stall × Rate
 	// frames in a burst, which may be what a router lost.
 	Stall time.Duration `json:"stall,omitzero"`
+	// Bunched counts the frames of all such bursts: those that were over 100 µs late.
+	Bunched uint64 `json:"bunched,omitzero"`
 
 	Timestamps Timestamps `json:"timestamps"`
 	Latency    Histogram  `json:"latency"`

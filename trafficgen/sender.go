@@ -13,6 +13,8 @@ const (
 	sendBatch = 128
 	// A frame is late when it is handed to the kernel this long after its time.
 	punctuality = time.Microsecond
+	// A sender that is this far behind has stalled, and catches up in a burst.
+	stallTime = 100 * time.Microsecond
 	// rateTolerance is the share of its rate that a sender may miss.
 	rateTolerance = 0.01
 	// Some drivers report the last frames as gone only when more follow.
@@ -38,6 +40,7 @@ type sender struct {
 	end         time.Duration
 
 	late     uint64
+	bunched  uint64
 	stall    time.Duration
 	unsent   int   // frames that count as sent, and that the port still held at the end
 	cutShort error // why the port let the sending end early
@@ -136,6 +139,9 @@ func (s *sender) advance(n uint64, due, now time.Duration) {
 	if behind := now - due; behind > punctuality && s.schedule.Rate != 0 {
 		s.late += min(n, growth(s.slot, s.schedule.Before(now-punctuality)))
 		s.stall = max(s.stall, behind)
+		if behind > stallTime {
+			s.bunched += n
+		}
 	}
 	s.slot += n
 	s.lastSend = now

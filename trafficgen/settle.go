@@ -44,6 +44,7 @@ func (t *trial) settleSending(r *Result, c *circumstances) {
 		g.queues[i].nextTarget = s.nextTarget()
 		r.Rate += s.rate()
 		r.Late += s.late
+		r.Bunched += s.bunched
 		r.Stall = max(r.Stall, s.stall)
 		c.cutShort = cmp.Or(c.cutShort, s.cutShort)
 		if s.slots > 0 { // a count below the number of queues leaves some idle
