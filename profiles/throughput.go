@@ -1,10 +1,130 @@
 package profiles
 
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
 // Throughput says how the router is loaded.
-type Throughput struct{}
+type Throughput struct {
+	// The search, and the trials of a loss curve.
+	Duration    Duration `json:"duration"` // of a full trial
+	Drain       Duration `json:"drain"`    // the wait for late frames after each
+	PartialLoss Percent  `json:"partial_loss"`
+	Width       Percent  `json:"width"`              // between the bounds
+	MaxRate     int      `json:"max_rate,omitempty"` // frames a second
+	Cores       []int    `json:"cores,omitempty"`    // of the router; none leaves it to the bed
 
-func defaultThroughput() Throughput { return Throughput{} }
+	Loads           []int    `json:"loads"` // at which latency is taken, in percent of PDR
+	LatencyDuration Duration `json:"latency_duration"`
+	CurveStep       int      `json:"curve_step"` // in percent of the highest rate
 
-func throughputSchema(*Throughput) map[string]setter { return nil }
+	// The generator.
+	Engine string `json:"engine"`
+	Queues int    `json:"queues"` // sending threads
+	Flows  int    `json:"flows"`
+}
 
-func (p *Profile) settleThroughput() error { return nil }
+func defaultThroughput() Throughput {
+	return Throughput{
+		Duration: Duration(2 * time.Second), Drain: Duration(200 * time.Millisecond), PartialLoss: 0.5, Width: 0.5,
+		Loads: []int{0, 10, 50, 90}, LatencyDuration: Duration(2 * time.Second), CurveStep: 10,
+		Engine: "packet", Queues: 1, Flows: 256,
+	}
+}
+
+func throughputSchema(t *Throughput) map[string]setter {
+	trialTime := timeBetween(50*time.Millisecond, time.Hour)
+	return map[string]setter{
+		"throughput.duration":         single(&t.Duration, trialTime),
+		"throughput.drain":            single(&t.Drain, timeBetween(time.Millisecond, time.Minute)),
+		"throughput.partial_loss":     single(&t.PartialLoss, percentBetween(0, 50)),
+		"throughput.width":            single(&t.Width, percentBetween(0.01, 50)),
+		"throughput.max_rate":         single(&t.MaxRate, between(100, 2_000_000_000)),
+		"throughput.cores":            list(&t.Cores, between(1, 1024)),
+		"throughput.loads":            listOrNone(&t.Loads, wholePercent(0, 100)),
+		"throughput.latency_duration": single(&t.LatencyDuration, trialTime),
+		"throughput.curve_step":       single(&t.CurveStep, wholePercent(1, 50)),
+		"throughput.engine":           single(&t.Engine, oneOf("packet", "xdp")),
+		"throughput.queues":           single(&t.Queues, between(1, 128)),
+		"throughput.flows":            single(&t.Flows, between(1, 16384)),
+	}
+}
+
+// settleThroughput completes the list of measures: loads are shares of what a
+// search found, and a search brings the latency at its loads with it.
+func (p *Profile) settleThroughput() error {
+	const search, loaded, curve = "throughput", "loaded-latency", "loss-curve"
+	has := func(measure string) bool { return slices.Contains(p.Measure, measure) }
+	switch noLoads := len(p.Throughput.Loads) == 0; {
+	case noLoads && has(loaded) && !has(search):
+		return errors.New("loaded-latency needs throughput.loads, and the list is empty")
+	case noLoads:
+		p.Measure = slices.DeleteFunc(p.Measure, func(m string) bool { return m == loaded })
+	case (has(search) || has(curve)) && !has(loaded):
+		p.Measure = append(p.Measure, loaded)
+	}
+	if (has(loaded) || has(curve)) && !has(search) {
+		p.Measure = append(p.Measure, search)
+	}
+	return nil
+}
+
+// listOrNone is a list that may be empty.
+func listOrNone[T comparable](dst *[]T, parse parser[T]) setter {
+	return func(n *yaml.Node) error {
+		if n.Kind == yaml.SequenceNode && len(n.Content) == 0 {
+			*dst = []T{}
+			return nil
+		}
+		return list(dst, parse)(n)
+	}
+}
+
+// A Duration is written as "1.5s" or "200ms", in JSON too.
+type Duration time.Duration
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler. A bare number is seconds.
+func (d *Duration) UnmarshalText(text []byte) error {
+	s := strings.ReplaceAll(string(text), " ", "")
+	if _, err := strconv.ParseFloat(s, 64); err == nil {
+		s += "s"
+	}
+	parsed, err := time.ParseDuration(s)
+	*d = Duration(parsed)
+	return err
+}
+
+func timeBetween(low, high time.Duration) parser[Duration] {
+	return func(s string) (d Duration, err error) {
+		if d.UnmarshalText([]byte(s)) != nil || d < Duration(low) || d > Duration(high) {
+			return 0, fmt.Errorf("%q will not do; give a time from %v to %v, as in 2s", s, low, high)
+		}
+		return d, nil
+	}
+}
+
+// A Percent is written with or without its sign: 0.5 is 0.5%.
+type Percent float64
+
+func percentBetween(low, high float64) parser[Percent] {
+	return func(s string) (Percent, error) {
+		if p, err := strconv.ParseFloat(strings.Trim(s, " %"), 64); err == nil && p >= low && p <= high {
+			return Percent(p), nil
+		}
+		return 0, fmt.Errorf("%q will not do; give a percentage from %v to %v, as in 0.5%%", s, low, high)
+	}
+}
+
+func wholePercent(low, high int) parser[int] {
+	return func(s string) (int, error) { return between(low, high)(strings.TrimSuffix(s, "%")) }
+}

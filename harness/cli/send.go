@@ -22,10 +22,14 @@ func sendCommand() *cobra.Command {
 and reports loss, damage and latency. It answers neither ARP nor neighbour
 discovery: give the router a static entry for its next hop.
 
-Some of the frames are probes, which are timed. --rate and --count include them.`,
+Some of the frames are probes, which are timed. --rate and --count include them.
+
+With --search it finds the highest rates at which the router loses nothing (NDR)
+and at most 0.5% (PDR).`,
 		Example: `  fwdbench send --tx eth1 --rx eth2 --gateway-mac 02:00:00:00:00:01 --to 198.19.0.0/16 --rate 100000 --duration 10s
   fwdbench send --tx eth1 --vlan 10 --rx-vlan 20 --gateway-mac 02:00:00:00:00:01 --to 2001:2:0:1::/64 \
-      --engine xdp --queues 4 --flows 1024 --imix --count 100000000 --json`,
+      --engine xdp --queues 4 --flows 1024 --imix --count 100000000 --json
+  fwdbench send --tx eth1 --rx eth2 --gateway-mac 02:00:00:00:00:01 --to 198.19.0.0/16 --search`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runSend(cmd, &f) },
 	}
@@ -34,6 +38,9 @@ Some of the frames are probes, which are timed. --rate and --count include them.
 }
 
 func runSend(cmd *cobra.Command, f *sendFlags) error {
+	if err := f.search.check(cmd.Flags().Changed); err != nil {
+		return inputError{err}
+	}
 	configs, err := f.configs()
 	if err != nil {
 		return inputError{err}
@@ -41,6 +48,9 @@ func runSend(cmd *cobra.Command, f *sendFlags) error {
 	plan, err := f.loadPlan(cmd.Flags().Changed)
 	if err != nil {
 		return inputError{err}
+	}
+	if f.search.on {
+		return runSearch(cmd, f, configs[0], plan)
 	}
 	results, err := sendTogether(cmd.Context(), plan, configs)
 	if err != nil {

@@ -41,6 +41,7 @@ func (f *testerFlags) register(cmd *cobra.Command) {
 type sendFlags struct {
 	testerFlags
 	forward, reverse directionFlags
+	search           searchFlags
 	destinations     int
 	pcap             string
 	pcapFrames       int
@@ -73,6 +74,8 @@ func (f *sendFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.plan.Ramp, "ramp", 0, "time to climb to the rate, before the duration starts")
 	flags.DurationVar(&f.plan.Drain, "drain", time.Second, "longest wait for frames that are still out")
 	flags.Float64Var(&f.plan.ProbeRate, "probe-rate", 1000, "probes a second, `PPS`; a short run takes more")
+
+	f.search.register(cmd)
 
 	f.reverse.prefix = "reverse-"
 	flags.StringVar(&f.reverse.gateway, "reverse-gateway-mac", "", "also send from --rx to --tx, to this `MAC`")

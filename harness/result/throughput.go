@@ -1,16 +1,59 @@
 package result
 
+import (
+	"math"
+	"time"
+
+	"github.com/fwdbench/fwdbench/offload"
+)
+
 // LoadCell holds the dimensions that only a measurement under load has.
 type LoadCell struct {
 	Cores       int `json:"cores,omitempty"`        // of the router
 	LoadPercent int `json:"load_percent,omitempty"` // of PDR, or on a loss curve of the highest rate
 }
 
-// A SearchTrial is one search for a router's throughput.
-type SearchTrial struct{}
+// A SearchTrial is one search for a router's throughput. Rates are frames a second.
+type SearchTrial struct {
+	NDR       Bounds       `json:"ndr"`
+	PDR       Bounds       `json:"pdr"`
+	FrameSize int          `json:"frame_size"`
+	LineRate  float64      `json:"line_rate,omitempty"` // where the ports have a real speed
+	Steps     []SearchStep `json:"steps"`
 
-// A LoadTrial is what a trial under a steady load has beside its frames.
-type LoadTrial struct{}
+	// CPU is of the step that confirmed PDR. Where it is nil, NoCPU may say why.
+	CPU   *CPUTime `json:"cpu,omitempty"`
+	NoCPU string   `json:"no_cpu,omitempty"`
+}
+
+// Bounds enclose the highest rate at which a router loses no more than some share.
+type Bounds struct {
+	LossRatio float64 `json:"loss_ratio"`
+	Lower     float64 `json:"lower"`              // kept for a full trial
+	Upper     float64 `json:"upper,omitempty"`    // lost more; zero if no rate did
+	AtLeast   bool    `json:"at_least,omitempty"` // the search ended at the generator's limit
+}
+
+// A SearchStep is one steady load within a search.
+type SearchStep struct {
+	Rate        float64           `json:"rate"`
+	Duration    time.Duration     `json:"duration"`
+	Attempt     int               `json:"attempt"` // above 1 if the sender had stalled
+	Sent        uint64            `json:"sent"`
+	Lost        uint64            `json:"lost"`
+	TesterDrops uint64            `json:"tester_drops,omitempty"`
+	Bunched     uint64            `json:"bunched,omitempty"`
+	Evidence    *offload.Evidence `json:"evidence,omitempty"`
+}
+
+// CPUTime is what a router's cores spent on a steady load.
+type CPUTime struct {
+	Busy     time.Duration `json:"busy"` // of all cores together
+	Cores    int           `json:"cores"`
+	Duration time.Duration `json:"duration"` // of the load
+	Frames   uint64        `json:"frames"`   // forwarded
+	Method   string        `json:"method"`   // "thread", "idle" or "ticks"
+}
 
 // LoadRow holds the fields that only rows measured under load have.
 type LoadRow struct {
@@ -18,7 +61,35 @@ type LoadRow struct {
 	AtLeast     bool     `json:"at_least"`   // the value is the generator's limit; the router does more
 	LineRate    *float64 `json:"line_rate"`  // frames a second of this size, where the port has a real speed
 	CPUBusy     *float64 `json:"cpu_busy"`   // share of the router's cores' time at PDR, from 0 to 1
+	CPUMethod   string   `json:"cpu_method"` // how that time was taken: "thread", "idle" or "ticks"
 	Departures  []string `json:"departures"` // from RFC 2544 and RFC 8219
 }
 
-var throughputMeasure, loadedLatencyMeasure, lossCurveMeasure measure
+// wireOverhead is the preamble and the gap that go with each frame, in bytes.
+const wireOverhead = 20
+
+// LineRate returns how many frames a second the slowest of the ports carries,
+// or zero if one of them only pretends to have a speed.
+func LineRate(frameSize int, ports ...Port) float64 {
+	mbps := 0
+	for _, port := range ports {
+		switch port.Driver {
+		case "veth", "tun", "virtio_net", "rocker", "netdevsim", "vmxnet3", "hv_netvsc":
+			return 0
+		}
+		if port.SpeedMbps > 0 && (mbps == 0 || port.SpeedMbps < mbps) {
+			mbps = port.SpeedMbps
+		}
+	}
+	return math.Floor(float64(mbps) * 1e6 / float64(8*(frameSize+wireOverhead)))
+}
+
+// BitRate returns a lower bound as bits on the wire, which a full line has at its nominal speed.
+func (s *SearchTrial) BitRate(b Bounds) float64 {
+	return b.Lower * float64(8*(s.FrameSize+wireOverhead))
+}
+
+// LineShare returns a lower bound in percent of the line rate, if there is one.
+func (s *SearchTrial) LineShare(b Bounds) (float64, bool) {
+	return 100 * b.Lower / s.LineRate, s.LineRate > 0
+}

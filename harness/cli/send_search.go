@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/search"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// searchDrain is shorter than that of a single run, since every lossy trial waits it out.
+const searchDrain = 200 * time.Millisecond
+
+type searchFlags struct {
+	on                 bool
+	maxRate            float64
+	partialLoss, width float64 // in percent
+}
+
+func (f *searchFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.on, "search", false, "find the no-drop and partial-drop rates; --duration is that of the final trials")
+	flags.Float64Var(&f.maxRate, "max-rate", 0, "the highest rate to search at, `PPS` (default: the line rate, or as fast as possible)")
+	flags.Float64Var(&f.partialLoss, "partial-loss", 0.5, "the loss that the partial-drop rate allows, in `percent`")
+	flags.Float64Var(&f.width, "width", 0.5, "how far apart the bounds of a search may be, in `percent`")
+}
+
+func (f *searchFlags) check(given func(flag string) bool) error {
+	if !f.on {
+		for _, flag := range []string{"max-rate", "partial-loss", "width"} {
+			if given(flag) {
+				return fmt.Errorf("--%s is for a search; add --search", flag)
+			}
+		}
+		return nil
+	}
+	for _, flag := range []string{"rate", "count", "ramp", "pcap", "reverse-gateway-mac"} {
+		if given(flag) {
+			return fmt.Errorf("--%s does not go with --search, which sends one way at rates of its own choosing, up to --max-rate", flag)
+		}
+	}
+	switch { // written so that NaN fails
+	case given("max-rate") && !(f.maxRate >= 1 && f.maxRate <= 1e10):
+		return fmt.Errorf("--max-rate is %v; give frames a second, from 1 to 1e10", f.maxRate)
+	case !(f.partialLoss >= 0 && f.partialLoss <= 50):
+		return fmt.Errorf("--partial-loss is %v; give a percentage from 0 to 50", f.partialLoss)
+	case !(f.width >= 0.01 && f.width <= 50):
+		return fmt.Errorf("--width is %v; give a percentage from 0.01 to 50", f.width)
+	}
+	return nil
+}
+
+func runSearch(cmd *cobra.Command, f *sendFlags, config trafficgen.Config, plan trafficgen.Plan) (err error) {
+	g, err := trafficgen.Open(config)
+	if err != nil {
+		return generatorError(err)
+	}
+	defer func() { err = errors.Join(err, g.Close()) }()
+	lineRate, err := lineRateOf(config, g.FrameSize())
+	if err != nil {
+		return err
+	}
+	if !cmd.Flags().Changed("drain") {
+		plan.Drain = searchDrain
+	}
+
+	goal := search.NewGoal(f.search.partialLoss/100, f.search.width/100, plan.Duration, f.search.maxRate, lineRate)
+	found, err := search.Run(cmd.Context(), goal, func(ctx context.Context, rate float64, duration time.Duration) (trafficgen.Result, error) {
+		if plan.Rate, plan.Duration = rate, duration; math.IsInf(rate, 1) {
+			plan.Rate = 0
+		}
+		frames, err := g.Run(ctx, plan)
+		if err == nil {
+			showTrial(cmd.ErrOrStderr(), duration, frames)
+		}
+		return frames, err
+	})
+	if err != nil {
+		return generatorError(err)
+	}
+
+	report := newSearchReport(config, found, lineRate)
+	if report.Status == trafficgen.Invalid {
+		err = fmt.Errorf("invalid: %s", report.Reason)
+	}
+	if f.asJSON {
+		return errors.Join(printJSON(cmd.OutOrStdout(), report), err)
+	}
+	return errors.Join(report.print(cmd.OutOrStdout()), err)
+}
+
+func lineRateOf(config trafficgen.Config, frameSize int) (float64, error) {
+	tx, txErr := machine.DescribePort(config.TX)
+	rx, rxErr := machine.DescribePort(config.RX)
+	return result.LineRate(frameSize, tx, rx), cmp.Or(txErr, rxErr)
+}
+
+func showTrial(w io.Writer, duration time.Duration, frames trafficgen.Result) {
+	fmt.Fprintf(w, "%7v at %9.0f pps: lost %d of %d", duration, frames.Rate, frames.Lost, frames.Sent)
+	if frames.TesterDrops > 0 {
+		fmt.Fprintf(w, "; the tester dropped %d", frames.TesterDrops)
+	}
+	if frames.Lost > 0 && frames.Bunched > 0 {
+		fmt.Fprintf(w, "; %d left late, in bursts", frames.Bunched)
+	}
+	fmt.Fprintln(w)
+}

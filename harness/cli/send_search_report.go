@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/fwdbench/fwdbench/harness/internal/search"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// A searchReport has the counts and latency of the trial that ended the search
+// or confirmed its PDR, under the status of the whole search.
+type searchReport struct {
+	sendReport
+	NDR *float64 `json:"ndr"`
+	PDR *float64 `json:"pdr"`
+
+	NDRUpper     *float64 `json:"ndr_upper"`
+	PDRUpper     *float64 `json:"pdr_upper"`
+	NDRBits      *float64 `json:"ndr_bps"`
+	PDRBits      *float64 `json:"pdr_bps"`
+	NDRLineShare *float64 `json:"ndr_line_share"`
+	PDRLineShare *float64 `json:"pdr_line_share"`
+	LineRate     *float64 `json:"line_rate"`
+
+	AtLeast  bool                `json:"at_least"`
+	Findings []string            `json:"findings"`
+	Trials   []result.SearchStep `json:"trials"`
+
+	search result.SearchTrial
+}
+
+func newSearchReport(config trafficgen.Config, found search.Result, lineRate float64) searchReport {
+	trial := found.Record(lineRate)
+	s := trial.Search
+	r := searchReport{
+		sendReport: newSendReport(config, *trial.Frames),
+		AtLeast:    trial.Status == result.GeneratorLimited,
+		Findings:   append([]string{}, trial.Findings...),
+		Trials:     s.Steps,
+		search:     *s,
+	}
+	r.Status, r.Reason = trafficgen.Status(trial.Status), trial.Reason
+	if r.Status == trafficgen.Invalid {
+		return r
+	}
+	figure := func(value float64, known bool) *float64 {
+		if !known {
+			return nil
+		}
+		return &value
+	}
+	r.NDR, r.NDRUpper = &s.NDR.Lower, figure(s.NDR.Upper, s.NDR.Upper > 0)
+	r.PDR, r.PDRUpper = &s.PDR.Lower, figure(s.PDR.Upper, s.PDR.Upper > 0)
+	r.NDRBits, r.NDRLineShare = new(s.BitRate(s.NDR)), figure(s.LineShare(s.NDR))
+	r.PDRBits, r.PDRLineShare = new(s.BitRate(s.PDR)), figure(s.LineShare(s.PDR))
+	r.LineRate = figure(lineRate, lineRate > 0)
+	return r
+}
+
+func (r searchReport) print(out io.Writer) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	line := func(label, format string, args ...any) { fmt.Fprintf(w, label+"\t"+format+"\n", args...) }
+
+	line("ports", "%s to %s", r.TX, r.RX)
+	line("status", "%s", strings.TrimSuffix(fmt.Sprintf("%s: %s", r.Status, r.Reason), ": "))
+	if r.Status != trafficgen.Invalid {
+		line("NDR", "%s", r.describe(r.search.NDR))
+		line("PDR", "%s", r.describe(r.search.PDR))
+		line("latency", "%s", r.latencyFigures)
+		line("", "at %.0f pps; %s", r.Rate, r.latencySource())
+	}
+	line("trials", "%d, with frames of %d bytes", len(r.Trials), r.FrameSize)
+	for _, finding := range r.Findings {
+		line("note", "%s", finding)
+	}
+	return w.Flush()
+}
+
+func (r searchReport) describe(b result.Bounds) string {
+	s := fmt.Sprintf("%.0f pps, %.1f Mbit/s", b.Lower, r.search.BitRate(b)/1e6)
+	if share, ok := r.search.LineShare(b); ok {
+		s += fmt.Sprintf(", %.1f%% of line rate", share)
+	}
+	switch {
+	case b.AtLeast:
+		return "at least " + s
+	case b.Upper == 0:
+		return s
+	}
+	return fmt.Sprintf("%s; over %g%% lost at %.0f pps", s, 100*b.LossRatio, b.Upper)
+}

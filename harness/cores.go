@@ -1,0 +1,190 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// inHardware reports whether the path leaves the router's cores out of forwarding.
+func inHardware(path string) bool { return path == "switchdev" || path == "flower" }
+
+func (s *station) onVeth() bool { return s.device.Driver == "veth" }
+
+// takeCores gives the router the cell's cores, and points the meter at them.
+func (r *rig) takeCores(ctx context.Context) error {
+	c, s := r.cell, r.cell.station
+	switch {
+	case s.onVeth():
+		err := r.pollOnCores(ctx)
+		if c.Cores > 0 || !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+		r.noCPU = "the router forwards on the sender's core: " + err.Error()
+		return errors.Join(s.Agent.EndLoad(ctx), r.bed.Tester.EndLoad(ctx))
+	case c.Cores == 0 || inHardware(c.Path) || s.Host == nil: // or a guest, with its one CPU
+		return r.watchAsItIs(ctx)
+	}
+	return r.steerInterrupts(ctx)
+}
+
+func (r *rig) releaseCores(ctx context.Context) error {
+	s := r.cell.station
+	return s.change(func() error {
+		if s.onVeth() {
+			if err := s.activate(ctx, ""); err != nil {
+				return err
+			}
+		}
+		if err := errors.Join(s.Agent.EndLoad(ctx), r.awaitLinks(ctx)); err != nil {
+			return err
+		}
+		if cpus := r.profile.Tuning.IRQCPUs; len(cpus) > 0 && s.Host != nil {
+			return r.pinInterrupts(ctx, cpus)
+		}
+		return nil
+	})
+}
+
+// pollOnCores lets a router on veth drop frames. Left alone it forwards on the
+// sender's core, and the sender slows down instead.
+func (r *rig) pollOnCores(ctx context.Context) error {
+	s := r.cell.station
+	cpus, err := r.routerCPUs(ctx, r.cell)
+	if err != nil {
+		return err
+	}
+	if err := s.activate(ctx, ""); err != nil {
+		return err
+	}
+	threads, err := s.Agent.PollOnCores(ctx, agent.CoresRequest{Port: s.Ports.Ingress, CPUs: cpus})
+	if err != nil {
+		return err
+	}
+	if err := r.bed.Tester.FeedQueues(ctx, agent.CoresRequest{Port: s.TesterTX, CPUs: cpus}); err != nil {
+		return err
+	}
+	r.meter.Threads = threads
+	return r.awaitLinks(ctx)
+}
+
+// steerInterrupts gives a NIC one queue for each core, with its interrupt there.
+func (r *rig) steerInterrupts(ctx context.Context) error {
+	s := r.cell.station
+	cpus, err := r.routerCPUs(ctx, r.cell)
+	if err != nil {
+		return err
+	}
+	for _, port := range []string{s.Ports.Ingress, s.Ports.Egress} {
+		if err := s.Agent.SetQueues(ctx, agent.CoresRequest{Port: port, CPUs: cpus}); err != nil {
+			return err
+		}
+	}
+	if err := r.awaitLinks(ctx); err != nil {
+		return err
+	}
+	// Attaching XDP has some drivers request their interrupts anew.
+	if err := s.activate(ctx, r.cell.Path); err != nil {
+		return err
+	}
+	r.meter.CPUs, s.warm = cpus, map[*traffic]bool{}
+	return r.pinInterrupts(ctx, cpus)
+}
+
+func (r *rig) pinInterrupts(ctx context.Context, cpus []int) error {
+	s := r.cell.station
+	ports, err := s.Agent.DescribePorts(ctx, s.Ports.Ingress, s.Ports.Egress)
+	if err != nil {
+		return err
+	}
+	return s.Host.PinIRQs(ctx, ports, cpus)
+}
+
+func (r *rig) awaitLinks(ctx context.Context) error {
+	s := r.cell.station
+	if err := s.Agent.AwaitLinks(ctx, []string{s.Ports.Ingress, s.Ports.Egress}); err != nil {
+		return err
+	}
+	return r.bed.Tester.AwaitLinks(ctx, []string{s.TesterTX, s.TesterRX})
+}
+
+// watchAsItIs meters the CPUs that take the ports' interrupts, or all if that is not known.
+func (r *rig) watchAsItIs(ctx context.Context) error {
+	s := r.cell.station
+	all, err := s.Agent.CPUs(ctx)
+	if err != nil {
+		return err
+	}
+	ports, err := s.Agent.DescribePorts(ctx, s.Ports.Ingress, s.Ports.Egress)
+	if err != nil {
+		return err
+	}
+	cpus := interruptCPUs(ports)
+	if cpus == nil {
+		cpus = numbers(all)
+	}
+	if slices.ContainsFunc(r.senderCPUs(s, all), func(cpu int) bool { return slices.Contains(cpus, cpu) }) {
+		r.noCPU = "the router's interrupts may reach the sender's core; set throughput.cores or tuning.irq_cpus"
+		return nil
+	}
+	r.meter.CPUs = cpus
+	return nil
+}
+
+func interruptCPUs(ports []result.Port) (cpus []int) {
+	for _, port := range ports {
+		for _, irq := range port.IRQs {
+			cpus = append(cpus, machine.ParseCPUList(irq.CPUs)...)
+		}
+	}
+	slices.Sort(cpus)
+	return slices.Compact(cpus)
+}
+
+// routerCPUs chooses the cell's cores, or one if it names no number.
+func (v *visit) routerCPUs(ctx context.Context, c *cell) ([]int, error) {
+	all, err := c.station.Agent.CPUs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	wanted, senders := max(c.Cores, 1), v.senderCPUs(c.station, all)
+	if named := v.profile.Tuning.IRQCPUs; len(named) > 0 {
+		if len(named) < wanted {
+			return nil, unsupported(fmt.Sprintf("the router is to have %d cores, and tuning.irq_cpus names %d", wanted, len(named)))
+		}
+		return named[:wanted], nil
+	}
+	var node *int
+	if ports := v.record.run.Boots[v.boot.index].Ports; len(ports) > 0 {
+		node = ports[0].NUMANode
+	}
+	cpus := machine.ChooseCPUs(all, senders, node, wanted)
+	if len(cpus) < wanted {
+		return nil, unsupported(fmt.Sprintf("the router's machine can spare %d of its %d CPUs, not %d; the tester takes %d",
+			len(cpus), len(all), wanted, len(senders)))
+	}
+	return cpus, nil
+}
+
+// senderCPUs returns those of the router's machine that the generator takes.
+func (v *visit) senderCPUs(s *station, all []machine.CPU) []int {
+	if !s.onVeth() && v.boot.device.builder.Kind() != "ports" {
+		return nil
+	}
+	if pinned := v.pinnedSenders(); pinned != nil {
+		return pinned
+	}
+	return numbers(all[:min(v.profile.Throughput.Queues, len(all))])
+}
+
+func numbers(cpus []machine.CPU) (list []int) {
+	for _, cpu := range cpus {
+		list = append(list, cpu.Number)
+	}
+	return list
+}

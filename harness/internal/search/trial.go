@@ -1,0 +1,82 @@
+package search
+
+import (
+	"time"
+
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+const (
+	// MaxAttempts is how often one trial is run if the tester keeps stalling in it.
+	MaxAttempts = 3
+	// rateTolerance is the share of its rate that a trial may miss and still count as at that rate.
+	rateTolerance = 0.01
+)
+
+// A Trial is one steady load and what became of it.
+type Trial struct {
+	Asked    float64
+	Duration time.Duration
+	Attempt  int // from 1
+	Frames   trafficgen.Result
+
+	faltered bool // the tester fell short of a rate that it has kept before
+}
+
+// Rate is that asked for, unless the tester fell short of it.
+func (t Trial) Rate() float64 {
+	if t.short() {
+		return t.Frames.Rate
+	}
+	return t.Asked
+}
+
+func (t Trial) short() bool { return t.Frames.Rate < t.Asked*(1-rateTolerance) }
+
+// forwarded returns the frames a second that the router let through.
+func (t Trial) forwarded() float64 {
+	return t.Rate() * (1 - float64(t.Frames.Lost)/float64(max(t.Frames.Sent, 1)))
+}
+
+// stalled reports whether the loss is within the ratio, but for frames that the
+// sender was late with and then sent in a burst.
+func (t Trial) stalled(lossRatio float64) bool {
+	return float64(t.Frames.Lost) <= lossRatio*float64(t.Frames.Sent)+float64(t.Frames.Bunched)
+}
+
+// A verdict is what a trial says about a target.
+type verdict int
+
+const (
+	void    verdict = iota // nothing
+	passed                 // the router can take this rate
+	failed                 // it cannot
+	unknown                // the tester dropped too many frames itself to tell
+)
+
+func (t Trial) verdict(of target) verdict {
+	f := t.Frames
+	// A shorter trial condemns a rate once it has lost what the longer may lose in all.
+	shorter := t.Duration < of.duration
+	allowed := of.lossRatio * float64(f.Sent) * max(1, float64(of.duration)/float64(t.Duration))
+	doubtful := shorter || t.Attempt < MaxAttempts
+
+	switch {
+	case doubtful && t.faltered:
+		return void
+	case float64(f.Lost) > allowed:
+		oneOfFew := f.Lost == 1 && of.lossRatio > 0 // too few frames to tell a ratio
+		if doubtful && (oneOfFew || float64(f.Lost) <= allowed+float64(f.Bunched)) {
+			return void
+		}
+		return failed
+	case shorter:
+		return void
+	case float64(f.Lost+f.TesterDrops) > allowed || f.Sent == 0:
+		if doubtful && f.Bunched > 0 {
+			return void
+		}
+		return unknown
+	}
+	return passed
+}

@@ -1,0 +1,37 @@
+package harness
+
+import (
+	"context"
+	"math"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+var lossCurveMethod = loadMethod(method{
+	measure: result.LossCurve,
+	cells: func(p *profiles.Profile, workload cell, paths []string) []*cell {
+		var loads []int
+		for load := 100; load > 0; load -= p.Throughput.CurveStep {
+			loads = append(loads, load)
+		}
+		return loadCells(p, workload, paths, loads...)
+	},
+	seconds: func(p *profiles.Profile, c *cell, pace pace) float64 {
+		return rigSeconds(p, c, pace) + trialSeconds(p, p.Throughput.Duration)
+	},
+}, (*rig).countLoss)
+
+// countLoss offers a share of the line rate or the profile's highest. Without
+// either, the whole is as fast as the tester can, as this round's search saw it.
+func (r *rig) countLoss(ctx context.Context, round int) (result.Trial, error) {
+	whole := r.highestRate()
+	if math.IsInf(whole, 1) && r.cell.LoadPercent < 100 {
+		found, err := r.searched(round)
+		if err != nil {
+			return result.Trial{}, err
+		}
+		whole = found.Search.Steps[0].Rate
+	}
+	return r.steadyTrial(ctx, whole*float64(r.cell.LoadPercent)/100, r.profile.Throughput.Duration)
+}

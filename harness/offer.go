@@ -1,0 +1,39 @@
+package harness
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// offer sends a steady load through the cell's router, at an infinite rate as
+// fast as it can. Every trial under load comes through here.
+func (v *visit) offer(ctx context.Context, c *cell, rate float64, duration time.Duration) (trafficgen.Result, error) {
+	t := v.profile.Throughput
+	config := c.frames(c.traffic.sequence)
+	config.Engine, config.Queues, config.Flows = trafficgen.Engine(t.Engine), t.Queues, t.Flows
+	plan := trafficgen.Plan{Duration: duration, Drain: time.Duration(t.Drain), ProbeRate: v.probeRateUnderLoad(), CPUs: v.pinnedSenders()}
+	if !math.IsInf(rate, 1) {
+		plan.Rate = rate
+	}
+	return v.bed.Tester.Offer(ctx, config, plan)
+}
+
+// probeRateUnderLoad spreads the profile's probes over a trial of latency.
+func (v *visit) probeRateUnderLoad() float64 {
+	p := &v.profile
+	return min(float64(p.Probes)/time.Duration(p.Throughput.LatencyDuration).Seconds(), float64(p.ProbeRate))
+}
+
+// pinnedSenders returns a CPU for each sending thread, from the profile's
+// tester_cpu down, or nil if the generator is to choose.
+func (v *visit) pinnedSenders() (cpus []int) {
+	if first := v.profile.Tuning.TesterCPU; first != nil {
+		for i := range v.profile.Throughput.Queues {
+			cpus = append(cpus, *first-i)
+		}
+	}
+	return cpus
+}

@@ -1,0 +1,187 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// loadMethod completes a method whose cells are measured one by one on a rig.
+func loadMethod(m method, measure func(r *rig, ctx context.Context, round int) (result.Trial, error)) method {
+	m.check, m.ready, m.alone, m.external = (*visit).checkLoad, (*visit).programPath, true, true
+	m.sit = func(v *visit, ctx context.Context, s sitting, round int) ([]result.Trial, error) {
+		r := &rig{visit: v, cell: s[0]}
+		var trial result.Trial
+		err := r.open(ctx)
+		if err == nil {
+			trial, err = measure(r, ctx, round)
+		}
+		return []result.Trial{trial}, cmp.Or(err, r.close(ctx))
+	}
+	return m
+}
+
+// loadCells multiplies a workload by frame sizes, paths, cores and the loads, if any.
+func loadCells(p *profiles.Profile, workload cell, paths []string, loads ...int) (cells []*cell) {
+	for _, c := range onEachPath(p, workload, paths, workload.Measure+"/") {
+		counts := p.Throughput.Cores
+		if len(counts) == 0 || c.Path == profiles.External {
+			counts = []int{0}
+		}
+		for _, cores := range counts {
+			c := *c
+			if c.Cores = cores; cores > 0 {
+				c.Name += fmt.Sprintf("/%d-core", cores)
+			}
+			if loads == nil {
+				cells = append(cells, &c)
+			}
+			for _, load := range loads {
+				c := c
+				c.LoadPercent, c.Name = load, fmt.Sprintf("%s/%d%%", c.Name, load)
+				cells = append(cells, &c)
+			}
+		}
+	}
+	return cells
+}
+
+func (v *visit) checkLoad(ctx context.Context, c *cell) error {
+	if v.profile.CountInstructions {
+		return unsupported("a guest that counts instructions has no clock to measure a rate by")
+	}
+	if c.Cores > 0 && !inHardware(c.Path) {
+		if _, err := v.routerCPUs(ctx, c); err != nil {
+			return err
+		}
+	}
+	return v.checkPath(ctx, c)
+}
+
+// A rig is a cell's router while it is set up for load. It is taken down after
+// each trial, since the same router also serves cells that it would disturb.
+type rig struct {
+	*visit
+	cell  *cell
+	meter machine.Meter
+	noCPU string // why the meter watches nothing
+}
+
+func (r *rig) open(ctx context.Context) error {
+	c, s := r.cell, r.cell.station
+	if s.Agent == nil {
+		r.noCPU = "an external router's CPU cannot be seen"
+	} else if err := r.takeCores(ctx); err != nil {
+		return err
+	} else if err := s.activate(ctx, c.Path); err != nil {
+		return err
+	}
+	if err := r.bed.Tester.HoldGenerator(ctx); err != nil || s.warm[c.traffic] {
+		return err
+	}
+
+	// As for idle latency, but on the cores that will forward.
+	s.warm[c.traffic] = true
+	rate := min(float64(r.profile.ProbeRate), r.highestRate())
+	_, _, err := r.trial(ctx, rate, time.Duration(float64(max(c.WorkingSet, block))/rate*float64(time.Second)))
+	if err != nil {
+		return fmt.Errorf("warming up: %w", err)
+	}
+	return nil
+}
+
+func (r *rig) close(ctx context.Context) error {
+	if r.cell.station.Agent == nil {
+		return r.bed.Tester.EndLoad(ctx)
+	}
+	return errors.Join(r.releaseCores(ctx), r.bed.Tester.EndLoad(ctx))
+}
+
+func (r *rig) lineRate() float64 { return r.record.run.Boots[r.boot.index].LineRate(r.cell.FrameSize) }
+
+// highestRate is infinite where neither the line nor the profile sets one.
+func (r *rig) highestRate() float64 {
+	return min(cmp.Or(float64(r.profile.Throughput.MaxRate), math.Inf(1)), cmp.Or(r.lineRate(), math.Inf(1)))
+}
+
+// trial offers one load between two readings of the router, and judges it. The
+// CPU time is nil if the meter watches nothing.
+func (r *rig) trial(ctx context.Context, rate float64, duration time.Duration) (result.Trial, *result.CPUTime, error) {
+	before, err := r.read(ctx)
+	if err != nil {
+		return result.Trial{}, nil, err
+	}
+	frames, err := r.offer(ctx, r.cell, rate, duration)
+	if err != nil {
+		return result.Trial{}, nil, err
+	}
+	after, err := r.read(ctx)
+	if err == nil && frames.Lost > 0 {
+		after, err = r.awaitEmptyQueues(ctx, after)
+	}
+	if err != nil {
+		return result.Trial{}, nil, err
+	}
+
+	trial := judge(r.cell.Path, frames, after.counters.Since(before.counters))
+	if trial.Status == result.Failed && r.cell.Measure != result.LoadedLatency {
+		// All that it lacks is a timed probe, and an overloaded router may drop every one.
+		trial.Status, trial.Reason = result.OK, ""
+	}
+	if r.meter.Cores() == 0 {
+		return trial, nil, nil
+	}
+	return trial, &result.CPUTime{
+		Busy: max(0, after.busy.Time-before.busy.Time), Method: after.busy.Method,
+		Cores: r.meter.Cores(), Duration: duration, Frames: frames.Sent - frames.Lost,
+	}, nil
+}
+
+type routerReading struct {
+	counters offload.Counters
+	busy     machine.Busy
+}
+
+func (r *rig) read(ctx context.Context) (reading routerReading, err error) {
+	counters, err := readCounters(ctx, sitting{r.cell})
+	if err != nil {
+		return reading, err
+	}
+	if reading.counters = counters[0]; r.meter.Cores() > 0 {
+		reading.busy, err = r.cell.station.Agent.Busy(ctx, r.meter)
+	}
+	return reading, err
+}
+
+// awaitEmptyQueues lets an overloaded router work off its backlog, which in the
+// next trial would pass for someone else's traffic.
+func (r *rig) awaitEmptyQueues(ctx context.Context, last routerReading) (routerReading, error) {
+	const interval, patience = 10 * time.Millisecond, 10 * time.Second
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+		time.Sleep(interval)
+		now, err := r.read(ctx)
+		if err != nil || now.counters == last.counters {
+			return last, err
+		}
+		last = now
+	}
+	return last, nil
+}
+
+// addFindings keeps each once.
+func addFindings(t *result.Trial, findings []string) {
+	for _, finding := range findings {
+		if !slices.Contains(t.Findings, finding) {
+			t.Findings = append(t.Findings, finding)
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package result
+
+import (
+	"math"
+	"slices"
+)
+
+// A LoadTrial is what a trial under a steady load has beside its frames.
+type LoadTrial struct {
+	Rate float64 `json:"rate"` // frames a second, with the probes; zero if there were only probes
+}
+
+var loadedLatencyMeasure = measure{
+	metrics: append(slices.Clone(latencyMeasure.metrics),
+		metric{name: "delay_variation", unit: "ns", of: delayVariation, summarize: series.median}),
+	holds:    holdsLoad,
+	describe: describeSteadyLoad,
+	// The same share of another path's PDR is another rate, so a path is
+	// compared with itself at rest.
+	baseline: func(c *Cell) { c.LoadPercent = 0 },
+}
+
+var lossCurveMeasure = measure{
+	metrics:  []metric{{name: "loss", unit: "%", of: loss, summarize: series.mean}},
+	holds:    holdsLoad,
+	describe: describeSteadyLoad,
+}
+
+func holdsLoad(t Trial) bool { return t.Frames != nil && t.Load != nil }
+
+func delayVariation(t Trial) (float64, bool) {
+	ns, ok := t.Frames.Latency.DelayVariation()
+	return float64(ns), ok
+}
+
+// describeSteadyLoad gives the median load, since each round has a search of its own.
+func describeSteadyLoad(o *outcome, row *Row) {
+	describeLoad(o, row)
+	row.LoadPercent = new(o.cell.LoadPercent)
+	rates := series{}
+	for _, t := range o.trials {
+		if t.Load != nil {
+			rates[t.Round] = t.Load.Rate
+		}
+	}
+	if rate := rates.median().value; rate != nil {
+		row.Load = new(int(math.Round(*rate)))
+	}
+}
+
+// describeLoad fills in what all rows under load have.
+func describeLoad(o *outcome, row *Row) {
+	row.Departures = departures(&o.run.Profile, o.cell.Family)
+	if rate := o.run.Boots[o.cell.Boot].LineRate(o.cell.FrameSize); rate > 0 {
+		row.LineRate = &rate
+	}
+}
+
+// LineRate returns the frames a second of that size that the cables carry, or
+// zero if the ports have no real speed.
+func (b Boot) LineRate(frameSize int) float64 {
+	if b.Emulated {
+		return 0
+	}
+	return LineRate(frameSize, slices.Concat(b.TesterPorts, b.Ports)...)
+}

@@ -1,0 +1,120 @@
+package result
+
+import "cmp"
+
+var throughputMeasure = measure{
+	metrics: []metric{
+		rateMetric("pdr", "pps", pdr, lowerBound),
+		rateMetric("ndr", "pps", ndr, lowerBound),
+		upperMetric("pdr_upper", pdr),
+		upperMetric("ndr_upper", ndr),
+		rateMetric("pdr_bps", "bit/s", pdr, bitRate),
+		rateMetric("ndr_bps", "bit/s", ndr, bitRate),
+		rateMetric("pdr_line_share", "%", pdr, (*SearchTrial).LineShare),
+		rateMetric("ndr_line_share", "%", ndr, (*SearchTrial).LineShare),
+		{name: "cpu_per_packet", unit: "ns", of: cpuPerPacket, summarize: series.median, amend: amendCPU},
+	},
+	holds:    func(t Trial) bool { return t.Search != nil },
+	describe: describeSearch,
+}
+
+func ndr(s *SearchTrial) Bounds { return s.NDR }
+func pdr(s *SearchTrial) Bounds { return s.PDR }
+
+func lowerBound(_ *SearchTrial, b Bounds) (float64, bool) { return b.Lower, true }
+func bitRate(s *SearchTrial, b Bounds) (float64, bool)    { return s.BitRate(b), true }
+
+// rateMetric shows the lower bound of NDR or PDR in some unit.
+func rateMetric(name, unit string, which func(*SearchTrial) Bounds, inUnit func(*SearchTrial, Bounds) (float64, bool)) metric {
+	of := func(t Trial) (float64, bool) { return inUnit(t.Search, which(t.Search)) }
+	return metric{name: name, unit: unit, of: of, summarize: series.median, amend: func(o *outcome, row *Row) {
+		o.fillIn(row, of, "the ports have no real line rate")
+		for _, s := range o.searches() {
+			row.AtLeast = row.AtLeast || which(s.Search).AtLeast && row.Value != nil
+		}
+	}}
+}
+
+func upperMetric(name string, which func(*SearchTrial) Bounds) metric {
+	of := func(t Trial) (float64, bool) { return which(t.Search).Upper, which(t.Search).Upper > 0 }
+	return metric{name: name, unit: "pps", of: of, summarize: series.median, amend: func(o *outcome, row *Row) {
+		o.fillIn(row, of, "the router kept up with the line rate")
+	}}
+}
+
+func cpuPerPacket(t Trial) (float64, bool) {
+	cpu := t.Search.CPU
+	if cpu == nil || cpu.Frames == 0 {
+		return 0, false
+	}
+	return float64(cpu.Busy) / float64(cpu.Frames), true
+}
+
+func cpuBusy(t Trial) (float64, bool) {
+	cpu := t.Search.CPU
+	if cpu == nil {
+		return 0, false
+	}
+	return min(1, float64(cpu.Busy)/float64(cpu.Duration)/float64(cpu.Cores)), true
+}
+
+func amendCPU(o *outcome, row *Row) {
+	why := ""
+	for _, t := range o.searches() {
+		why = cmp.Or(why, t.Search.NoCPU)
+	}
+	o.fillIn(row, cpuPerPacket, why)
+	switch {
+	case row.Value == nil:
+		row.Reason = cmp.Or(why, row.Reason)
+	case row.CPUMethod == "thread":
+		row.Caveat = "On veth the router's CPU time includes handing each frame to the tester's socket, which stands in for a driver's work."
+	case row.CPUMethod == "ticks":
+		row.Caveat = "The router's kernel keeps its tick while idle, so its CPU time is only sampled."
+	}
+}
+
+func describeSearch(o *outcome, row *Row) {
+	describeLoad(o, row)
+	row.CPUBusy = o.overSearches(cpuBusy).median().value
+	for _, t := range o.searches() {
+		if t.Search.CPU != nil {
+			row.CPUMethod = t.Search.CPU.Method
+		}
+	}
+}
+
+// searches returns the trials, unless one of them has no bounds that hold.
+func (o *outcome) searches() []Trial {
+	for _, t := range o.trials {
+		if t.Search == nil || t.Status != OK && t.Status != GeneratorLimited {
+			return nil
+		}
+	}
+	return o.trials
+}
+
+// overSearches returns nil unless every round has the figure.
+func (o *outcome) overSearches(of func(Trial) (float64, bool)) series {
+	s := series{}
+	for _, t := range o.searches() {
+		v, ok := of(t)
+		if !ok {
+			return nil
+		}
+		s[t.Round] = v
+	}
+	return s
+}
+
+// fillIn gives a generator-limited row its figure, though no difference from
+// another, and a row without a figure its reason.
+func (o *outcome) fillIn(row *Row, of func(Trial) (float64, bool), whyNone string) {
+	switch {
+	case row.Status == GeneratorLimited:
+		e := o.overSearches(of).median()
+		row.Value, row.Low, row.High = e.value, e.low, e.high
+	case row.Status == OK && row.Value == nil:
+		row.Reason = whyNone
+	}
+}

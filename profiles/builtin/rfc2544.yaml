@@ -1,0 +1,19 @@
+# RFC 2544 at full length for IPv4: throughput, the latency at that rate, and the loss curve. It takes days.
+# Frames go one way. --dry-run gives the hours; --set rounds=1 is a twentieth, and lists that as a departure.
+bed: {kind: namespaces}
+tables: [synthetic:full-view]
+families: [4]
+paths: [kernel]
+destinations: random
+frame_sizes: [64, 128, 256, 512, 1024, 1280, 1518]
+measure: [throughput, loaded-latency, loss-curve]
+rounds: 20
+probes: 100000
+throughput:
+  duration: 60s
+  drain: 2s
+  partial_loss: 0% # so that PDR is the RFC's throughput, and the load below is that rate
+  width: 0.1%
+  loads: [100]
+  latency_duration: 120s
+  curve_step: 10%
