@@ -7,7 +7,7 @@ LINTER   := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 SUDO    := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=PATH,CI,FWDBENCH_BUILT,FWDBENCH_ALL_KERNELS)
 GO_TEST := FWDBENCH_BUILT=1 go test $(if $(SUDO),-exec '$(SUDO)')
 
-.PHONY: build demo test test-kernels race lint check-generated cross bench go
+.PHONY: build demo test test-kernels race lint check-generated cross dist check-dist bench go
 
 build: go
 	CGO_ENABLED=0 go build -o $(FWDBENCH) .
@@ -52,6 +52,12 @@ check-generated: go
 cross: go
 	CGO_ENABLED=0 GOARCH=arm64 go build -o $(FWDBENCH)-arm64 .
 	GOARCH=arm64 go vet ./...
+
+dist: go
+	scripts/dist
+
+check-dist: dist
+	scripts/check-dist
 
 bench: build
 	scripts/setup bench

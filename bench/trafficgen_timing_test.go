@@ -9,9 +9,8 @@ import (
 	"time"
 
 	"github.com/google/gopacket/pcapgo"
+	"golang.org/x/perf/benchmath"
 	"golang.org/x/sys/unix"
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/trafficgen"
@@ -131,12 +130,12 @@ func BenchmarkKernelAgainstItself(b *testing.B) {
 			for i := range paired {
 				paired[i] = medianDifference(b, one, other)
 			}
-			mean, deviation := stat.MeanStdDev(paired, nil)
-			half := distuv.StudentsT{Sigma: 1, Nu: rounds - 1}.Quantile(0.975) * stat.StdErr(deviation, rounds)
-			if math.Abs(mean) <= half {
+			// As "fwdbench run" reports a difference.
+			d := benchmath.AssumeNothing.Summary(benchmath.NewSample(paired, &benchmath.DefaultThresholds), 0.95)
+			if d.Lo <= 0 && d.Hi >= 0 {
 				covered++
 			}
-			differences, halfWidths = append(differences, mean), append(halfWidths, half)
+			differences, halfWidths = append(differences, d.Center), append(halfWidths, (d.Hi-d.Lo)/2)
 		}
 		b.Logf("differences, ns: %.1f", differences)
 		b.Logf("half-widths, ns: %.1f", halfWidths)
