@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/fwdbench/fwdbench/harness/internal/bed"
@@ -54,13 +55,14 @@ func (s *station) activate(ctx context.Context, path string) error {
 				return fmt.Errorf("leaving the %s path: %w", s.active, err)
 			}
 		}
-		s.active, s.warm = path, map[*traffic]bool{}
+		s.active, s.warm = "", map[*traffic]bool{}
 		if path == "" {
 			return nil
 		}
 		if err := s.Agent.Path(path).Activate(ctx); err != nil {
 			return fmt.Errorf("activating the %s path: %w", path, err)
 		}
+		s.active = path
 		return nil
 	})
 }
@@ -85,8 +87,12 @@ func (s *station) empty(ctx context.Context) error {
 
 // change lets nothing more be measured on a router that was left half changed.
 func (s *station) change(f func() error) error {
-	if s.broken == nil {
-		s.broken = f()
+	if s.broken != nil {
+		return s.broken
 	}
-	return s.broken
+	err := f()
+	if !errors.Is(err, errors.ErrUnsupported) { // a refusal comes before any change
+		s.broken = err
+	}
+	return err
 }
