@@ -24,6 +24,10 @@ func installKernel(ctx context.Context, w *workshop, img *Image, kernel []byte) 
 			return fmt.Errorf("decompressing the kernel: %w", err)
 		}
 		if hasPVHEntry(vmlinux) {
+			// A guest that stands in for a host can kexec only the original.
+			if err := os.WriteFile(filepath.Join(img.Dir, "bzImage"), kernel, 0o644); err != nil {
+				return err
+			}
 			kernel = vmlinux
 		}
 	}

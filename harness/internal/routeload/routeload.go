@@ -107,7 +107,7 @@ func (p Plan) vias(conn *rtnl.Conn, f routes.Family) ([]rtnl.Via, error) {
 	for i, via := range vias {
 		id, err := conn.AddObject(via.Hops...)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w\n%s must be up, with an address in each gateway's subnet", err, p.Port.Name)
 		}
 		vias[i] = rtnl.Via{Object: id}
 	}

@@ -1,7 +1,6 @@
 package formats
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -10,89 +9,11 @@ import (
 	"strings"
 )
 
-// csvLayout says where a delimited table has its routes.
-type csvLayout struct {
-	delimiter rune
-	header    []string // as plain names
-	prefix    int
-	length    int // -1 without such a column
-}
-
-func (l csvLayout) format() string {
-	if l.delimiter == '\t' {
-		return "TSV"
-	}
-	return "CSV"
-}
-
 func newCSVReader(r io.Reader, delimiter rune) *csv.Reader {
 	c := csv.NewReader(r)
-	c.Comma, c.Comment, c.FieldsPerRecord = delimiter, '#', -1
+	c.Comma, c.LazyQuotes, c.FieldsPerRecord = delimiter, true, -1
 	c.TrimLeadingSpace = delimiter != '\t'
 	return c
-}
-
-// findHeader looks for a line that names a prefix column, with a route in that
-// column below it. It returns the offset of the line after the header.
-func findHeader(head []byte) (_ csvLayout, start int, ok bool) {
-	const maxTitleLines = 50
-	lines := 0
-	for line := range bytes.Lines(head) {
-		start += len(line)
-		for _, delimiter := range ",;\t|" {
-			header, _ := newCSVReader(bytes.NewReader(bytes.TrimLeft(line, "#% ")), delimiter).Read()
-			if len(header) < 2 || slices.ContainsFunc(header, resemblesRoute) {
-				continue
-			}
-			for i := range header {
-				header[i] = plainName(header[i])
-			}
-			if layout, ok := layoutOf(header, delimiter, head[start:]); ok {
-				return layout, start, true
-			}
-		}
-		if lines++; lines == maxTitleLines || flushLeftSignature.Match(line) {
-			break
-		}
-	}
-	return csvLayout{}, 0, false
-}
-
-// layoutOf picks the columns by their names and by the first rows, since a
-// column called "prefix" may hold a prefix, an address or a length.
-func layoutOf(header []string, delimiter rune, body []byte) (csvLayout, bool) {
-	const sampleRows = 20
-	var rows [][]string
-	for r := newCSVReader(bytes.NewReader(body), delimiter); len(rows) < sampleRows; {
-		row, err := r.Read()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		rows = append(rows, row)
-	}
-	column := func(names []string, except int, fits func(cell string) bool) int {
-		for _, name := range names {
-			i := slices.Index(header, name)
-			if i >= 0 && i != except && slices.ContainsFunc(rows, func(row []string) bool { return fits(cell(row, i)) }) {
-				return i
-			}
-		}
-		return -1
-	}
-	prefix := column(prefixNames, -1, hasLength)
-	bare := prefix < 0
-	if bare {
-		prefix = column(append(slices.Clip(prefixNames), "address", "ipaddress", "ip"), -1, isAddr)
-	}
-	length := column(lengthNames, prefix, func(cell string) bool { return cell != "" })
-	if length < 0 {
-		length = column(ambiguousNames, prefix, isLength)
-	}
-	// Beside a column of true prefixes, under whatever name, mere addresses are something else.
-	if bare && length < 0 && slices.ContainsFunc(rows, func(row []string) bool { return slices.ContainsFunc(row, hasLength) }) {
-		return csvLayout{}, false
-	}
-	return csvLayout{delimiter, header, prefix, length}, prefix >= 0
 }
 
 // cell returns a cell without the padding and text markers of spreadsheets.
@@ -118,9 +39,6 @@ func readCSV(r io.Reader, headerLine int, layout csvLayout, out *sink) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			return fmt.Errorf("line %d: %w: quote the whole cell and double the quotes in it", headerLine+syntax.StartLine, syntax.Err)
-		}
 		if err != nil {
 			return err
 		}
@@ -131,6 +49,35 @@ func readCSV(r io.Reader, headerLine int, layout csvLayout, out *sink) error {
 }
 
 func (l csvLayout) addRow(row []string, out *sink) error {
+	if slices.ContainsFunc(row, l.swallowsRoutes) {
+		return errors.New("a quote is not closed, and takes in the rows below: quote the whole cell and double the quotes in it")
+	}
+	if strings.HasPrefix(row[0], "#") {
+		if slices.ContainsFunc(row[1:], hasLength) {
+			out.note("took a row that starts with # for a comment")
+		}
+		return nil
+	}
+	for i, name := range l.header {
+		if i != l.prefix && i != l.twin && hasLength(word(row, i)) && !nextHopStart.MatchString(name) {
+			out.note(strayPrefix)
+		}
+	}
+	if twin := cell(row, l.twin); resemblesRoute(twin) {
+		if err := out.addText(twin); err != nil || !resemblesRoute(cell(row, l.prefix)) {
+			return err
+		}
+	}
+	return l.addRoute(row, out)
+}
+
+// swallowsRoutes tells the rows after a stray quote from a remark of several lines.
+func (l csvLayout) swallowsRoutes(cell string) bool {
+	_, below, _ := strings.Cut(cell, "\n")
+	return strings.ContainsRune(below, l.delimiter) && anyRoute.MatchString(below)
+}
+
+func (l csvLayout) addRoute(row []string, out *sink) error {
 	destination := cell(row, l.prefix)
 	switch {
 	case isDefault(destination):

@@ -10,6 +10,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/netip"
 )
@@ -60,7 +61,14 @@ func readContent(r *bufio.Reader, out *sink) (format string, err error) {
 		return "", errors.New("binary data, but not an MRT table dump: export the table as text")
 	}
 
-	r = bufio.NewReaderSize(text, headSize)
+	end := &tail{r: text}
+	if format, err = readText(bufio.NewReaderSize(end, headSize), out); err == nil && end.cuts(out.last) {
+		err = fmt.Errorf("the last line breaks off at %s, which looks truncated: export the table again, or end the line", out.last)
+	}
+	return format, err
+}
+
+func readText(r *bufio.Reader, out *sink) (format string, err error) {
 	head := peek(r)
 	if start, ok := findJSON(head); ok {
 		return "JSON", readJSON(r, skipLines(r, head[:start]), out)

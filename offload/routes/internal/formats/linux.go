@@ -11,7 +11,7 @@ var (
 	// What may come before a destination: its type, and the command in a script.
 	ipRouteOpeners = []string{
 		"unicast", "local", "broadcast", "multicast", "anycast", "nat", "blackhole", "unreachable", "prohibit", "throw",
-		"sudo", "ip", "-4", "-6", "route", "add", "replace", "append", "to",
+		"sudo", "ip", "-4", "-6", "route", "ro", "r", "a", "add", "replace", "append", "to",
 	}
 	// Keywords whose value is an address or prefix.
 	ipRouteAddressKeys = []string{"via", "inet", "inet6", "src", "from", "dst"}
@@ -31,7 +31,7 @@ func (p *ipRoute) parse(line string, out *sink) error {
 	continued := p.valueWrapped
 	p.valueWrapped = slices.Contains(ipRouteAddressKeys, word(words, len(words)-1))
 
-	for len(words) > 0 && slices.Contains(ipRouteOpeners, words[0]) {
+	for len(words) > 0 && (slices.Contains(ipRouteOpeners, words[0]) || strings.HasSuffix(words[0], "bin/ip")) {
 		words = words[1:]
 	}
 	destination := trimPunctuation(word(words, 0))
@@ -61,6 +61,8 @@ func ipRouteFamily(words []string) netip.Addr {
 	switch {
 	case slices.Contains(words, "pref"):
 		return netip.IPv6Unspecified()
+	case valueOf("scope", words) != "": // IPv6 routes have none
+		return netip.IPv4Unspecified()
 	case valueOf("via", words) == "inet6": // named only when the gateway's family differs
 		return netip.IPv4Unspecified()
 	}

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bytes"
 	"errors"
 	"net/netip"
 	"regexp"
@@ -20,15 +21,33 @@ type list struct {
 	column, indent int
 }
 
+// unknownColumn stands for that of the routes, under a header that rules the first out.
+const unknownColumn = -1
+
 var (
 	lengthColumnSignature = signature(`"?[\da-f.:]*(\.0|::)"?[ \t,;|]+"?\d{1,3}"?([ \t,;|]|$)`)
 	flushLeftSignature    = signature(`"?ADDR/\d`)
+	prefixInText          = regexp.MustCompile(`[.:][\da-fA-F]*/\d`)
 	// A prompt with its command, or a comment that takes the whole line.
 	notData = regexp.MustCompile(`^(?:[;%!]|//|/\*|(?:\[.*\]|\S*)[>$] *[a-z]|PS \S*>)`)
 )
 
 func newList(head []byte) lineParser {
-	return &list{lengthColumn: lengthColumnSignature.Match(head), flushLeft: flushLeftSignature.Match(head)}
+	return &list{lengthColumn: lengthColumnSignature.Match(head), flushLeft: mostlyFlushLeft(head)}
+}
+
+// mostlyFlushLeft reports whether at least half of the lines with a prefix start with it.
+func mostlyFlushLeft(head []byte) bool {
+	flush, other := 0, 0
+	for line := range bytes.Lines(head) {
+		switch data, _, _ := bytes.Cut(line, []byte("#")); {
+		case flushLeftSignature.Match(data):
+			flush++
+		case prefixInText.Match(data) && !notData.Match(bytes.TrimSpace(data)):
+			other++
+		}
+	}
+	return flush > 0 && flush >= other
 }
 
 func (l *list) parse(line string, out *sink) error {
@@ -44,10 +63,11 @@ func (l *list) parse(line string, out *sink) error {
 	indent := len(line) - len(strings.TrimLeft(line, " "))
 
 	column := slices.IndexFunc(words, hasLength)
+	aside := column > 0 && l.flushLeft // the prefix is not where the routes are
 	switch {
-	case column < 0 || column > 0 && l.flushLeft && l.column == 0 && resemblesRoute(words[0]):
+	case column < 0, aside && l.column == 0 && resemblesRoute(words[0]):
 		return l.parseBare(words, indent, out)
-	case column > 0 && l.flushLeft && out.count == 0:
+	case aside && out.count == 0:
 		out.note(strayPrefix)
 		return nil
 	case slices.Contains(words[:column], "deny"):
@@ -103,8 +123,8 @@ func (l *list) parseBare(words []string, indent int, out *sink) error {
 		out.note("passed over an address that has no length and is not in the column of the routes")
 	case out.count > 0:
 		out.note(rowSkipped)
-	case namesNextHop(plainName(strings.Join(words, ""))): // a header that starts with the next hop
-		l.column = -1
+	case nextHopStart.MatchString(plainName(strings.Join(words, ""))): // a header that starts with the next hop
+		l.column = unknownColumn
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ type listing struct {
 	subnetted     netip.Prefix // the last IOS heading: a classful network with its subnets' length
 	tables        int
 	foreignTable  bool // inside a Junos table that holds no IP unicast routes
-	announced     int  // routes that Junos's headings promise
+	announced     int  // routes that Junos's headings or FRR's totals promise
 }
 
 func newListing(head []byte) lineParser {
@@ -34,6 +34,8 @@ var (
 	tableHeading = regexp.MustCompile(`(?i)^(?:(\S+): (\d+) destinations|Routing table: (\S+)|Table \S+:$|VRF:? \S+$|` +
 		`Route Distinguisher: |IP(?:v6)? Rout(?:e|ing) Table for VRF)`)
 	junosUnicast = regexp.MustCompile(`(?i)(^|\.)inet6?(\.[023])?$`)
+	roaEntry     = regexp.MustCompile(`/\d+-\d+$`)
+	frrTotal     = regexp.MustCompile(`^Displayed +(\d+) routes`)
 	entryHeading = regexp.MustCompile(`(?i)^(?:BGP routing table|Routing) entry for (?:[\d.]+:\d+:([\d.]+/\d+)|([^\s,]+))(, \d+ known subnets)?`)
 )
 
@@ -49,6 +51,8 @@ func (l *listing) parse(line string, out *sink) error {
 		if isDigit(line[0]) || hasLength(destination) {
 			out.note("passed over a route in a table that is not IP unicast")
 		}
+	case strings.Contains(destination, "-") && roaEntry.MatchString(destination):
+		out.note("passed over an RPKI entry, which is no route")
 	case destination == "":
 		return l.parseText(line, words, out)
 	case slices.ContainsFunc(rest, func(w string) bool { return strings.EqualFold(w, "subnetted,") }):
@@ -90,6 +94,10 @@ func (l *listing) parseText(line string, words []string, out *sink) error {
 	if isDefault(words[0]) && word(words, 1) == "user" { // Junos forwarding table
 		return out.addDefault(firstAddr(words))
 	}
+	if total := frrTotal.FindStringSubmatch(line); total != nil {
+		n, _ := strconv.Atoi(total[1]) // digits
+		l.announced += n
+	}
 	m := entryHeading.FindStringSubmatch(line)
 	switch {
 	case m == nil:
@@ -106,7 +114,7 @@ func (l *listing) parseText(line string, words []string, out *sink) error {
 
 func (l *listing) finish(out *sink) {
 	if out.count < l.announced {
-		out.note(fmt.Sprintf("the listing ends after %d of the %d destinations that its headings count: it is filtered or cut short", out.count, l.announced))
+		out.note(fmt.Sprintf("the listing ends after %d of the %d destinations that it counts: it is filtered or cut short", out.count, l.announced))
 	}
 }
 

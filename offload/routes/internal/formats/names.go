@@ -1,7 +1,7 @@
 package formats
 
 import (
-	"slices"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -21,8 +21,18 @@ var (
 	}
 	// These name a length only where they hold one.
 	ambiguousNames = []string{"prefix", "cidr"}
-	// Parts of the names of values that are never a route.
-	nextHopNames = []string{"nexthop", "gateway", "via", "encap", "source", "src", "from"}
+)
+
+// The names of values that are never a route. They are whole words, since a VRF
+// may be called VIASAT.
+const nextHopWord = `nh|gw|gateway|via|encap|source|src|from`
+
+var (
+	nextHopName  = regexp.MustCompile(`^(nexthop.*|(` + nextHopWord + `)(ip|v[46]|addr|address|prefix|cidr|block|range|net|network|subnet|e?s)*)$`)
+	nextHopStart = regexp.MustCompile(`^(nexthop|` + nextHopWord + `)`)
+	// Parts of names that the lists above lack, such as "Route prefix" or "Mask bits".
+	prefixPart = regexp.MustCompile(`^[a-z46]{0,16}(prefix|cidr|subnet|network)[a-z46]{0,16}$`)
+	lengthPart = regexp.MustCompile(`mask|len|bits`)
 )
 
 // plainName makes "Prefix-Length" and "prefix_length" the same.
@@ -35,8 +45,9 @@ func plainName(name string) string {
 	}, name)
 }
 
+// namesNextHop is asked of every key in a JSON file, and spares most the pattern.
 func namesNextHop(name string) bool {
-	return name == "nh" || name == "gw" || slices.ContainsFunc(nextHopNames, func(part string) bool { return strings.HasPrefix(name, part) })
+	return name != "" && strings.IndexByte("ngvesf", name[0]) >= 0 && nextHopName.MatchString(name)
 }
 
 // isLength reports whether a value is meant as a length or a mask.
