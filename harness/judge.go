@@ -21,7 +21,7 @@ func judge(path string, frames trafficgen.Result, counted offload.Counters) resu
 	t.ForwardedBy, t.Evidence = by, &evidence
 	switch {
 	case contradiction == nil:
-	case t.Status == result.OK || evidence.Returned == 0:
+	case t.Status == result.OK || evidence.Returned == 0 && evidence.CPUReceived >= evidence.Sent: // the cabling is not at fault
 		t.Status, t.Reason = result.Invalid, contradiction.Error()
 	default:
 		t.Status, t.Reason = result.Invalid, fmt.Sprintf("%v; also, %s", contradiction, t.Reason)

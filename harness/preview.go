@@ -1,9 +1,11 @@
 package harness
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/bed"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -14,6 +16,8 @@ type Preview struct {
 	Reboots int      `json:"reboots"` // of guests and hosts
 	Changes []string `json:"changes"`
 	Seconds int      `json:"seconds"` // a rough guess
+
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // DryRun checks the input as Run does, and touches no machine.
@@ -28,9 +32,12 @@ func DryRun(p *profiles.Profile, opts Options) (Preview, error) {
 func (r *runner) preview() Preview {
 	preview, seconds := Preview{Cells: []string{}, Changes: []string{}}, 0.0
 	for _, d := range r.devices {
-		shifts := d.shifts()
+		shifts, reboots := d.shifts(), preview.Reboots
 		for _, s := range shifts {
 			seconds += r.previewShift(&preview, s, len(shifts) == 1)
+		}
+		if _, isLab := d.builder.(bed.Lab); isLab && preview.Reboots > reboots {
+			preview.Reboots++ // the way home
 		}
 	}
 	preview.Seconds = int(math.Ceil(seconds))
@@ -49,10 +56,16 @@ func (r *runner) paceOf(b *boot) pace {
 		return pace{start: 6, route: 1.5e-3, frame: 3e-4, lookup: 1e-6}
 	case kind == "vm":
 		return pace{start: 10, route: 2e-4, frame: 3e-4, lookup: 3e-6}
-	case b.String() != "":
+	case b.switchesHost():
 		native.start = 120
 	}
 	return native
+}
+
+// switchesHost reports whether a real host may be rebooted for the boot.
+func (b *boot) switchesHost() bool {
+	lab, ok := b.device.builder.(bed.Lab)
+	return ok && b.String() != "" && lab.NoReboots() == ""
 }
 
 // previewShift adds a shift to the preview, and returns the seconds that it takes.
@@ -69,8 +82,11 @@ func (r *runner) previewShift(preview *Preview, s shift, only bool) (seconds flo
 	if !only {
 		visits = rounds
 	}
-	if b.device.builder.Kind() == "vm" || b.String() != "" {
+	if b.device.builder.Kind() == "vm" || b.switchesHost() {
 		preview.Reboots += visits
+	} else if lab, ok := b.device.builder.(bed.Lab); ok && b.String() != "" {
+		preview.Warnings = append(preview.Warnings,
+			fmt.Sprintf("%s will not be rebooted (%s), so %s is unsupported unless it runs that already", b.device.label, lab.NoReboots(), b))
 	}
 	for _, change := range b.device.builder.Changes(r.order(b, len(b.seats(cells)))) {
 		if !slices.Contains(preview.Changes, change) {

@@ -51,12 +51,19 @@ func (r *runner) plan() (err error) {
 	return err
 }
 
-// prepare fetches what the beds need, so that no run stops for it halfway.
+// prepare fetches and checks what the beds need, so that no run stops for it halfway.
 func (r *runner) prepare(ctx context.Context) error {
 	if !agentHooked.Load() {
 		return errors.New("the program must call harness.ServeAgent before harness.Run")
 	}
-	for _, d := range r.devices {
+	for i, d := range r.devices {
+		// The first device's ports are looked at as it is opened. A host that is only
+		// out of reach for now costs its own cells, in its turn.
+		if lab, ok := d.builder.(bed.Lab); ok && i > 0 {
+			if err := lab.Inspect(ctx); errors.As(err, new(bed.Refusal)) {
+				return InputError{err}
+			}
+		}
 		if vm, ok := d.builder.(*bed.VM); ok {
 			if err := vm.Prepare(ctx, r.profile.Boots, r.step); err != nil {
 				return asInputError(err)

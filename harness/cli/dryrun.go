@@ -22,6 +22,9 @@ func dryRun(w io.Writer, p *profiles.Profile, opts harness.Options, asJSON bool)
 		_, err = fmt.Fprintln(w, "Nothing is left to measure.")
 		return err
 	}
+	for _, warning := range preview.Warnings {
+		fmt.Fprintln(w, "Warning:", warning)
+	}
 	_, err = fmt.Fprintf(w, "Cells (%d):\n  %s\n\nChanges, all undone at the end:\n  %s\n\nTrials: %d\nReboots: %d\nTime: roughly %v\n",
 		len(preview.Cells), strings.Join(preview.Cells, "\n  "), strings.Join(preview.Changes, "\n  "),
 		preview.Trials, preview.Reboots, time.Duration(preview.Seconds)*time.Second)

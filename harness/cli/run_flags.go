@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,7 +44,15 @@ func (f runFlags) resolve(cmd *cobra.Command, args []string) (p *profiles.Profil
 	if f.resume && len(args) == 0 && len(f.overrides) == 0 && f.table == "" {
 		return &stored.Profile, opts, storedErr
 	}
-	if p, err = profiles.Load(append(args, "quick")[0], f.overrides...); err == nil && opts.Dir == "" {
+	name := "quick"
+	if len(args) > 0 {
+		name = args[0]
+	} else if storedErr == nil && f.resume {
+		if name = stored.Profile.Name; !slices.Contains(profiles.Names(), name) {
+			return nil, opts, fmt.Errorf("with --set or --table, name the profile that %s was started from; without them the stored one is used", f.out)
+		}
+	}
+	if p, err = profiles.Load(name, f.overrides...); err == nil && opts.Dir == "" {
 		opts.Dir = filepath.Join("runs", p.Name+time.Now().Format("-20060102-150405"))
 	}
 	return p, opts, err

@@ -32,6 +32,17 @@ type Builder interface {
 	Close(context.Context) error
 }
 
+// A Lab is a Builder of real machines.
+type Lab interface {
+	Builder
+
+	// Inspect returns the Refusal that Open would give for the ports.
+	Inspect(context.Context) error
+
+	// NoReboots says why the router's host keeps its boot; empty if it need not.
+	NoReboots() string
+}
+
 // An Order says what bed to build.
 type Order struct {
 	Boot    profiles.Boot

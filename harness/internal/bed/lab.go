@@ -26,7 +26,11 @@ type labDevice struct {
 // ForDevice returns the builder for one of the lab's devices. It touches no machine.
 func ForDevice(lab *profiles.Lab, device profiles.Device, allowReboot bool, progress func(string)) (Builder, error) {
 	d := &labDevice{Device: device, testerHost: lab.Tester.Host, rebooter: newRebooter(device, allowReboot, progress), progress: progress}
-	if cables := 2 - len(d.VLANs)/2; len(d.TesterPorts) != cables || !d.external() && len(d.Ports) != cables {
+	cables := 2
+	if d.VLANs != nil {
+		cables = 1
+	}
+	if len(d.TesterPorts) != cables || !d.external() && len(d.Ports) != cables {
 		return nil, Refusal{fmt.Errorf("%s: the tester and the router need two ports each, or one each and two VLANs", d.Label)}
 	}
 	if d.external() {
@@ -96,6 +100,21 @@ func (d *labDevice) Open(ctx context.Context, o Order) (*Bed, error) {
 		return d.openRouter(ctx, b, router, o)
 	})
 }
+
+// Inspect implements Lab.
+func (d *labDevice) Inspect(ctx context.Context) error {
+	b, err := build(func(b *Bed) error {
+		_, _, err := d.claimHosts(ctx, b)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return b.Close()
+}
+
+// NoReboots implements Lab.
+func (d *labDevice) NoReboots() string { return d.rebooter.forbidden }
 
 func (d *labDevice) Close(ctx context.Context) error { return d.rebooter.close(ctx) }
 

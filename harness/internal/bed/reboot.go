@@ -53,10 +53,7 @@ func (r *rebooter) changes(boot profiles.Boot) []string {
 	if r.forbidden != "" || boot.CPU != "" || boot == (profiles.Boot{}) {
 		return nil
 	}
-	return []string{
-		fmt.Sprintf("on %s, kexec into %s, unless that is what it runs", r.device.Host, boot),
-		fmt.Sprintf("on %s, kexec back into its own kernel and command line at the end", r.device.Host),
-	}
+	return []string{fmt.Sprintf("on %s, kexec into %s, unless that is what it runs, and back into its own boot at the end", r.device.Host, boot)}
 }
 
 // bring puts the host in the boot, unless it is there already. The error is

@@ -18,6 +18,7 @@ type page struct {
 	Notes    []string // numbered from 1; lines refer to them
 
 	boots map[string]bootName // by cell
+	begun map[string]bool     // the cells that have a trial
 }
 
 type section struct {
@@ -38,8 +39,16 @@ type line struct {
 
 func newPage(run *result.Run) *page {
 	p := &page{Title: "fwdbench " + run.Profile.Name, Setting: describeBoot(run.Boots[0]), boots: nameBoots(run)}
-	if len(run.Boots) > 1 {
-		p.Setting = fmt.Sprintf("%d boots, %s bed", len(run.Boots), run.Boots[0].Bed)
+	if n := len(run.Boots); n > 1 {
+		what := "boots"
+		if len(run.Profile.Boots) == 1 {
+			what = "devices"
+		}
+		p.Setting = fmt.Sprintf("%d %s, %s bed", n, what, run.Boots[0].Bed)
+	}
+	p.begun = map[string]bool{}
+	for _, t := range run.Trials {
+		p.begun[t.Cell] = true
 	}
 	rows := run.Rows()
 	p.addWarnings(run, rows)
@@ -76,6 +85,9 @@ func (p *page) add(s *section, heading, label string, row result.Row, figures ..
 	if row.Status != result.OK {
 		l.Figures, l.Verdict = nil, strings.ToUpper(string(row.Status))
 		row.Caveat = ""
+	}
+	if !p.begun[row.Cell] {
+		l.Verdict = "NOT YET"
 	}
 	for _, text := range slices.Concat([]string{row.Reason, row.Caveat}, row.Findings) {
 		if text == "" {

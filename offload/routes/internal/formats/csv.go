@@ -59,7 +59,7 @@ func (l csvLayout) addRow(row []string, out *sink) error {
 		return nil
 	}
 	for i, name := range l.header {
-		if i != l.prefix && i != l.twin && hasLength(word(row, i)) && !nextHopStart.MatchString(name) {
+		if i != l.prefix && i != l.twin && hasLength(word(row, i)) && !strings.ContainsAny(row[i], " \n") && !nextHopStart.MatchString(name) {
 			out.note(strayPrefix)
 		}
 	}

@@ -183,7 +183,7 @@ func (w jsonWalker) member(key string, token json.Token, at scope, rec *record) 
 			return err
 		}
 		at.inRoute = true
-	case at.inHop && !at.inRoute && (hasLength(key) || slices.Contains(prefixNames, at.key) && hasLength(fmt.Sprint(token))):
+	case at.inHop && !at.inRoute && (hasLength(key) || at.key == "prefix" && hasLength(fmt.Sprint(token))):
 		w.out.note(strayPrefix)
 	case at.key == "via" && token == json.Delim('{'): // ip route: a gateway of the other family
 		rec.family, at.inHop = netip.IPv4Unspecified(), true
