@@ -34,6 +34,7 @@ func TestDryRunCountsOnlyTheRebootsThatCanHappen(t *testing.T) {
 func TestLabRunShowsTheTestersCalibration(t *testing.T) {
 	inLab(t, func(l *lab) {
 		l.env = append(l.env, "XDG_CACHE_HOME="+l.TempDir())
+		l.sh("ip link set r1 up")
 		_, refusal := l.run(1, "calibrate --lab lab.yaml --duration 50ms")
 		l.wantText(refusal, "needs a cable from t0 straight to t1")
 
