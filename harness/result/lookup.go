@@ -1,45 +1,159 @@
 package result
 
 import (
-	"github.com/aclements/go-moremath/stats"
+	"cmp"
+	"fmt"
+	"time"
 
 	"github.com/fwdbench/fwdbench/kmod"
 )
 
+const (
+	// FIB is the algorithm of the kernel's own tables.
+	FIB = "fib"
+	// RouteOutput is the IPv6 function that may be timed in place of the table lookup.
+	RouteOutput = "ip6_route_output"
+)
+
 // LookupCell holds the dimensions that only a lookup has.
-type LookupCell struct{}
+type LookupCell struct {
+	Algorithm   string `json:"algorithm,omitempty"`
+	RouteOutput bool   `json:"ip6_route_output,omitempty"`
+	LookupCPUs  int    `json:"lookup_cpus,omitempty"` // that look up at once
+}
 
 // LookupTrial holds what only a trial of lookups has.
 type LookupTrial struct {
 	Lookups *kmod.Samples `json:"lookups,omitempty"`
+	// LookupNanos is the sum of all batches, where Thin has left only some.
+	LookupNanos  int64        `json:"lookup_nanos,omitempty"`
+	LookupTable  *LookupTable `json:"lookup_table,omitempty"`
+	MethodReason string       `json:"method_reason,omitempty"` // why BPF stood in for the module
+}
+
+// A LookupTable describes what was searched. What is not known is zero.
+type LookupTable struct {
+	BuildTime time.Duration `json:"build_ns,omitempty"`
+	Bytes     int64         `json:"bytes,omitempty"`
+	Depth     *kmod.Depth   `json:"depth,omitempty"`
 }
 
 // LookupRow holds the fields that only the rows of a lookup have.
 type LookupRow struct {
-	Method    string `json:"method"`
-	Algorithm string `json:"algorithm"`
+	Method       string `json:"method"`
+	MethodReason string `json:"method_reason"` // why BPF stood in for the module
+	Algorithm    string `json:"algorithm"`
+	Function     string `json:"function"` // of the kernel's, that was timed
+	LookupCPUs   *int   `json:"lookup_cpus"`
+	Batch        *int   `json:"batch"`
+
+	BuildSeconds *float64 `json:"build_seconds"`
+	MemoryBytes  *int64   `json:"memory_bytes"`
+	DepthMean    *float64 `json:"depth_mean"`
+	DepthMax     *int     `json:"depth_max"`
 }
 
 var lookupMeasure = measure{
-	metrics:  []metric{{name: "lookup_p50", unit: "ns", of: medianLookup, summarize: series.median}},
-	holds:    func(t Trial) bool { return t.Lookups != nil },
+	metrics: []metric{
+		{name: "lookup_p50", unit: "ns", of: medianLookup, summarize: series.median},
+		{name: "lookup_p95", unit: "ns", of: ofLookups(func(d Distribution) float64 { return d.P95 }), summarize: series.median},
+		{
+			name: "lookup_cycles", unit: "cycles", summarize: series.median, applies: hasCycles,
+			of: ofLookups(func(d Distribution) float64 { return d.P50 * d.CyclesPerNano }),
+		},
+		{
+			name: "lookup_rate", unit: "lookups/s", summarize: series.median, applies: isTimed,
+			of: ofLookups(func(d Distribution) float64 { return d.Rate }),
+		},
+		{
+			name: "lookup_share", unit: "%", of: medianLookup, summarize: series.median,
+			applies: func(o *outcome) bool { return o.framesBeside() != nil }, amend: shareOfLatency,
+		},
+	},
+	holds: func(t Trial) bool {
+		return t.Lookups != nil && len(t.Lookups.Nanos) > 0 && t.Lookups.Batch > 0
+	},
 	describe: describeLookup,
+	baseline: func(c *Cell) {
+		switch {
+		case c.Algorithm != "" && c.Algorithm != FIB:
+			c.Algorithm = FIB
+		case c.LookupCPUs > 1:
+			c.LookupCPUs = 1
+		}
+	},
 }
 
-func describeLookup(o *outcome, row *Row) {
-	row.Algorithm = "fib"
-	for _, t := range o.trials {
-		if t.Lookups != nil {
-			row.Method = string(t.Lookups.Method)
-		}
-	}
+func ofLookups(figure func(Distribution) float64) func(Trial) (float64, bool) {
+	return func(t Trial) (float64, bool) { return figure(distributionOf(t)), true }
 }
 
 // medianLookup is the time of one lookup in the middle batch, less the timer's own.
-func medianLookup(t Trial) (float64, bool) {
-	var batches stats.Sample
-	for _, ns := range t.Lookups.Nanos {
-		batches.Xs = append(batches.Xs, float64(ns))
+var medianLookup = ofLookups(func(d Distribution) float64 { return d.P50 })
+
+func isTimed(o *outcome) bool { return !o.run.Boots[o.cell.Boot].Counted }
+
+func hasCycles(o *outcome) bool {
+	return isTimed(o) && len(o.trials) > 0 && o.trials[0].Lookups != nil && o.trials[0].Lookups.CyclesPerNano > 0
+}
+
+func describeLookup(o *outcome, row *Row) {
+	row.Algorithm, row.LookupCPUs = cmp.Or(o.cell.Algorithm, FIB), new(max(o.cell.LookupCPUs, 1))
+	for _, t := range o.trials {
+		if t.Lookups != nil {
+			row.Method, row.MethodReason, row.Batch = string(t.Lookups.Method), t.MethodReason, new(t.Lookups.Batch)
+			describeLookupTable(o, t, row)
+		}
 	}
-	return (batches.Quantile(0.5) - float64(t.Lookups.Overhead)) / float64(t.Lookups.Batch), len(batches.Xs) > 0
+	switch {
+	case o.cell.RouteOutput:
+		row.Function = RouteOutput
+	case row.Algorithm != FIB:
+	case row.Method == string(kmod.BPF):
+		row.Function = "bpf_fib_lookup"
+	case row.Method == string(kmod.Module):
+		row.Function = map[int]string{4: "fib_lookup", 6: "fib6_lookup"}[row.Family]
+	}
+	if other := o.otherMethod(row.Method); other != "" && row.Status == OK {
+		row.Status = Invalid
+		row.Reason = fmt.Sprintf("this kernel's lookups were timed partly by %s and partly by %s, which time different things; "+
+			"set lookup_method and run again", row.Method, other)
+	}
+}
+
+func describeLookupTable(o *outcome, t Trial, row *Row) {
+	table := t.LookupTable
+	if table == nil {
+		return
+	}
+	took := table.BuildTime
+	if row.Algorithm == FIB && t.Installed != nil {
+		took = t.Installed.Took
+	}
+	if took > 0 && isTimed(o) {
+		row.BuildSeconds = finite(took.Seconds())
+	}
+	if table.Bytes > 0 {
+		row.MemoryBytes = &table.Bytes
+	}
+	if table.Depth != nil {
+		row.DepthMean, row.DepthMax = finite(table.Depth.Mean), &table.Depth.Max
+	}
+}
+
+// otherMethod looks among the cells that this one can be compared with. A module
+// may become loadable between two boots, or before a run is resumed.
+func (o *outcome) otherMethod(method string) string {
+	own := o.run.Boots[o.cell.Boot]
+	for _, t := range o.run.Trials {
+		if t.Lookups == nil || string(t.Lookups.Method) == method {
+			continue
+		}
+		for _, c := range o.run.Cells {
+			if boot := &o.run.Boots[c.Boot]; c.Name == t.Cell && boot.Device == own.Device && boot.Asked.Kernel == own.Asked.Kernel {
+				return string(t.Lookups.Method)
+			}
+		}
+	}
+	return ""
 }

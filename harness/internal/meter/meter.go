@@ -1,0 +1,127 @@
+// Package meter times lookups in the network namespace that it runs in. It
+// chooses the method, builds each algorithm's table and checks its answers.
+package meter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/kmod"
+	"github.com/fwdbench/fwdbench/offload/routes"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// Options say how lookups are to be timed.
+type Options struct {
+	profiles.Lookup
+	Module  []byte // built for this kernel; without it one is built here
+	Ingress string // the port that the BPF helper is told the frame came in on
+}
+
+// A Subject is one algorithm on the routes of one family.
+type Subject struct {
+	Algorithm string
+	Family    routes.Family
+}
+
+// A Meter times everything by one method.
+type Meter struct {
+	opts Options
+
+	// One of these is set. The module is loaded only while it is in use, because
+	// an agent in a namespace is killed and would leave it behind.
+	module []byte
+	helper *kmod.Timer
+	why    string // not the module
+
+	tables map[Subject]*kmod.Table
+	facts  map[Subject]result.LookupTable
+}
+
+// Open chooses the method. If none can run, the error is errors.ErrUnsupported.
+func Open(ctx context.Context, opts Options) (*Meter, error) {
+	m := &Meter{opts: opts, tables: map[Subject]*kmod.Table{}, facts: map[Subject]result.LookupTable{}}
+	switch {
+	case opts.LookupMethod == string(kmod.BPF):
+	case opts.ComparesAlgorithms():
+		m.why = "the other algorithms run under BPF"
+	default:
+		err := m.useModule(ctx)
+		if err == nil || ctx.Err() != nil || opts.LookupMethod == string(kmod.Module) {
+			return m, err
+		}
+		m.why = err.Error()
+	}
+	var err error
+	m.helper, err = kmod.OpenBPF(opts.Ingress)
+	return m, err
+}
+
+func (m *Meter) useModule(ctx context.Context) (err error) {
+	ko := m.opts.Module
+	if ko == nil {
+		if ko, err = kmod.BuildModule(ctx); err != nil {
+			return err
+		}
+	}
+	timer, err := kmod.OpenModule(ko)
+	if err != nil {
+		return err
+	}
+	m.module = ko
+	return timer.Close()
+}
+
+// withKernelTimer lends f the timer of the kernel's own lookup.
+func (m *Meter) withKernelTimer(f func(*kmod.Timer) error) error {
+	if m.helper != nil {
+		return f(m.helper)
+	}
+	timer, err := kmod.OpenModule(m.module)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f(timer), timer.Close())
+}
+
+// Time measures one trial. Any algorithm but fib must have been built.
+func (m *Meter) Time(ctx context.Context, s Subject, req kmod.Request) (result.LookupTrial, error) {
+	trial := result.LookupTrial{Lookups: new(kmod.Samples), MethodReason: m.why}
+	if facts, ok := m.facts[s]; ok {
+		trial.LookupTable = &facts
+	}
+	req.Batch = m.opts.LookupBatch
+	run := func(timer *kmod.Timer) (err error) {
+		*trial.Lookups, err = timer.Time(ctx, req)
+		return err
+	}
+	switch table := m.tables[s]; {
+	case s.Algorithm == result.FIB:
+		return trial, m.withKernelTimer(run)
+	case table == nil:
+		return trial, fmt.Errorf("no %s table has been built", s.Algorithm)
+	default:
+		return trial, run(&table.Timer)
+	}
+}
+
+// Forget drops all that was built or learnt, for when the routes have changed.
+func (m *Meter) Forget() (err error) {
+	for _, table := range m.tables {
+		err = errors.Join(err, table.Close())
+	}
+	clear(m.tables)
+	clear(m.facts)
+	return err
+}
+
+// Close takes everything out of the kernel.
+func (m *Meter) Close() error {
+	err := m.Forget()
+	if m.helper != nil {
+		err = errors.Join(err, m.helper.Close())
+	}
+	return err
+}

@@ -1,0 +1,155 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/meter"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/rtnl"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/offload/routes"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// TimeLiveTable times lookups in the main table of this process's network
+// namespace, in place of the profile's bed and tables. It changes no route, sends
+// no frame and stores nothing.
+//
+// The BPF helper is told that frames came in on ingress, or if that is empty on
+// the first port that forwards.
+func TimeLiveTable(ctx context.Context, profile *profiles.Profile, ingress string) (*result.Run, error) {
+	run := &result.Run{Started: time.Now().UTC(), Profile: *profile, Boots: []result.Boot{{Bed: "live"}}}
+	p := &run.Profile
+	p.Name, p.Tables, p.Measure = "lookup", nil, []string{result.Lookup}
+
+	t, err := readLiveTable(ctx, p)
+	if err != nil {
+		return nil, fmt.Errorf("reading the routes: %w", err)
+	}
+	run.Tables = []result.Table{t.Table}
+	if run.Boots[0].Machine, err = machine.Describe(); err != nil {
+		return nil, err
+	}
+	for _, family := range p.Families {
+		if t.routes.Len(routes.Family(family)) > 0 {
+			if err := timeLiveFamily(ctx, run, t, family, ingress); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(run.Cells) == 0 {
+		return nil, InputError{fmt.Errorf("the main table has no unicast route to look up in the families %v", p.Families)}
+	}
+	return run, nil
+}
+
+func readLiveTable(ctx context.Context, p *profiles.Profile) (*table, error) {
+	conn, err := rtnl.Dial()
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	prefixes, err := rtnl.Scan(ctx, conn, rtnl.Filter{}, func(found *[]netip.Prefix, e rtnl.Entry) {
+		if e.Table == unix.RT_TABLE_MAIN && e.Type == unix.RTN_UNICAST && e.Prefix.IsValid() {
+			*found = append(*found, e.Prefix)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	t := newTable("the main table", routes.New(prefixes...), p)
+	t.LeftOut = nil // every host has link-local routes, and here they stay installed
+	return t, nil
+}
+
+func timeLiveFamily(ctx context.Context, run *result.Run, t *table, family int, ingress string) (err error) {
+	p := &run.Profile
+	var cells []*cell
+	for _, pattern := range p.Destinations {
+		for _, limit := range p.WorkingSets {
+			w, err := newWorkload(p, t, family, pattern, limit)
+			if err != nil {
+				return err
+			}
+			w.Measure, w.Name = result.Lookup, strings.Replace(w.Name, t.Name, "live", 1)
+			cells = append(cells, lookupCells(p, w, nil)...)
+		}
+	}
+	for _, c := range cells {
+		run.Cells = append(run.Cells, c.Cell)
+	}
+
+	m, openErr := meter.Open(ctx, meter.Options{Lookup: p.Lookup, Ingress: cmp.Or(ingress, forwardingPort(family))})
+	if openErr == nil {
+		defer func() { err = errors.Join(err, m.Close()) }()
+	}
+	random := rand.New(rand.NewPCG(uint64(p.Seed), 0))
+	for round := 1; round <= p.Rounds; round++ {
+		random.Shuffle(len(cells), func(i, j int) { cells[i], cells[j] = cells[j], cells[i] })
+		for _, c := range cells {
+			trial, err := result.Trial{}, openErr
+			if err == nil {
+				trial, err = timeLiveCell(ctx, m, p, c, round)
+			}
+			if errors.Is(err, errors.ErrUnsupported) {
+				trial = result.Trial{Status: result.Unsupported, Reason: err.Error()}
+			} else if err != nil {
+				return err
+			}
+			trial.Cell, trial.Round, trial.Time, c.ended = c.Name, round, time.Now().UTC(), trial.Status != result.OK
+			run.Trials = append(run.Trials, trial)
+		}
+		cells = slices.DeleteFunc(cells, func(c *cell) bool { return c.ended })
+	}
+	return nil
+}
+
+func timeLiveCell(ctx context.Context, m *meter.Meter, p *profiles.Profile, c *cell, round int) (result.Trial, error) {
+	subject, table := c.subject(), c.table.routes
+	if err := m.Build(subject, table); err != nil {
+		return result.Trial{}, err
+	}
+	// The kernel's own answers are right by definition here.
+	if round == 1 && c.Algorithm != result.FIB {
+		fault, err := m.Check(ctx, subject, meter.Probes(subject, table, c.table.matcher(), c.addresses(), uint64(p.Seed)))
+		if fault != "" || err != nil {
+			return result.Trial{Status: result.Invalid, Reason: fault}, err
+		}
+	}
+	lookups, err := m.Time(ctx, subject, c.lookupRequest(p))
+	trial := result.Trial{
+		Status: result.OK, LookupTrial: lookups,
+		Installed: &offload.Installed{Routes: map[routes.Family]int{subject.Family: table.Len(subject.Family)}},
+	}
+	if err == nil && lookups.Lookups.Misses > 0 {
+		trial.Findings = []string{"Some destinations met a rejecting route, a policy rule or an address of this host; they are timed with the rest."}
+	}
+	return trial, err
+}
+
+// forwardingPort passes over the ports of a VRF, which have another table. Where
+// none forwards it gives the loopback port, and the helper then says so.
+func forwardingPort(family int) string {
+	links, _ := netlink.LinkList()
+	for _, link := range links {
+		port := link.Attrs()
+		on, _ := os.ReadFile(fmt.Sprintf("/proc/sys/net/ipv%d/conf/%s/forwarding", family, port.Name))
+		if port.MasterIndex == 0 && len(on) > 0 && on[0] != '0' {
+			return port.Name
+		}
+	}
+	return "lo"
+}
