@@ -73,7 +73,9 @@ func (c *cell) lookupRequest(p *profiles.Profile) kmod.Request {
 
 func (v *visit) openMeter(ctx context.Context, c *cell) error {
 	s := c.station
-	return s.Agent.OpenMeter(ctx, meter.Options{Lookup: v.profile.Lookup, Module: s.LookupModule, Ingress: s.Ports.Ingress})
+	return s.Agent.OpenMeter(ctx, meter.Options{
+		Lookup: v.profile.Lookup, Module: s.LookupModule, Counted: v.profile.CountInstructions, Ingress: s.Ports.Ingress,
+	})
 }
 
 // prepareLookups builds the cell's table and holds it to the reference match.

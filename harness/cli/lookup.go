@@ -91,8 +91,9 @@ func lookupProfile(cmd *cobra.Command) (*profiles.Profile, error) {
 		if f.list {
 			value = "[" + value + "]"
 		}
-		overrides = append(overrides, f.key+"="+value)
-		keysToFlags = append(keysToFlags, "--set: "+f.key+":", "--"+f.flag+":")
+		override := f.key + "=" + value
+		overrides = append(overrides, override)
+		keysToFlags = append(keysToFlags, "--set "+override+": "+f.key, "--"+f.flag, "--set "+override, "--"+f.flag)
 	}
 	profile, err := profiles.Load("lookup-ipv4", overrides...)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 type Options struct {
 	profiles.Lookup
 	Module  []byte // built for this kernel; without it one is built here
+	Counted bool   // the clock counts instructions
 	Ingress string // the port that the BPF helper is told the frame came in on
 }
 
@@ -94,8 +95,10 @@ func (m *Meter) Time(ctx context.Context, s Subject, req kmod.Request) (result.L
 	}
 	req.Batch = m.opts.LookupBatch
 	run := func(timer *kmod.Timer) (err error) {
-		*trial.Lookups, err = timer.Time(ctx, req)
-		return err
+		if *trial.Lookups, err = timer.Time(ctx, req); err != nil || !m.opts.Counted {
+			return err
+		}
+		return dropInterrupts(ctx, timer, req, trial.Lookups)
 	}
 	switch table := m.tables[s]; {
 	case s.Algorithm == result.FIB:
@@ -105,6 +108,22 @@ func (m *Meter) Time(ctx context.Context, s Subject, req kmod.Request) (result.L
 	default:
 		return trial, run(&table.Timer)
 	}
+}
+
+// dropInterrupts repeats a count and keeps the least of each batch. Every pass
+// runs the same instructions, but for the timer ticks that fall into it.
+func dropInterrupts(ctx context.Context, timer *kmod.Timer, req kmod.Request, first *kmod.Samples) error {
+	const repeats = 3
+	for range repeats {
+		again, err := timer.Time(ctx, req)
+		if err != nil {
+			return err
+		}
+		for i, n := range again.Nanos {
+			first.Nanos[i] = min(first.Nanos[i], n)
+		}
+	}
+	return nil
 }
 
 // Forget drops all that was built or learnt, for when the routes have changed.
