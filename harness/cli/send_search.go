@@ -17,8 +17,8 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// searchDrain is shorter than that of a single run, since every lossy trial waits it out.
-const searchDrain = 200 * time.Millisecond
+// A search has many trials, and every lossy one waits out the drain.
+const searchDuration, searchDrain = time.Second, 200 * time.Millisecond
 
 type searchFlags struct {
 	on                 bool
@@ -28,7 +28,7 @@ type searchFlags struct {
 
 func (f *searchFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.on, "search", false, "find the no-drop and partial-drop rates; --duration is that of the final trials")
+	flags.BoolVar(&f.on, "search", false, "find the no-drop and partial-drop rates; --duration is then that of the final trials (default 1s)")
 	flags.Float64Var(&f.maxRate, "max-rate", 0, "the highest rate to search at, `PPS` (default: the line rate, or as fast as possible)")
 	flags.Float64Var(&f.partialLoss, "partial-loss", 0.5, "the loss that the partial-drop rate allows, in `percent`")
 	flags.Float64Var(&f.width, "width", 0.5, "how far apart the bounds of a search may be, in `percent`")
@@ -68,6 +68,9 @@ func runSearch(cmd *cobra.Command, f *sendFlags, config trafficgen.Config, plan 
 	lineRate, err := lineRateOf(config, g.FrameSize())
 	if err != nil {
 		return err
+	}
+	if !cmd.Flags().Changed("duration") {
+		plan.Duration = searchDuration
 	}
 	if !cmd.Flags().Changed("drain") {
 		plan.Drain = searchDrain

@@ -90,6 +90,8 @@ func (r searchReport) describe(b result.Bounds) string {
 		return "at least " + s
 	case b.Upper == 0:
 		return s
+	case b.LossRatio == 0:
+		return fmt.Sprintf("%s; some lost at %.0f pps", s, b.Upper)
 	}
 	return fmt.Sprintf("%s; over %g%% lost at %.0f pps", s, 100*b.LossRatio, b.Upper)
 }

@@ -71,7 +71,7 @@ func (r Result) limit(b Bounds, lineRate float64) string {
 	case b.Upper > 0:
 		return ""
 	case b.TesterLimited:
-		return "at the most that the tester can send and receive"
+		return "at the most that the tester could send evenly and receive"
 	case r.Trials[b.LowerTrial].Asked != lineRate:
 		return "at the highest rate that it was allowed"
 	}

@@ -167,10 +167,41 @@ func TestStallsAreNotHeldAgainstTheRouter(t *testing.T) {
 func TestSenderThatAlwaysStalls(t *testing.T) {
 	forSeeds(t, func(b *bed, goal Goal) {
 		b.stalls = 1
-		if ndr, _ := searched(t, b, goal); ndr.Lower != 0 || !ndr.Stalled {
+		if ndr, _ := searched(t, b, goal); ndr.Lower != 0 || !ndr.Stalled && !ndr.TesterLimited {
 			t.Errorf("NDR %+v", ndr)
 		}
 	})
+}
+
+func TestLossInBurstsIsTheTestersLimit(t *testing.T) {
+	b := &bed{capacity: 1e6, ceiling: 2e7}
+	result, err := Run(t.Context(), goalFor(time.Second), func(ctx context.Context, rate float64, d time.Duration) (trafficgen.Result, error) {
+		frames, err := b.measure(ctx, rate, d)
+		if rate > 3e5 && rate < 2e6 {
+			frames.Bunched, frames.Lost = frames.Sent/2, frames.Sent/10
+		}
+		return frames, err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if trial := result.Record(0); trial.Status != "generator-limited" || !trial.Search.PDR.AtLeast || math.Abs(trial.Search.PDR.Lower/3e5-1) > 0.005 {
+		t.Errorf("%s, PDR %+v", trial.Status, trial.Search.PDR)
+	}
+}
+
+func TestFullLineIsTheRoutersFigure(t *testing.T) {
+	for maxRate, want := range map[float64]string{0: "ok", 2e7: "ok", 1e6: "generator-limited"} {
+		b := &bed{capacity: 1e9, ceiling: 2e7}
+		result, err := Run(t.Context(), NewGoal(0.005, 0.005, time.Second, maxRate, lineRate), b.measure)
+		if err != nil {
+			t.Fatal(err)
+		}
+		trial := result.Record(lineRate)
+		if share, _ := trial.Search.LineShare(trial.Search.NDR); string(trial.Status) != want || (share == 100) != (want == "ok") {
+			t.Errorf("up to %v: %s at %v%% of the line", maxRate, trial.Status, share)
+		}
+	}
 }
 
 func TestErrorEndsTheSearch(t *testing.T) {

@@ -11,6 +11,8 @@ const (
 	MaxAttempts = 3
 	// rateTolerance is the share of its rate that a trial may miss and still count as at that rate.
 	rateTolerance = 0.01
+	// A load with more than this share of its frames in bursts is not the steady one that was asked for.
+	maxBunched = 0.1
 )
 
 // A Trial is one steady load and what became of it.
@@ -44,6 +46,8 @@ func (t Trial) stalled(lossRatio float64) bool {
 	return float64(t.Frames.Lost) <= lossRatio*float64(t.Frames.Sent)+float64(t.Frames.Bunched)
 }
 
+func (t Trial) unsteady() bool { return float64(t.Frames.Bunched) > maxBunched*float64(t.Frames.Sent) }
+
 // A verdict is what a trial says about a target.
 type verdict int
 
@@ -51,7 +55,7 @@ const (
 	void    verdict = iota // nothing
 	passed                 // the router can take this rate
 	failed                 // it cannot
-	unknown                // the tester dropped too many frames itself to tell
+	unknown                // the tester dropped too many frames itself, or sent too many in bursts, to tell
 )
 
 func (t Trial) verdict(of target) verdict {
@@ -68,6 +72,9 @@ func (t Trial) verdict(of target) verdict {
 		oneOfFew := f.Lost == 1 && of.lossRatio > 0 // too few frames to tell a ratio
 		if doubtful && (oneOfFew || float64(f.Lost) <= allowed+float64(f.Bunched)) {
 			return void
+		}
+		if t.unsteady() && t.stalled(of.lossRatio) {
+			return unknown
 		}
 		return failed
 	case shorter:
