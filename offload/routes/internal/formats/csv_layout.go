@@ -82,7 +82,7 @@ func layoutOf(header []string, delimiter rune, body []byte) (csvLayout, bool) {
 	if bare {
 		prefix = column(append(slices.Clip(prefixNames), "address", "ipaddress", "ip"), -1, isAddr)
 	}
-	length := column(lengthNames, prefix, func(cell string) bool { return cell != "" })
+	length := column(lengthNames, prefix, func(cell string) bool { return cell != "" || bare })
 	if length < 0 {
 		length = column(ambiguousNames, prefix, isLength)
 	}
