@@ -32,6 +32,7 @@ test: build
 test-kernels: build
 	scripts/setup test
 	scripts/setup guest
+	scripts/setup kernels
 	FWDBENCH_ALL_KERNELS=1 $(GO_TEST) -p 1 -count 1 -timeout 90m -run '^TestAllKernels' ./...
 
 race: build

@@ -76,11 +76,16 @@ func bootGuestHost(t *testing.T, images []*guest.Image, cmdline string) *guestHo
 			t.Logf("the guest's console:\n%s", h.printed())
 		}
 	})
+	h.awaitSSHD()
+	return h
+}
+
+func (h *guestHost) awaitSSHD() {
+	h.Helper()
 	h.await("sshd", func() bool {
 		conn, err := net.DialTimeout("tcp", guestAddress+":22", time.Second)
 		return err == nil && conn.Close() == nil
 	})
-	return h
 }
 
 func hostInitramfs(t *testing.T, dir string, images []*guest.Image) string {

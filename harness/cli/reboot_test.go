@@ -74,7 +74,8 @@ func TestRunRebootsAHostAndBringsItBack(t *testing.T) {
 	})
 }
 
-func TestCleanBringsAHostBackAfterAKilledRun(t *testing.T) {
+func TestAllKernelsCleanBringsAHostBackAfterAKilledRun(t *testing.T) {
+	testenv.NeedAllKernels(t)
 	withGuestHost(t, []string{"6.1", "6.12"}, " nospectre_v2 -- for-init", func(s *shell, host *guestHost) {
 		run, wait := s.start("run boots.yaml --lab lab.yaml --allow-reboot --set kernels=6.12 --set mitigations=default --out out")
 		host.await("the second boot", func() bool { return len(host.boots()) == 2 })
@@ -82,6 +83,7 @@ func TestCleanBringsAHostBackAfterAKilledRun(t *testing.T) {
 			s.Fatal(err)
 		}
 		wait(-1)
+		host.awaitSSHD()
 
 		_, refusal := s.run(1, "clean --lab lab.yaml")
 		s.wantText(refusal, "still in a boot of an earlier run", "--allow-reboot")
@@ -95,7 +97,8 @@ func TestCleanBringsAHostBackAfterAKilledRun(t *testing.T) {
 	})
 }
 
-func TestBootThatPanicsCostsOnlyItsOwnCells(t *testing.T) {
+func TestAllKernelsBootThatPanicsCostsOnlyItsOwnCells(t *testing.T) {
+	testenv.NeedAllKernels(t)
 	withGuestHost(t, []string{"6.1"}, "", func(s *shell, host *guestHost) {
 		s.run(1, "run boots.yaml --lab lab.yaml --allow-reboot --set mitigations=[default,rdinit=absent] --out out")
 		s.wantText(host.printed(), "Kernel panic")

@@ -52,7 +52,11 @@ func describeBoot(b result.Boot) string {
 	if b.Kernel == "" { // it never booted, or is someone else's
 		return joined(b.Bed+" bed", b.Asked.String())
 	}
-	return joined(b.Bed+" bed", b.Driver+" ports", b.CPU, "Linux "+b.Kernel,
+	ports := ""
+	if b.Driver != "" {
+		ports = b.Driver + " ports"
+	}
+	return joined(b.Bed+" bed", ports, b.CPU, "Linux "+b.Kernel,
 		"mitigations: "+cmp.Or(b.Asked.Mitigations, b.Mitigations))
 }
 

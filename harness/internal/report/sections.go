@@ -67,8 +67,8 @@ func subject(row result.Row) string {
 	what := "lookup"
 	if row.FrameSize != nil {
 		what = fmt.Sprintf("%d-byte frame, %s", *row.FrameSize, row.Path)
-	} else if row.Algorithm != "fib" {
-		what += " by " + row.Algorithm
+	} else if way := wayOf(row); way != "fib" {
+		what += " by " + way
 	}
 	return fmt.Sprintf("IPv%d %s, %s, %s", row.Family, what, row.Table, destinations(row))
 }
