@@ -1,0 +1,165 @@
+package otg_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/otg"
+	"github.com/fwdbench/fwdbench/harness/internal/otg/otgtest"
+	"github.com/fwdbench/fwdbench/internal/testenv"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// cabling puts a router between tx and rx, whose every route leads to rx.
+const cabling = `
+ip link set lo up; ip netns add router
+ip link add name tx up type veth peer name in address 02:00:00:00:00:01 netns router
+ip link add name rx up type veth peer name out netns router
+ip netns exec router sh -ec '
+	echo 1 > /proc/sys/net/ipv4/ip_forward; echo 1 > /proc/sys/net/ipv6/conf/all/forwarding
+	ip link set dev in up; ip link set dev out up
+	ip addr add 198.18.0.1/24 dev in; ip addr add 198.19.0.1/24 dev out; ip addr add 2001:2:0:1::1/64 dev out nodad
+	ip neigh add 198.19.0.2 lladdr 02:fb:00:00:00:00 dev out; ip neigh add 2001:2:0:1::2 lladdr 02:fb:00:00:00:00 dev out
+	ip route add 10.0.0.0/8 via 198.19.0.2; ip route add 2001:db8::/32 via 2001:2:0:1::2'`
+
+// onIngress gives the router these rules, and no others, for the frames that reach it.
+func onIngress(t *testing.T, rules string) {
+	t.Helper()
+	testenv.Shell(t, `ip netns exec router nft -f - <<'END'
+flush ruleset
+table netdev t { chain c { type filter hook ingress device "in" priority 0; `+rules+`; }; }
+END`)
+}
+
+func framesTo(size int, addrs ...string) trafficgen.Config {
+	c := trafficgen.Config{TX: "tx", RX: "rx", Gateway: trafficgen.MAC{2, 0, 0, 0, 0, 1}, FrameSize: size, Flows: 4}
+	for _, addr := range addrs {
+		c.Targets = append(c.Targets, trafficgen.Target{Addr: netip.MustParseAddr(addr)})
+	}
+	return c
+}
+
+func TestOffer(t *testing.T) {
+	server := otgtest.Build(t)
+	testenv.NeedPrograms(t, "ip", "nft")
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, cabling)
+		v4, v6, tagged := framesTo(64, "10.0.0.1", "10.0.0.2"), framesTo(128, "2001:db8::1", "2001:db8::2"), framesTo(68, "10.0.0.1")
+		tagged.VLAN, tagged.RX = 7, ""
+
+		// nftables is the witness of what the frames hold: it drops a known share of them.
+		for _, tt := range []struct {
+			name, flags, rules string
+			frames             trafficgen.Config
+			rate               float64
+			status             trafficgen.Status
+			sent, lost         uint64
+		}{
+			{"no loss", "", "counter", v4, 2000, trafficgen.OK, 1000, 0},
+			{"IPv4", "", "ip saddr 198.18.0.2 ip daddr 10.0.0.2 ip ttl 2 ip length 46 udp sport 49153 udp dport 9 drop", v4, 2000, trafficgen.OK, 1000, 250},
+			{"IPv6", "", "ip6 saddr 2001:2::2 ip6 daddr 2001:db8::2 ip6 hoplimit 2 ip6 length 70 drop", v6, 2000, trafficgen.OK, 1000, 500},
+			{"one port and a VLAN", "", `vlan id 7 numgen inc mod 10 != 0 fwd to "in"`, tagged, 2000, trafficgen.OK, 1000, 100},
+			{"nothing back", "", "ip protocol udp drop", v4, 2000, trafficgen.Invalid, 1000, 1000},
+			{"copies", "", `ip protocol udp dup to "out"`, v4, 2000, trafficgen.Invalid, 1000, 0},
+			{"line rate", "-ceiling=3000", "counter", v4, 0, trafficgen.OK, 1500, 0},
+			{"generator sends too few", "-ceiling=1000", "counter", v4, 2000, trafficgen.GeneratorLimited, 500, 0},
+			{"generator takes too long", "-ceiling=500 -stretch", "counter", v4, 2000, trafficgen.GeneratorLimited, 1000, 0},
+			{"counters lag", "-refresh=1s", "counter", v4, 2000, trafficgen.OK, 1000, 0},
+		} {
+			onIngress(t, tt.rules)
+			client := otg.New(server.Start(t, strings.Fields(tt.flags)...), false, func(s string) { t.Error(s) })
+			var r trafficgen.Result
+			for range 3 { // the server may stall on a busy machine, and is then rightly found too slow
+				var err error
+				if r, err = client.Offer(t.Context(), tt.frames, trafficgen.Plan{Rate: tt.rate, Duration: 500 * time.Millisecond}); err != nil {
+					t.Fatalf("%s: %v", tt.name, err)
+				}
+				if r.Status == tt.status {
+					break
+				}
+			}
+			if r.Status != tt.status || r.Sent != tt.sent || r.Lost != tt.lost || r.Received != tt.sent-tt.lost || r.Rate > float64(2*tt.sent) {
+				t.Errorf("%s: got %+v", tt.name, r)
+			}
+			if err := client.Release(t.Context()); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+}
+
+func TestRefusalsAndInterruption(t *testing.T) {
+	server := otgtest.Build(t)
+	testenv.NeedPrograms(t, "ip")
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, cabling)
+		client, long := otg.New(server.Start(t), false, nil), trafficgen.Plan{Rate: 1000, Duration: 20 * time.Second}
+		wantError(t, client.Claim(t.Context(), "tx", "eth9"), "the generator refused /config: no port is at eth9")
+
+		// It is the SDK that knows how wide the field is.
+		frames := framesTo(64, "10.0.0.1")
+		frames.VLAN = 5000
+		_, err := client.Offer(t.Context(), frames, long)
+		wantError(t, err, "PatternFlowVlanId.Value <= 4095")
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if _, err := client.Offer(ctx, framesTo(64, "10.0.0.1"), long); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+		const count = "sleep 0.2; ip netns exec router grep ^Ip: /proc/net/snmp"
+		if first, second := testenv.Shell(t, count), testenv.Shell(t, count); first != second {
+			t.Errorf("frames still flow:\n%s%s", first, second)
+		}
+	})
+}
+
+func TestServersThatAreNotAsExpected(t *testing.T) {
+	testenv.NeedPrograms(t, "ip")
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, "ip link set lo up")
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch r.URL.Path {
+			case "/warns/config":
+				fmt.Fprint(w, `{"warnings": ["the licence ends today"]}`)
+			case "/page/config":
+				fmt.Fprint(w, "<html>")
+			case "/moved/config":
+				http.Redirect(w, r, "/warns/config", http.StatusTemporaryRedirect)
+			default:
+				http.NotFound(w, r)
+			}
+		}))
+		server.Config.ErrorLog = log.New(io.Discard, "", 0)
+		server.StartTLS()
+		defer server.Close()
+
+		var warned string
+		claim := func(path string, insecure bool) error {
+			return otg.New(server.URL+path, insecure, func(s string) { warned = s }).Claim(t.Context(), "a", "b")
+		}
+		wantError(t, claim("/warns", false), "otg_insecure: true")
+		wantError(t, claim("/", true), "404 Not Found; is that an Open Traffic Generator?")
+		wantError(t, claim("/page", true), "does not answer as an Open Traffic Generator")
+		wantError(t, claim("/moved", true), "307")
+		if err := claim("/warns/", true); err != nil || !strings.Contains(warned, "the licence ends today") {
+			t.Errorf("got %v, and the warning %q", err, warned)
+		}
+	})
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want an error with %q", err, text)
+	}
+}
