@@ -110,7 +110,7 @@ func TestAllKernelsAcceptTheLookups(t *testing.T) {
 	testenv.NeedAllKernels(t)
 	for _, kernel := range []string{"5.10", "6.1", "6.12", "7.3"} {
 		t.Run(kernel, func(t *testing.T) {
-			guesttest.Run(t, kernel, guest.Machine{}, func(t *testing.T) { agreeOn(t, "synthetic:full-view:5000", 200) })
+			guesttest.Run(t, kernel, guest.Machine{Cmdline: "FWDBENCH_ALL_KERNELS=1"}, func(t *testing.T) { agreeOn(t, "synthetic:full-view:5000", 200) })
 		})
 	}
 }
