@@ -1,3 +1,107 @@
 package offload
 
-func newXDPTablePath(*Router) Path { return nil }
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/fwdbench/fwdbench/internal/lpm"
+	"github.com/fwdbench/fwdbench/offload/internal/xdp"
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+// xdpTablePath forwards in the driver, by an XDP program with tables of its own.
+type xdpTablePath struct{ xdpHook }
+
+func newXDPTablePath(r *Router) Path { return &xdpTablePath{xdpHook{router: r}} }
+
+func (p *xdpTablePath) Check(family routes.Family) error {
+	if err := p.router.fib.checkFamily(family); err != nil || p.mode != "" {
+		return err
+	}
+	_, err := p.build(new(routes.Table))
+	if err == nil {
+		err = p.findMode()
+	}
+	return errors.Join(err, p.close())
+}
+
+func (p *xdpTablePath) Program(ctx context.Context, table *routes.Table) (Installed, error) {
+	if p.attached != nil {
+		return Installed{}, errors.New("the path is active with another table")
+	}
+	installed, err := p.build(table)
+	if err == nil {
+		err = errors.Join(p.findMode(), p.router.prepareDiversion(ctx, table))
+	}
+	return p.describe(installed), err
+}
+
+// build times the tables alone: loading the program takes as long for any table.
+func (p *xdpTablePath) build(table *routes.Table) (Installed, error) {
+	installed := Installed{Routes: map[routes.Family]int{}, Order: "sorted"}
+	err := p.load(func() (*xdp.Forwarder, error) {
+		wiring, err := p.wiring()
+		if err != nil {
+			return nil, err
+		}
+		start := time.Now()
+		built, err := lpm.Build(lpm.Dir248, func(yield func(netip.Prefix, uint16) bool) {
+			for _, family := range p.router.families() {
+				installed.Routes[family] = table.Len(family)
+				for prefix := range table.All(family) {
+					if !yield(prefix, uint16(routes.NextHop(prefix, nextHops))) {
+						return
+					}
+				}
+			}
+		}, lpm.DefaultCap())
+		if err != nil {
+			return nil, err
+		}
+		defer built.Close()
+		installed.Took, installed.Bytes = time.Since(start), built.Bytes()
+		return xdp.LoadTable(built, wiring)
+	})
+	return installed, err
+}
+
+func (p *xdpTablePath) wiring() (xdp.Wiring, error) {
+	egress, err := net.InterfaceByIndex(p.router.egress)
+	if err != nil {
+		return xdp.Wiring{}, err
+	}
+	wiring := xdp.Wiring{Egress: uint32(egress.Index), IngressMAC: p.router.device.MAC}
+	copy(wiring.EgressMAC[:], egress.HardwareAddr)
+	for hop := range nextHops {
+		wiring.NextHops[hop] = hopMAC(hop)
+	}
+	return wiring, nil
+}
+
+func (p *xdpTablePath) Activate(ctx context.Context) error   { return p.activate(ctx) }
+func (p *xdpTablePath) Deactivate(ctx context.Context) error { return p.deactivate(ctx) }
+func (p *xdpTablePath) Counters() (Counters, error)          { return p.counters() }
+
+func (p *xdpTablePath) Remove(ctx context.Context) error {
+	return errors.Join(p.close(), p.router.unprepareDiversion(ctx))
+}
+
+// prepareDiversion is for software paths with tables of their own. A switch hands
+// the CPU only those frames that it has a route for, so it needs the table too.
+func (r *Router) prepareDiversion(ctx context.Context, table *routes.Table) error {
+	if r.driver.checkFIB(routes.IPv4) != nil {
+		return nil
+	}
+	_, err := r.fib.Program(ctx, table)
+	return err
+}
+
+func (r *Router) unprepareDiversion(ctx context.Context) error {
+	if r.driver.checkFIB(routes.IPv4) != nil {
+		return nil
+	}
+	return r.fib.Remove(ctx)
+}

@@ -3,37 +3,72 @@
 package xdp
 
 //go:generate go tool bpf2go -target bpfel fib bpf/fib.c -- -Wall -Werror -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu
+//go:generate go tool bpf2go -target bpfel table bpf/table.c -- -Wall -Werror -I../../../internal/lpm -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/rlimit"
+
+	"github.com/fwdbench/fwdbench/internal/lpm"
 )
 
 // A Forwarder is a loaded XDP program with its counters.
-type Forwarder struct{ objects fibObjects }
+type Forwarder struct {
+	program  *ebpf.Program
+	verdicts *ebpf.Map
+}
 
 // LoadFIB loads the program that forwards by the kernel's routing table.
 func LoadFIB() (*Forwarder, error) {
 	// Only kernels before 5.11 need this; there the load below tells if it failed.
 	_ = rlimit.RemoveMemlock()
 
-	var f Forwarder
-	if err := loadFibObjects(&f.objects, nil); err != nil {
+	var objects fibObjects
+	if err := loadFibObjects(&objects, nil); err != nil {
 		return nil, err
 	}
-	return &f, nil
+	return &Forwarder{objects.ForwardByFib, objects.Verdicts}, nil
+}
+
+// Wiring is what a forwarder without the kernel's tables must be told. It is
+// laid out as struct wiring.
+type Wiring struct {
+	Egress                uint32 // interface index
+	IngressMAC, EgressMAC [6]byte
+	NextHops              [16][6]byte // by the table's numbers for them
+}
+
+// LoadTable loads the program that forwards by a table built for lpm.Dir248.
+// The table may be closed afterwards.
+func LoadTable(table *lpm.Table, wiring Wiring) (*Forwarder, error) {
+	spec, err := loadTable()
+	if err != nil {
+		return nil, err
+	}
+	if err := spec.Variables["wiring"].Set(wiring); err != nil {
+		return nil, err
+	}
+	var objects struct {
+		tablePrograms
+		Verdicts *ebpf.Map `ebpf:"verdicts"`
+	}
+	if err := table.Load(spec, &objects); err != nil {
+		return nil, err
+	}
+	return &Forwarder{objects.ForwardByTable, objects.Verdicts}, nil
 }
 
 // Program returns the program to attach.
-func (f *Forwarder) Program() *ebpf.Program { return f.objects.ForwardByFib }
+func (f *Forwarder) Program() *ebpf.Program { return f.program }
 
 // Verdicts counts the frames that the program has sent on, and those that it
 // has left to the stack.
 func (f *Forwarder) Verdicts() (redirected, passed int64, err error) {
 	var perCPU []fibVerdicts
-	if err := f.objects.Verdicts.Lookup(uint32(0), &perCPU); err != nil {
+	if err := f.verdicts.Lookup(uint32(0), &perCPU); err != nil {
 		return 0, 0, fmt.Errorf("reading the XDP counters: %w", err)
 	}
 	for _, v := range perCPU {
@@ -44,4 +79,4 @@ func (f *Forwarder) Verdicts() (redirected, passed int64, err error) {
 }
 
 // Close unloads the program once nothing has it attached.
-func (f *Forwarder) Close() error { return f.objects.Close() }
+func (f *Forwarder) Close() error { return errors.Join(f.program.Close(), f.verdicts.Close()) }

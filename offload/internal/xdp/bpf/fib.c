@@ -3,35 +3,15 @@
  * Forward by the kernel's routing table, and count what became of each frame.
  * Whatever the helper cannot route is left to the stack.
  */
-#include <linux/bpf.h>
-#include <linux/if_ether.h>
-#include <linux/ip.h>
-#include <linux/ipv6.h>
-#include <bpf/bpf_endian.h>
-#include <bpf/bpf_helpers.h>
+#include "forward.h"
 
 #define AF_INET  2
 #define AF_INET6 10
 
-struct verdicts {
-	__u64 redirected;
-	__u64 passed;
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct verdicts);
-} verdicts SEC(".maps");
-
 static __always_inline int route_ipv4(struct xdp_md *ctx, struct iphdr *ip,
 				      struct bpf_fib_lookup *fib)
 {
-	__u32 check;
-
-	if ((void *)(ip + 1) > (void *)(long)ctx->data_end ||
-	    ip->ihl != 5 || ip->ttl <= 1)
+	if (!may_forward_ipv4(ctx, ip))
 		return -1;
 
 	fib->family = AF_INET;
@@ -43,17 +23,14 @@ static __always_inline int route_ipv4(struct xdp_md *ctx, struct iphdr *ip,
 	if (bpf_fib_lookup(ctx, fib, sizeof(*fib), 0) != BPF_FIB_LKUP_RET_SUCCESS)
 		return -1;
 
-	/* RFC 1624: the TTL is the high byte of its word; 0xffff wraps to 0. */
-	ip->ttl--;
-	check = ip->check + bpf_htons(0x0100);
-	ip->check = check + (check >= 0xffff);
+	decrease_ttl(ip);
 	return 0;
 }
 
 static __always_inline int route_ipv6(struct xdp_md *ctx, struct ipv6hdr *ip,
 				      struct bpf_fib_lookup *fib)
 {
-	if ((void *)(ip + 1) > (void *)(long)ctx->data_end || ip->hop_limit <= 1)
+	if (!may_forward_ipv6(ctx, ip))
 		return -1;
 
 	fib->family = AF_INET6;
@@ -92,20 +69,6 @@ SEC("xdp")
 int forward_by_fib(struct xdp_md *ctx)
 {
 	struct bpf_fib_lookup fib = { .ifindex = ctx->ingress_ifindex };
-	struct verdicts *count;
-	__u32 key = 0;
 
-	count = bpf_map_lookup_elem(&verdicts, &key);
-	if (!count)
-		return XDP_ABORTED;
-
-	if (route(ctx, &fib)) {
-		count->passed++;
-		return XDP_PASS;
-	}
-	count->redirected++;
-	return bpf_redirect(fib.ifindex, 0);
+	return verdict(route(ctx, &fib) ? 0 : fib.ifindex);
 }
-
-/* The kernel offers bpf_fib_lookup() to GPL-compatible programs only. */
-char __license[] SEC("license") = "Dual MIT/GPL";

@@ -1,0 +1,140 @@
+package offload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/offload/internal/xdp"
+)
+
+const (
+	nativeXDP  = "native"
+	genericXDP = "generic"
+)
+
+// An xdpHook runs a forwarder on the router's ports, for either XDP path. The
+// attachment needs no undo record: it ends with the process that holds it.
+type xdpHook struct {
+	router   *Router
+	program  *xdp.Forwarder
+	mode     string // empty until the first attachment has found it out
+	attached []link.Link
+}
+
+func (h *xdpHook) xdpMode() string { return h.mode }
+
+// load replaces the forwarder.
+func (h *xdpHook) load(forwarder func() (*xdp.Forwarder, error)) (err error) {
+	if ports := h.router.ports; ports.IngressVLAN != 0 || ports.EgressVLAN != 0 {
+		return unsupported("the XDP forwarders need two untagged ports: most drivers strip VLAN tags before XDP sees them")
+	}
+	if err := h.close(); err != nil {
+		return err
+	}
+	h.program, err = forwarder()
+	switch {
+	case errors.Is(err, os.ErrPermission) && !errors.As(err, new(*ebpf.VerifierError)):
+		return unsupported("loading an XDP program needs root")
+	case errors.Is(err, ebpf.ErrNotSupported):
+		return unsupported("the router's kernel cannot load our XDP program: " + err.Error())
+	case err != nil && !errors.Is(err, errors.ErrUnsupported):
+		return fmt.Errorf("loading the XDP program: %w", err)
+	}
+	return err
+}
+
+// findMode attaches the forwarder for a moment, the only sure way to know.
+func (h *xdpHook) findMode() error {
+	if h.mode != "" {
+		return nil
+	}
+	mode, err := nativeXDP, h.attach(nativeXDP)
+	if errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, ebpf.ErrNotSupported) {
+		mode, err = genericXDP, h.attach(genericXDP)
+	}
+	if errors.Is(err, unix.ERANGE) {
+		return unsupported(fmt.Sprintf("the %s driver cannot run XDP at an MTU of %d", h.router.device.Driver, h.router.ports.MTU))
+	}
+	if err != nil {
+		return err
+	}
+	h.mode = mode
+	return errors.Join(h.detach(), h.router.awaitLinks())
+}
+
+// describe adds the mode, and makes sure that generic XDP cannot pass for native.
+func (h *xdpHook) describe(installed Installed) Installed {
+	installed.XDPMode = h.mode
+	if h.mode == genericXDP {
+		installed.Notes = append(slices.Clip(installed.Notes), "XDP ran in generic mode, after the socket buffer was built: the "+
+			h.router.device.Driver+" driver has no native XDP, or none with these port settings")
+	}
+	return installed
+}
+
+func (h *xdpHook) activate(ctx context.Context) error {
+	if h.program == nil || h.mode == "" {
+		return errors.New("the path holds no table")
+	}
+	if err := h.router.driver.divertToCPU(ctx); err != nil {
+		return err
+	}
+	if err := h.attach(h.mode); err != nil {
+		return err
+	}
+	return h.router.awaitLinks() // some drivers reset the port
+}
+
+func (h *xdpHook) deactivate(ctx context.Context) error {
+	return errors.Join(h.detach(), h.router.awaitLinks(), h.router.driver.endDiversion(ctx))
+}
+
+func (h *xdpHook) counters() (Counters, error) {
+	c, err := h.router.counters()
+	if err != nil || h.program == nil {
+		return c, err
+	}
+	c.XDPRedirected, c.XDPPassed, err = h.program.Verdicts()
+	return c, err
+}
+
+// attach takes the egress port too in native mode: many drivers, such as virtio_net
+// and ice, drop redirected frames unless that port runs XDP itself.
+func (h *xdpHook) attach(mode string) error {
+	ports, flags := []int{h.router.ingress, h.router.egress}, link.XDPDriverMode
+	if mode == genericXDP {
+		ports, flags = ports[:1], link.XDPGenericMode
+	}
+	for _, port := range ports {
+		attached, err := link.AttachXDP(link.XDPOptions{Program: h.program.Program(), Interface: port, Flags: flags})
+		if err != nil {
+			return errors.Join(fmt.Errorf("attaching %s XDP: %w", mode, err), h.detach())
+		}
+		h.attached = append(h.attached, attached)
+	}
+	return nil
+}
+
+func (h *xdpHook) detach() (err error) {
+	for _, attached := range h.attached {
+		err = errors.Join(err, attached.Close())
+	}
+	h.attached = nil
+	return err
+}
+
+func (h *xdpHook) close() error {
+	if h.program == nil {
+		return nil
+	}
+	err := errors.Join(h.detach(), h.program.Close())
+	h.program = nil
+	return err
+}
