@@ -1,5 +1,225 @@
 package offload
 
-func newFlowerPath(*Router) Path { return nil }
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
 
-func newSoftwareFlowerPath(*Router) Path { return nil }
+	"github.com/safchain/ethtool"
+
+	"github.com/fwdbench/fwdbench/offload/internal/flower"
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+// flowerPath forwards by tc flower rules, in the device or in the kernel. They
+// stay installed while another path is active, where no frame reaches them.
+type flowerPath struct {
+	router   *Router
+	hardware bool
+
+	priorities map[routes.Family]int // for the families that were probed with success
+	rules      *flower.Ruleset       // nil unless a table is programmed
+	installed  Installed
+}
+
+func newFlowerPath(r *Router) Path {
+	return &flowerPath{router: r, hardware: true, priorities: map[routes.Family]int{}}
+}
+
+func newSoftwareFlowerPath(r *Router) Path {
+	return &flowerPath{router: r, priorities: map[routes.Family]int{}}
+}
+
+// Check installs rules for a moment, the only sure way to know.
+func (p *flowerPath) Check(family routes.Family) error {
+	if err := p.router.fib.checkFamily(family); err != nil || p.priorities[family] > 0 {
+		return err
+	}
+	rules, err := p.open()
+	if err != nil {
+		return err
+	}
+	priorities, err := rules.Probe(family)
+	switch refusal, refused := errors.AsType[flower.Refusal](err); {
+	case refused && p.hardware:
+		err = unsupported(fmt.Sprintf("the %s driver does not offload flower rules that route %s: %v", p.router.device.Driver, family, refusal))
+	case refused:
+		err = unsupported(fmt.Sprintf("the router's kernel refuses flower rules that route %s: %v", family, refusal))
+	case err == nil:
+		p.priorities[family] = priorities
+	}
+	return errors.Join(err, p.release(rules))
+}
+
+func (p *flowerPath) open() (*flower.Ruleset, error) {
+	ports := p.router.ports
+	ingress, err := net.InterfaceByName(ports.Ingress)
+	if err != nil {
+		return nil, err
+	}
+	egress, err := net.InterfaceByName(ports.Egress)
+	if err != nil {
+		return nil, err
+	}
+	if p.hardware {
+		if err := p.enableOffload(); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.router.editor.AddIngressQdisc(ports.Ingress); err != nil {
+		return nil, unsupported("flower rules have nowhere to go: " + err.Error())
+	}
+	config := flower.Config{
+		Hardware: p.hardware, Ingress: ingress.Index, Egress: egress.Index,
+		IngressVLAN: ports.IngressVLAN, EgressVLAN: ports.EgressVLAN,
+	}
+	copy(config.IngressMAC[:], ingress.HardwareAddr)
+	copy(config.EgressMAC[:], egress.HardwareAddr)
+	return flower.Open(config)
+}
+
+func (p *flowerPath) release(rules *flower.Ruleset) error {
+	return errors.Join(rules.Close(), p.router.editor.RemoveIdleIngressQdisc(p.router.ports.Ingress))
+}
+
+// enableOffload leaves a port without the feature to refuse the rules in its own words.
+func (p *flowerPath) enableOffload() error {
+	const feature = "hw-tc-offload"
+	tool, err := ethtool.NewEthtool()
+	if err != nil {
+		return err
+	}
+	defer tool.Close()
+	features, err := tool.FeaturesWithState(p.router.ports.Ingress)
+	if err != nil {
+		return fmt.Errorf("reading the features of %s: %w", p.router.ports.Ingress, err)
+	}
+	if state := features[feature]; state.Active || !state.Available {
+		return nil
+	}
+	return p.router.editor.SetFeature(p.router.ports.Ingress, feature, true)
+}
+
+func (p *flowerPath) Program(ctx context.Context, table *routes.Table) (Installed, error) {
+	if p.rules != nil {
+		return Installed{}, errors.New("the path holds a table already")
+	}
+	levels, notes, err := p.compile(table)
+	if err != nil {
+		return Installed{}, err
+	}
+	if p.rules, err = p.open(); err != nil {
+		return Installed{}, err
+	}
+	outcome, err := p.rules.Install(ctx, table, levels, NextHopMAC)
+	if err == nil {
+		p.installed, err = p.describe(table, outcome, notes)
+	}
+	if err == nil && !p.hardware {
+		err = p.router.prepareDiversion(ctx, table)
+	}
+	if err != nil {
+		return Installed{}, errors.Join(err, p.close())
+	}
+	return p.installed, nil
+}
+
+// describe takes any refusal by a device for a sign that it is full: it has
+// accepted a rule of this shape, and firmware errors come back under many names.
+func (p *flowerPath) describe(table *routes.Table, outcome flower.Outcome, notes []string) (Installed, error) {
+	installed := Installed{
+		Routes: map[routes.Family]int{}, Refused: map[routes.Family]int{}, Failed: map[routes.Family]int{},
+		Order: "largest priority first", Took: outcome.Took, Entries: outcome.Rules, Notes: notes,
+	}
+	for family, held := range outcome.Held {
+		installed.Routes[family] = held
+		if p.hardware {
+			installed.Flagged += held
+		}
+		switch missing := table.Len(family) - held; {
+		case missing == 0:
+		case !p.hardware:
+			return Installed{}, errors.Join(fmt.Errorf("the kernel lacks the flower rules of %d %s routes", missing, family), outcome.Refusal)
+		case outcome.Refusal != nil:
+			installed.Refused[family], installed.Overflow = missing, outcome.Refusal.Error()
+		default:
+			installed.Failed[family], installed.Overflow = missing, "rules were accepted, but are not in_hw"
+		}
+	}
+	return installed, nil
+}
+
+func (p *flowerPath) Activate(ctx context.Context) error {
+	if p.rules == nil {
+		return errors.New("the path holds no table")
+	}
+	if !p.hardware {
+		if err := p.router.driver.divertToCPU(ctx); err != nil {
+			return err
+		}
+	}
+	for _, family := range p.router.families() {
+		if p.installed.Routes[family] > 0 {
+			if err := p.rules.OpenGate(family); err != nil {
+				return fmt.Errorf("adding a flower rule: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *flowerPath) Deactivate(ctx context.Context) error {
+	if p.rules == nil {
+		return nil
+	}
+	if err := p.rules.ShutGate(); err != nil || p.hardware {
+		return err
+	}
+	return p.router.driver.endDiversion(ctx)
+}
+
+func (p *flowerPath) Counters() (Counters, error) {
+	c, err := p.router.counters()
+	if err != nil || p.installed.Entries == 0 {
+		return c, err
+	}
+	if p.hardware {
+		c.DeviceCounts = true
+		c.DeviceForwarded, err = settledCount(p.rules.Redirected)
+	} else {
+		c.TCRedirected, err = p.rules.Redirected()
+	}
+	return c, err
+}
+
+// settledCount waits until a device's counter has caught up with the frames.
+// mlx5 fetches its rules' counters once a second.
+func settledCount(read func() (int64, error)) (int64, error) {
+	count, err := read()
+	for tries := 0; err == nil && tries < 4; tries++ {
+		time.Sleep(1200 * time.Millisecond)
+		before := count
+		if count, err = read(); count == before {
+			break
+		}
+	}
+	return count, err
+}
+
+func (p *flowerPath) Remove(ctx context.Context) error {
+	if err := p.close(); err != nil || p.hardware {
+		return err
+	}
+	return p.router.unprepareDiversion(ctx)
+}
+
+func (p *flowerPath) close() error {
+	rules := p.rules
+	if rules == nil {
+		return nil
+	}
+	p.rules, p.installed = nil, Installed{}
+	return errors.Join(rules.Flush(), p.release(rules))
+}

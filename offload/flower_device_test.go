@@ -1,0 +1,95 @@
+package offload
+
+import (
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/guest"
+	"github.com/fwdbench/fwdbench/internal/testenv"
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+// withFlowersim builds the module that stands in for a SmartNIC, and gives it to a guest.
+func withFlowersim(t *testing.T, kernel string, m guest.Machine) guest.Machine {
+	if os.Getenv("FLOWERSIM") != "" || testing.Short() { // in the guest, or there will be none
+		return m
+	}
+	image, err := guest.Prepare(t.Context(), guest.Options{Kernel: kernel})
+	if err != nil {
+		testenv.Lacking(t, "a guest: "+err.Error())
+	}
+	dir, root := t.TempDir(), filepath.Join(image.Dir, "headers")
+	if err := os.CopyFS(dir, os.DirFS("internal/flower/testdata/flowersim")); err != nil {
+		t.Fatal(err)
+	}
+	build := exec.Command("make", "-C", root+"/usr/src/linux-headers-"+image.Release, "M="+dir, "modules", "KCFLAGS=-g0", "CONFIG_DEBUG_INFO_BTF_MODULES=")
+	build.Env = []string{"PATH=" + root + "/usr/bin:" + os.Getenv("PATH"), "BUILD_ROOT=" + root}
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building flowersim: %v\n%s", err, out)
+	}
+	module := filepath.Join(dir, "flowersim.ko")
+	m.Files, m.Cmdline = append(slices.Clip(m.Files), module), m.Cmdline+" FLOWERSIM="+module
+	return m
+}
+
+func flowerFitsASimulatedDevice(t *testing.T) {
+	module, err := os.ReadFile(os.Getenv("FLOWERSIM"))
+	if err == nil {
+		err = unix.InitModule(module, "")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := Open(Ports{Ingress: "sim0", Egress: "sim0", IngressVLAN: 10, EgressVLAN: 20, MTU: 1500})
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, p := &frameBench{Router: r, t: t}, path(t, r, "flower")
+	set := func(parameter, value string) {
+		b.must(os.WriteFile("/sys/module/flowersim/parameters/"+parameter, []byte(value), 0))
+	}
+
+	// 25 lengths in 16 priorities: nine routes become two rules, of which a longer route shadows one.
+	table := routes.New(ladder()...).Only(routes.IPv4)
+	installed := b.program("flower", table)
+	if installed.Entries != 25 || installed.Flagged != 25 || installed.Overflow != "" ||
+		!strings.Contains(strings.Join(installed.Notes, ""), "25 lengths in 16 priorities") {
+		t.Errorf("Installed = %+v", installed)
+	}
+	b.must(p.Activate(t.Context()))
+	filters := filtersOn(t, "sim0")
+	if len(filters) != installed.Entries+2 || slices.ContainsFunc(filters, func(f tcFilter) bool { return !f.Options.SkipSW || !f.Options.InHW }) {
+		t.Errorf("tc shows %+v", filters)
+	}
+
+	b.program("flower-software", table)
+	set("hits", "5000000000") // more than 32 bits
+	if c, err := p.Counters(); err != nil || !c.DeviceCounts || c.DeviceForwarded != 5e9 || c.TCRedirected != 0 {
+		t.Errorf("Counters = %+v, %v", c, err)
+	}
+	b.must(p.Remove(t.Context()))
+	if c, err := path(t, r, "flower-software").Counters(); err != nil || c.DeviceCounts || c.TCRedirected != 0 {
+		t.Errorf("the software path's Counters = %+v, %v", c, err)
+	}
+
+	set("capacity", "100")
+	var prefixes []netip.Prefix
+	for i := range byte(250) {
+		prefixes = append(prefixes, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, i}), 16))
+	}
+	installed, err = p.Program(t.Context(), routes.New(append(prefixes, netip.MustParsePrefix("2001:db8::/32"))...))
+	if err != nil || installed.Routes[routes.IPv4] != 100 || installed.Refused[routes.IPv4] != 150 || installed.Refused[routes.IPv6] != 1 ||
+		installed.Entries != 100 || !strings.Contains(installed.Overflow, "flowersim: The table is full") {
+		t.Errorf("on a full device: %+v, %v", installed, err)
+	}
+	b.must(p.Activate(t.Context()))
+	b.must(r.Close())
+	wantNoQdisc(t, "sim0")
+}

@@ -1,0 +1,105 @@
+package flower
+
+import (
+	"encoding/binary"
+	"net"
+	"net/netip"
+
+	"github.com/mdlayher/netlink"
+	"github.com/vishvananda/netlink/nl"
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+// From linux/pkt_sched.h and linux/pkt_cls.h.
+const (
+	parentIngress = 0xfffffff2
+
+	flagSkipHW = 1 << 0
+	flagSkipSW = 1 << 1
+	flagInHW   = 1 << 2
+)
+
+// A place says where a filter is. A zero handle stands for all filters of the
+// priority, and a zero priority for the whole chain.
+type place struct {
+	chain    uint32
+	priority int
+	handle   uint32
+}
+
+// A filter is what a rule matches and does. Zero fields match anything.
+type filter struct {
+	place
+	family   routes.Family
+	dst      netip.Prefix
+	dstMAC   net.HardwareAddr
+	expiring bool // TTL 0 or 1
+	actions  []action
+}
+
+// request returns a message about the filters at a place of the ingress port.
+func (s *Ruleset) request(kind netlink.HeaderType, at place, protocol uint16, more func(*netlink.AttributeEncoder)) (netlink.Message, error) {
+	ae := netlink.NewAttributeEncoder()
+	ae.Uint32(nl.TCA_CHAIN, at.chain)
+	if more != nil {
+		more(ae)
+	}
+	attributes, err := ae.Encode()
+	header := nl.TcMsg{
+		Ifindex: int32(s.config.Ingress), Handle: at.handle, Parent: parentIngress,
+		Info: uint32(at.priority)<<16 | uint32(binary.NativeEndian.Uint16(bigEndian16(protocol))),
+	}
+	return netlink.Message{
+		Header: netlink.Header{Type: kind, Flags: netlink.Request},
+		Data:   append(header.Serialize(), attributes...),
+	}, err
+}
+
+func (s *Ruleset) newFilter(f filter) (netlink.Message, error) {
+	ip := uint16(unix.ETH_P_IP)
+	if f.family == routes.IPv6 {
+		ip = unix.ETH_P_IPV6
+	}
+	outer := ip
+	if s.config.IngressVLAN != 0 {
+		outer = unix.ETH_P_8021Q
+	}
+	m, err := s.request(unix.RTM_NEWTFILTER, f.place, outer, func(ae *netlink.AttributeEncoder) {
+		ae.String(nl.TCA_KIND, "flower")
+		ae.Nested(nl.TCA_OPTIONS, func(ae *netlink.AttributeEncoder) error {
+			ae.Uint32(nl.TCA_FLOWER_FLAGS, s.layout.flags)
+			ae.Bytes(nl.TCA_FLOWER_KEY_ETH_TYPE, bigEndian16(outer))
+			if outer != ip {
+				ae.Uint16(nl.TCA_FLOWER_KEY_VLAN_ID, uint16(s.config.IngressVLAN))
+				ae.Bytes(nl.TCA_FLOWER_KEY_VLAN_ETH_TYPE, bigEndian16(ip))
+			}
+			f.encodeMatch(ae)
+			ae.Nested(nl.TCA_FLOWER_ACT, encodeActions(f.actions))
+			return nil
+		})
+	})
+	m.Header.Flags |= netlink.Create | netlink.Excl
+	return m, err
+}
+
+func (f filter) encodeMatch(ae *netlink.AttributeEncoder) {
+	if f.dstMAC != nil {
+		ae.Bytes(nl.TCA_FLOWER_KEY_ETH_DST, f.dstMAC)
+	}
+	if f.expiring {
+		ae.Uint8(nl.TCA_FLOWER_KEY_IP_TTL, 0)
+		ae.Uint8(nl.TCA_FLOWER_KEY_IP_TTL_MASK, 0xfe)
+	}
+	if f.dst.Bits() > 0 {
+		key, mask := uint16(nl.TCA_FLOWER_KEY_IPV4_DST), uint16(nl.TCA_FLOWER_KEY_IPV4_DST_MASK)
+		if f.family == routes.IPv6 {
+			key, mask = nl.TCA_FLOWER_KEY_IPV6_DST, nl.TCA_FLOWER_KEY_IPV6_DST_MASK
+		}
+		ae.Bytes(key, f.dst.Addr().AsSlice())
+		ae.Bytes(mask, net.CIDRMask(f.dst.Bits(), f.dst.Addr().BitLen()))
+	}
+}
+
+func bigEndian16(v uint16) []byte { return binary.BigEndian.AppendUint16(nil, v) }

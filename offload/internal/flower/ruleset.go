@@ -1,0 +1,195 @@
+package flower
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"sort"
+
+	"github.com/mdlayher/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+// Config says where rules run and what they forward between.
+type Config struct {
+	Hardware                bool // skip_sw; otherwise skip_hw
+	Ingress, Egress         int  // interface indexes; the first must have an ingress qdisc
+	IngressVLAN, EgressVLAN int  // 0 for untagged frames
+	IngressMAC, EgressMAC   [6]byte
+}
+
+// A layout keeps the two kinds of rules apart, so that a port can hold both.
+type layout struct {
+	flags        uint32
+	ipv4, ipv6   uint32 // chains
+	gatePriority int    // the first of four in chain 0
+}
+
+// Some mlx5 devices have only chains 0 to 3 and priorities 1 to 16.
+var (
+	hardwareLayout = layout{flagSkipSW, 1, 2, 1}
+	softwareLayout = layout{flagSkipHW, 11, 12, 11}
+)
+
+func (l layout) chain(family routes.Family) uint32 {
+	if family == routes.IPv6 {
+		return l.ipv6
+	}
+	return l.ipv4
+}
+
+type hop struct {
+	family routes.Family
+	mac    [6]byte
+}
+
+// A Ruleset is the rules of one kind on one port. It is not safe for concurrent use.
+type Ruleset struct {
+	config Config
+	layout layout
+	conn   *netlink.Conn
+
+	index   uint32 // of the shared actions; rewrites count up from it
+	actions map[hop][]action
+	gate    []place
+}
+
+// Open adds no rule yet.
+func Open(config Config) (*Ruleset, error) {
+	conn, err := netlink.Dial(unix.NETLINK_ROUTE, &netlink.Config{MessageBufferSize: 32 << 10})
+	if err != nil {
+		return nil, fmt.Errorf("opening a route socket: %w", err)
+	}
+	// Not CapAcknowledge too: the library cannot parse a refusal that has both.
+	if err := conn.SetOption(netlink.ExtendedAcknowledge, true); err != nil {
+		return nil, errors.Join(fmt.Errorf("setting up a route socket: %w", err), conn.Close())
+	}
+	s := &Ruleset{config: config, layout: softwareLayout, conn: conn, actions: map[hop][]action{}}
+	if config.Hardware {
+		s.layout = hardwareLayout
+	}
+	// A fixed index could bind to an earlier run's actions, which the kernel frees late.
+	s.index = 1<<30 | rand.Uint32N(1<<29)
+	return s, nil
+}
+
+// Close closes the socket. Rules stay.
+func (s *Ruleset) Close() error { return s.conn.Close() }
+
+// A Refusal is the kernel's or the driver's answer to a rule that it will not take.
+type Refusal struct {
+	Errno   unix.Errno
+	Message string // not all give one
+}
+
+func (r Refusal) Error() string {
+	if r.Message == "" {
+		return r.Errno.Error()
+	}
+	return fmt.Sprintf("%s (%s)", r.Message, r.Errno)
+}
+
+// asRefusal turns the kernel's answers into a Refusal, and leaves a socket's errors alone.
+func asRefusal(err error) error {
+	if op, ok := errors.AsType[*netlink.OpError](err); ok {
+		if errno, ok := op.Err.(unix.Errno); ok { //nolint:errorlint // a socket's errno comes wrapped
+			return Refusal{errno, op.Message}
+		}
+	}
+	return err
+}
+
+func (s *Ruleset) execute(m netlink.Message, err error) error {
+	if err != nil {
+		return err
+	}
+	m.Header.Flags |= netlink.Acknowledge
+	_, err = s.conn.Execute(m)
+	return asRefusal(err)
+}
+
+func (s *Ruleset) add(f filter) error { return s.execute(s.newFilter(f)) }
+
+func (s *Ruleset) delete(at place) error {
+	return s.execute(s.request(unix.RTM_DELTFILTER, at, 0, nil))
+}
+
+// maxPriorities gives one to each length of an IPv6 prefix.
+const maxPriorities = 129
+
+// Probe tries a rule of each shape that the family needs, and returns how many
+// priorities there are for its routes. Its chain must be empty, and the gate shut.
+func (s *Ruleset) Probe(family routes.Family) (priorities int, err error) {
+	sample := netip.MustParsePrefix("198.19.255.0/24")
+	if family == routes.IPv6 {
+		sample = netip.MustParsePrefix("2001:2:0:ffff::/64")
+	}
+	priorities, err = highestAccepted(func(priority int) error {
+		at := place{chain: s.layout.chain(family), priority: priority}
+		if err := s.add(filter{place: at, family: family, dst: sample, actions: s.forwarding(family, [6]byte{0x02})}); err != nil {
+			return err
+		}
+		return s.delete(at)
+	})
+	if err == nil {
+		err = s.OpenGate(family)
+	}
+	return priorities, errors.Join(err, s.ShutGate())
+}
+
+// highestAccepted returns the last priority that try gets no Refusal for. It
+// fails if there is none.
+func highestAccepted(try func(priority int) error) (int, error) {
+	if err := try(1); err != nil {
+		return 0, err
+	}
+	var failure error
+	highest := 1 + sort.Search(maxPriorities-1, func(i int) bool {
+		err := try(i + 2)
+		if !errors.As(err, new(Refusal)) {
+			failure = errors.Join(failure, err)
+		}
+		return err != nil
+	})
+	return highest, failure
+}
+
+// OpenGate sends the families' frames through their rules, if they are addressed
+// to the port. Those whose TTL is running out stay with the kernel.
+func (s *Ruleset) OpenGate(families ...routes.Family) error {
+	for _, family := range families {
+		first := s.layout.gatePriority
+		if family == routes.IPv6 {
+			first += 2
+		}
+		for i, f := range []filter{
+			{expiring: true, actions: []action{conclude(verdictPass)}},
+			{dstMAC: s.config.IngressMAC[:], actions: []action{conclude(verdictGotoChain | s.layout.chain(family))}},
+		} {
+			f.family, f.priority = family, first+i
+			if err := s.add(f); err != nil {
+				return errors.Join(err, s.ShutGate())
+			}
+			s.gate = append(s.gate, f.place)
+		}
+	}
+	return nil
+}
+
+// ShutGate gives all frames to the kernel again. With chain 0 empty, it runs no classifier.
+func (s *Ruleset) ShutGate() error {
+	for ; len(s.gate) > 0; s.gate = s.gate[:len(s.gate)-1] {
+		if err := s.delete(s.gate[len(s.gate)-1]); err != nil {
+			return fmt.Errorf("deleting a flower rule: %w", err)
+		}
+	}
+	return nil
+}
+
+// Flush deletes every rule.
+func (s *Ruleset) Flush() error {
+	return errors.Join(s.ShutGate(), s.delete(place{chain: s.layout.ipv4}), s.delete(place{chain: s.layout.ipv6}))
+}

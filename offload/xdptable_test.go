@@ -1,0 +1,109 @@
+package offload
+
+import (
+	"errors"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"github.com/fwdbench/fwdbench/internal/testenv"
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+var twoPorts = Ports{Ingress: "in", Egress: "out"}
+
+func TestXDPTableAgreesOnTheRealFullView(t *testing.T) {
+	file := testenv.Data(t, realView)
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, benchCabling)
+		view, _, err := routes.Open(file, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		table, _ := routes.New(append(prefixesOf(view), ladder()...)...).Routable()
+		b := openFrameBench(t, twoPorts)
+		b.program("xdp-table", table)
+		b.forwardBy("xdp-table", table, append(edgesOf(table.Sample(50_000, 1)), edgesOf(routes.New(ladder()...))...))
+	})
+}
+
+// xdpPathsAgree runs on this machine's kernel, and in the guests.
+func xdpPathsAgree(t *testing.T, table *routes.Table) {
+	b := openFrameBench(t, twoPorts)
+	for _, table := range []*routes.Table{table, defaultRoutes} {
+		if installed := b.program("xdp-table", table); installed.XDPMode != "native" || installed.Bytes < 32<<20 || installed.Took <= 0 || installed.Notes != nil {
+			t.Errorf("Installed = %+v", installed)
+		}
+		b.forwardBy("xdp-table", table, append(edgesOf(table), twoProbes...))
+		b.leavesToTheKernel("xdp-table", twoProbes)
+		b.must(path(t, b.Router, "xdp-table").Remove(t.Context()))
+	}
+	if installed := b.program("xdp-fib", table); installed.XDPMode != "native" {
+		t.Errorf("Installed = %+v", installed)
+	}
+	b.forwardBy("xdp-fib", table, twoProbes)
+}
+
+var (
+	defaultRoutes = routes.New(netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0"))
+	twoProbes     = []netip.Addr{netip.MustParseAddr("100.90.0.1"), netip.MustParseAddr("2a5a::1")}
+)
+
+func TestXDPPathsAgreeWithTheReference(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, benchCabling)
+		table, _, err := routes.Open("synthetic:full-view:5000", 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		xdpPathsAgree(t, routes.New(append(prefixesOf(table), ladder()...)...))
+	})
+}
+
+// A macvlan has no native XDP.
+func TestGenericXDPSaysSo(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, benchCabling+`
+			ip link set dev in name lower; ip link set lower up
+			ip link add link lower name in type macvlan`)
+		b, table := openFrameBench(t, twoPorts), routes.New(ladder()...)
+		for _, name := range []string{"xdp-table", "xdp-fib"} {
+			b.must(path(t, b.Router, name).Check(routes.IPv4))
+			installed := b.program(name, table)
+			if installed.XDPMode != "generic" || !strings.Contains(strings.Join(installed.Notes, ""), "the macvlan driver has no native XDP") {
+				t.Errorf("%s: %+v", name, installed)
+			}
+			b.forwardBy(name, table, twoProbes)
+		}
+		if installed := b.program("kernel", table); installed.XDPMode != "" || installed.Notes != nil {
+			t.Errorf("the kernel path shares XDP's description: %+v", installed)
+		}
+	})
+}
+
+func TestXDPTableSaysWhyItCannot(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, benchCabling)
+		b := openFrameBench(t, twoPorts)
+		scattered, _, err := routes.Open("synthetic:random-128", 1)
+		b.must(err)
+		_, err = path(t, b.Router, "xdp-table").Program(t.Context(), scattered)
+		wantUnsupported(t, err, "MiB for this table, and the cap is")
+
+		table := routes.New(ladder()...)
+		b.program("xdp-table", table)
+		b.forwardBy("xdp-table", table, twoProbes)
+
+		b.ports.IngressVLAN = 10
+		wantUnsupported(t, newXDPTablePath(b.Router).Check(routes.IPv4), "two untagged ports")
+		wantUnsupported(t, newXDPFIBPath(b.Router).Check(routes.IPv4), "two untagged ports")
+	})
+}
+
+func wantUnsupported(t *testing.T, err error, reason string) {
+	t.Helper()
+	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), reason) {
+		t.Errorf("got %v, want unsupported: %s", err, reason)
+	}
+	t.Log(err)
+}
