@@ -22,11 +22,12 @@ type account struct {
 	// onReturn, if set, sees each frame the first time that it comes back as it should.
 	onReturn func(seq uint64, f *packet.Frame)
 
-	sent   uint64
-	ledger ledger.Ledger
-	frame  packet.Frame
+	sent    uint64
+	ledger  ledger.Ledger // of intact frames
+	damaged ledger.Ledger
+	frame   packet.Frame
 
-	corrupted, foreign, wrongNextHop, ttlUnchanged uint64
+	corrupted, damagedCopies, foreign, wrongNextHop, ttlUnchanged uint64
 
 	damage    string // of the first corrupted frame
 	misrouted *Misrouted
@@ -78,8 +79,13 @@ func (a *account) check(f *packet.Frame) {
 	case frame.Foreign:
 		a.foreign++
 	case frame.Corrupted:
-		a.corrupted++
 		a.damage = cmp.Or(a.damage, v.Damage)
+		// A copy must not make up for another frame that was lost.
+		if v.Seq >= a.sent || !a.ledger.Has(v.Seq) && a.damaged.Record(v.Seq) {
+			a.corrupted++
+		} else {
+			a.damagedCopies++
+		}
 	case frame.Intact:
 		if a.ledger.Record(v.Seq) {
 			a.firstReturn(v, f)
@@ -95,6 +101,9 @@ func (a *account) check(f *packet.Frame) {
 }
 
 func (a *account) firstReturn(v frame.Verdict, f *packet.Frame) {
+	if a.corrupted > 0 && a.damaged.Has(v.Seq) { // so that was the copy
+		a.corrupted, a.damagedCopies = a.corrupted-1, a.damagedCopies+1
+	}
 	if v.TTLUnchanged {
 		a.ttlUnchanged++
 	}
@@ -116,7 +125,7 @@ func (a *account) allBack() bool { return a.ledger.Received+a.corrupted >= a.sen
 func (a *account) addTo(r *Result) {
 	r.Sent += a.sent
 	r.Received += a.ledger.Received
-	r.Duplicated += a.ledger.Duplicated
+	r.Duplicated += a.ledger.Duplicated + a.damagedCopies
 	r.Reordered += a.ledger.Reordered
 	r.Corrupted += a.corrupted
 	r.Foreign += a.foreign

@@ -21,6 +21,8 @@ func judge(r Result, c circumstances) (Status, string) {
 		return Invalid, fmt.Sprintf("sending on %s ended after %d frames: %v", c.tx, r.Sent, c.cutShort)
 	case r.Corrupted > 0:
 		return Invalid, fmt.Sprintf("%d of %d frames came back corrupted, the first in its %s", r.Corrupted, r.Sent, c.damage)
+	case c.damage != "":
+		return Invalid, "copies of frames came back corrupted, the first in its " + c.damage
 	case r.WrongNextHop > 0:
 		return Invalid, fmt.Sprintf("%d of %d frames took the wrong next hop: %s", r.WrongNextHop, r.Sent, r.Misrouted)
 	case r.Received == 0 && r.Lost > 0:

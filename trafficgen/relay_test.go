@@ -144,6 +144,24 @@ func TestEachKindOfFaultIsCountedApart(t *testing.T) {
 	})
 }
 
+func TestDamagedCopiesHideNoLoss(t *testing.T) {
+	withRouter(t, func(t *testing.T, r router) {
+		g := open(t, relayed(t, r, func(n int, frame []byte, _ time.Time, send func([]byte)) {
+			damaged := slices.Clone(frame)
+			damaged[len(frame)-1] ^= 1
+			copies, faulty := map[int][][]byte{1: {}, 2: {}, 3: {damaged, frame}, 4: {frame, damaged}, 10: {damaged, damaged}}[n]
+			if !faulty {
+				send(frame)
+			}
+			for _, c := range copies {
+				send(c)
+			}
+		}))
+		expect(t, run(t, g, trafficgen.Plan{Probes: 10}), trafficgen.Invalid, counts{Sent: 10, Received: 8, Lost: 2, Duplicated: 2})
+		expect(t, run(t, g, trafficgen.Plan{Probes: 10}), trafficgen.Invalid, counts{Sent: 10, Received: 9, Corrupted: 1, Duplicated: 1})
+	})
+}
+
 func TestLateFramesDoNotCountForTheNextRun(t *testing.T) {
 	withRouter(t, func(t *testing.T, r router) {
 		const n = 20

@@ -39,7 +39,7 @@ type Result struct {
 
 	Sent        uint64 `json:"sent"`
 	Received    uint64 `json:"received"`     // came back intact, each counted once
-	Corrupted   uint64 `json:"corrupted"`    // came back changed
+	Corrupted   uint64 `json:"corrupted"`    // came back changed, and never intact
 	TesterDrops uint64 `json:"tester_drops"` // dropped by the tester's own sockets or ports
 	Lost        uint64 `json:"lost"`
 
@@ -49,7 +49,7 @@ type Result struct {
 	WrongNextHop uint64 `json:"wrong_next_hop"` // at another MAC or VLAN than expected
 
 	// Beyond the frames sent:
-	Duplicated uint64 `json:"duplicated"` // further copies of received frames
+	Duplicated uint64 `json:"duplicated"` // further copies of frames, intact or not
 	Foreign    uint64 `json:"foreign"`    // frames that this process did not send
 
 	Misrouted *Misrouted `json:"misrouted,omitzero"` // one of the WrongNextHop frames

@@ -46,6 +46,15 @@ func (l *Ledger) Record(seq uint64) bool {
 	return true
 }
 
+// Has reports whether the number has arrived.
+func (l *Ledger) Has(seq uint64) bool {
+	if seq/pageBits >= uint64(len(l.pages)) {
+		return false
+	}
+	p := l.pages[seq/pageBits]
+	return p == complete || p != nil && p.seen[seq%pageBits/64]&(1<<(seq%64)) != 0
+}
+
 func (l *Ledger) page(index uint64) *page {
 	for uint64(len(l.pages)) <= index {
 		l.pages = append(l.pages, nil)
