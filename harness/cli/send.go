@@ -94,10 +94,13 @@ func sendTogether(ctx context.Context, plan trafficgen.Plan, configs []trafficge
 	return trafficgen.Together(ctx, plan, gens...)
 }
 
-// generatorError marks those of the generator's errors that are the user's to mend.
+// generatorError marks those of the generator's errors that are the user's doing.
 func generatorError(err error) error {
-	if errors.Is(err, trafficgen.ErrSetup) {
+	switch {
+	case errors.Is(err, trafficgen.ErrSetup):
 		return inputError{err}
+	case errors.Is(err, context.Canceled):
+		return errors.New("interrupted")
 	}
 	return err
 }

@@ -148,8 +148,12 @@ func (d directionFlags) parse(flag, text string, into encoding.TextUnmarshaler) 
 
 func (f *sendFlags) loadPlan(given func(flag string) bool) (trafficgen.Plan, error) {
 	plan := f.plan
-	// To the generator these zeros mean "no limit", which whoever typed one did not.
-	for flag, zero := range map[string]bool{"rate": plan.Rate == 0, "count": plan.Count == 0, "duration": plan.Duration == 0} {
+	// To the generator these zeros mean "no limit" or "the default", which whoever typed one did not.
+	for flag, zero := range map[string]bool{
+		"rate": plan.Rate == 0, "count": plan.Count == 0, "duration": plan.Duration == 0, "drain": plan.Drain == 0,
+		"probe-rate": plan.ProbeRate == 0, "pcap-frames": f.pcapFrames <= 0,
+		"ttl": f.config.TTL == 0, "queues": f.config.Queues == 0, "flows": f.config.Flows == 0,
+	} {
 		if zero && given(flag) {
 			return plan, fmt.Errorf("--%s must be above zero, or left out", flag)
 		}
@@ -165,7 +169,7 @@ func (f *sendFlags) loadPlan(given func(flag string) bool) (trafficgen.Plan, err
 		if dir, err := os.Stat(filepath.Dir(f.pcap)); err != nil || !dir.IsDir() {
 			return plan, fmt.Errorf("--pcap: there is no directory %s", filepath.Dir(f.pcap))
 		}
-		plan.Capture = max(f.pcapFrames, 1)
+		plan.Capture = f.pcapFrames
 	}
 	return plan, nil
 }

@@ -80,9 +80,9 @@ func (r sendReport) print(out io.Writer) error {
 	if r.ZeroCopy {
 		engine += " zero-copy"
 	}
-	line("sent", "%d frames of %d bytes at %.0f pps, %s engine", r.Sent, r.FrameSize, r.Rate, engine)
+	line("sent", "%s of %d bytes at %.0f pps, %s engine", counted(r.Sent, "frame"), r.FrameSize, r.Rate, engine)
 	if r.Late > 0 {
-		line("pacing", "%d frames left over 1µs late, the latest by %v", r.Late, r.Stall)
+		line("pacing", "%s left over 1µs late, the latest by %v", counted(r.Late, "frame"), r.Stall)
 	}
 	line("received", "%d", r.Received)
 	line("lost", "%d (%.4g%%)", r.Lost, 100*float64(r.Lost)/float64(max(r.Sent, 1)))
@@ -110,7 +110,7 @@ func (r sendReport) print(out io.Writer) error {
 }
 
 func (r sendReport) latencySource() string {
-	s := fmt.Sprintf("%d probes of %d bytes, %s timestamps", r.Samples, r.ProbeSize, r.Timestamps)
+	s := fmt.Sprintf("%s of %d bytes, %s timestamps", counted(uint64(r.Samples), "probe"), r.ProbeSize, r.Timestamps)
 	if r.ClockError != 0 {
 		s += fmt.Sprintf(" from two clocks, good to %v", r.ClockError)
 	}
@@ -118,4 +118,11 @@ func (r sendReport) latencySource() string {
 		s += fmt.Sprintf("; %d more came back but were not stamped", r.Unstamped)
 	}
 	return s
+}
+
+func counted(n uint64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

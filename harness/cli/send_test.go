@@ -93,6 +93,18 @@ func TestSendReportsKnownAnswers(t *testing.T) {
 	})
 }
 
+func TestSendInPlainWords(t *testing.T) {
+	inSendBed(t, func(t *testing.T, bed sendBed) {
+		if out, _ := bed.run(0, "send --tx near --rx far --gateway-mac 02:00:00:00:00:01 --to 198.19.0.1 --count 1"); !strings.Contains(out, "1 frame of") {
+			t.Errorf("want one frame:\n%s", out)
+		}
+		out := testenv.Shell(t, "timeout --signal INT 2 "+bed.binary+" "+sendThroughRouter+"--rate 10 --duration 20s 2>&1 || true")
+		if !strings.Contains(out, "fwdbench: interrupted") {
+			t.Errorf("after Ctrl-C:\n%s", out)
+		}
+	})
+}
+
 func TestSendInBothDirections(t *testing.T) {
 	if runtime.NumCPU() < 2 {
 		testenv.Lacking(t, "two CPUs")
@@ -123,7 +135,6 @@ func TestSendRefusesBadInput(t *testing.T) {
 		testenv.Shell(t, "ip route add default dev near")
 		for args, want := range map[string]string{
 			"send":                                        "--tx is required",
-			"calibrate":                                   "--tx is required",
 			"send --tx left":                              "--gateway-mac and --to are required",
 			sendThroughRouter + "--tx near":               "default route",
 			sendThroughRouter + "--tx eth9":               `no port "eth9"`,
@@ -132,6 +143,12 @@ func TestSendRefusesBadInput(t *testing.T) {
 			sendThroughRouter + "--to 2001:2::/48":        "different families",
 			sendThroughRouter + "--frame-size 1519":       "MTU",
 			sendThroughRouter + "--rate 0":                "above zero",
+			sendThroughRouter + "--ttl 0":                 "--ttl must be above zero",
+			sendThroughRouter + "--drain 0":               "--drain must be above zero",
+			sendThroughRouter + "--probe-rate 0":          "--probe-rate must be above zero",
+			sendThroughRouter + "--pcap-frames 0":         "--pcap-frames must be above zero",
+			sendThroughRouter + "--queues 0":              "--queues must be above zero",
+			sendThroughRouter + "--flows 0":               "--flows must be above zero",
 			sendThroughRouter + "--rate -5":               "the rate is -5",
 			sendThroughRouter + "--pcap none/x.pcap":      "no directory",
 			sendThroughRouter + "--reverse-to 198.18.0.2": "--reverse-gateway-mac",
