@@ -62,14 +62,19 @@ func (r *rig) pollOnCores(ctx context.Context) error {
 	if err := s.activate(ctx, ""); err != nil {
 		return err
 	}
-	threads, err := s.Agent.PollOnCores(ctx, agent.CoresRequest{Port: s.Ports.Ingress, CPUs: cpus})
+	pollers, err := s.Agent.PollOnCores(ctx, agent.CoresRequest{Port: s.Ports.Ingress, CPUs: cpus})
 	if err != nil {
 		return err
 	}
 	if err := r.bed.Tester.FeedQueues(ctx, agent.CoresRequest{Port: s.TesterTX, CPUs: cpus}); err != nil {
 		return err
 	}
-	r.meter.Threads = threads
+	if r.meter.Threads = pollers.Threads; len(pollers.Threads) == 0 {
+		r.noCPU = "the kernel's threads that forward are hidden, as from a container with process IDs of its own"
+	}
+	if !pollers.Pinned {
+		r.findings = append(r.findings, "Only the host's root can pin the router's threads, so they may have shared the sender's core at times.")
+	}
 	return r.awaitLinks(ctx)
 }
 

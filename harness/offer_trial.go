@@ -17,13 +17,14 @@ import (
 
 // loadMethod completes a method whose cells are measured one by one on a rig.
 func loadMethod(m method, measure func(r *rig, ctx context.Context, round int) (result.Trial, error)) method {
-	m.check, m.ready, m.alone, m.external = (*visit).checkLoad, (*visit).programPath, true, true
+	m.check, m.ready, m.alone, m.external = (*visit).checkLoad, (*visit).activatePath, true, true
 	m.sit = func(v *visit, ctx context.Context, s sitting, round int) ([]result.Trial, error) {
 		r := &rig{visit: v, cell: s[0]}
 		var trial result.Trial
 		err := r.open(ctx)
 		if err == nil {
 			trial, err = measure(r, ctx, round)
+			addFindings(&trial, r.findings)
 		}
 		return []result.Trial{trial}, cmp.Or(err, r.close(ctx))
 	}
@@ -71,9 +72,10 @@ func (v *visit) checkLoad(ctx context.Context, c *cell) error {
 // each trial, since the same router also serves cells that it would disturb.
 type rig struct {
 	*visit
-	cell  *cell
-	meter machine.Meter
-	noCPU string // why the meter watches nothing
+	cell     *cell
+	meter    machine.Meter
+	noCPU    string // why the meter watches nothing
+	findings []string
 }
 
 func (r *rig) open(ctx context.Context) error {

@@ -67,7 +67,10 @@ func (r *rig) searched(round int) (result.Trial, error) {
 	}
 	like := r.cell.Cell
 	like.Measure, like.LoadPercent = result.Throughput, 0
-	own := slices.IndexFunc(run.Cells, func(c result.Cell) bool { like.Name = c.Name; return c == like })
+	own := slices.IndexFunc(run.Cells, func(c result.Cell) bool {
+		like.Name, like.WorkingSet = c.Name, c.WorkingSet
+		return c == like
+	})
 
 	// A cell that has ended has its reason in an earlier round.
 	var last result.Trial

@@ -100,24 +100,34 @@ func (l *loadState) setVethQueues(r CoresRequest) error {
 	return nil
 }
 
-// PollOnCores has a router's veth polled by a kernel thread on each of the CPUs,
-// until EndLoad, and returns the threads. No XDP program may be attached.
-func (c *Client) PollOnCores(ctx context.Context, r CoresRequest) ([]int, error) {
-	return call[[]int](ctx, c, "PollOnCores", r)
+// Pollers are the kernel's threads that poll a port.
+type Pollers struct {
+	Threads []int // none if they are hidden, as from a container
+	Pinned  bool  // else the scheduler places them: only the host's root may
 }
 
-func (s *service) PollOnCores(r CoresRequest, threads *[]int) error {
+// PollOnCores has a router's veth polled by a kernel thread for each of the
+// CPUs, until EndLoad. No XDP program may be attached.
+func (c *Client) PollOnCores(ctx context.Context, r CoresRequest) (Pollers, error) {
+	return call[Pollers](ctx, c, "PollOnCores", r)
+}
+
+func (s *service) PollOnCores(r CoresRequest, pollers *Pollers) error {
 	return s.do(func() (err error) {
-		if *threads, err = s.load.startThreads(r); err != nil {
+		if pollers.Threads, err = s.load.startThreads(r); err != nil {
 			return coresRefused(err)
 		}
-		for i, thread := range *threads {
+		for i, thread := range pollers.Threads {
 			var cpu unix.CPUSet
 			cpu.Set(r.CPUs[i])
-			// A NIC's softirq would come before any program too.
-			if err := errors.Join(unix.SchedSetaffinity(thread, &cpu), unix.Setpriority(unix.PRIO_PROCESS, thread, -20)); err != nil {
-				return coresRefused(err)
+			if err := unix.SchedSetaffinity(thread, &cpu); errors.Is(err, os.ErrPermission) {
+				return nil
+			} else if err != nil {
+				return fmt.Errorf("moving the router's thread to CPU %d: %w", r.CPUs[i], err)
 			}
+			// A NIC's softirq comes before any program too. Without this there is only more noise.
+			_ = unix.Setpriority(unix.PRIO_PROCESS, thread, -20)
+			pollers.Pinned = true
 		}
 		return nil
 	})
@@ -150,14 +160,14 @@ func (l *loadState) startThreads(r CoresRequest) ([]int, error) {
 			return nil, err
 		}
 		threads := slices.DeleteFunc(machine.Local.NAPIThreads(), func(id int) bool { return slices.Contains(before, id) })
-		if len(threads) == len(r.CPUs) {
+		if len(threads) == len(r.CPUs) || len(threads) == 0 {
 			return threads, nil
 		}
 		if err := l.editor.Undo(); err != nil {
 			return nil, err
 		}
 	}
-	return nil, unsupportedError("the kernel's threads that poll " + r.Port + " cannot be found, as in a container with its own process IDs")
+	return nil, fmt.Errorf("the kernel's threads that poll %s cannot be told from others", r.Port)
 }
 
 // ownSysfs returns a path to a sysfs that shows this network namespace. It is

@@ -1,0 +1,80 @@
+package cli_test
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// gentleLoad is well within any router, so every search ends at its highest rate.
+const gentleLoad = " --set measure=throughput --set families=4 --set rounds=1 --set throughput.max_rate=1000" +
+	" --set throughput.duration=200ms --set throughput.latency_duration=200ms --set throughput.loads=50"
+
+// wantGentleLoad returns the rows of cpu_per_packet.
+func (s *shell) wantGentleLoad(dir string, paths int) (cpu []result.Row) {
+	s.Helper()
+	searches, loads := 0, 0
+	for _, row := range s.export(dir) {
+		switch row.Metric {
+		case "pdr":
+			if searches++; row.Status != result.GeneratorLimited || !row.AtLeast || row.Value == nil || *row.Value > 1000 || row.Delta != nil {
+				s.Errorf("%+v", row)
+			}
+		case "latency_p50":
+			if loads++; row.Load == nil || *row.Load > 600 || row.Status == result.OK && row.Value == nil {
+				s.Errorf("%+v", row)
+			}
+		case "cpu_per_packet":
+			cpu = append(cpu, row)
+		}
+	}
+	if searches != paths || loads != paths {
+		s.Errorf("%d searches and %d loads on %d paths", searches, loads, paths)
+	}
+	return cpu
+}
+
+func TestLoadOnALabsPortsResumesAndLeavesThemAsFound(t *testing.T) {
+	inLab(t, func(l *lab) {
+		wantAsFound := l.remember()
+		out, _ := l.run(0, labRun+gentleLoad+" --out r")
+		l.wantText(out, "Throughput: IPv4", "≥", "50% of PDR", "Shortened from RFC 2544")
+		for _, row := range l.wantGentleLoad("r", 2) {
+			// This test has process IDs of its own.
+			if row.Value != nil || runtime.NumCPU() > 1 && !strings.Contains(row.Reason, "hidden") {
+				l.Errorf("%+v", row)
+			}
+		}
+		wantAsFound()
+
+		// As if it had been killed after the searches.
+		searches := strings.Join(strings.SplitAfter(l.read("r/trials.jsonl"), "\n")[:2], "")
+		l.write("r/trials.jsonl", searches)
+		l.run(0, labRun+gentleLoad+" --out r --resume")
+		if l.wantGentleLoad("r", 2); !strings.HasPrefix(l.read("r/trials.jsonl"), searches) {
+			l.Error("the searches were run again")
+		}
+	})
+}
+
+func TestLoadOnAnExternalRouter(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.write("lab.yaml", "devices: [{label: dut, tester_ports: [t0, t1], gateway_mac: '02:00:00:00:00:01'}]\n")
+		l.sh(`
+			ip netns add router
+			ip link set r0 netns router address 02:00:00:00:00:01
+			ip link set r1 netns router
+			ip netns exec router sh -ec '
+				sysctl -w net.ipv4.ip_forward=1 net.ipv4.conf.all.rp_filter=0 net.ipv4.conf.r0.rp_filter=0
+				ip link set r0 up; ip address add 198.18.0.1/24 dev r0
+				ip link set r1 up; ip address add 198.19.0.1/24 dev r1
+				ip neighbour add 198.19.0.2 lladdr 02:00:00:00:00:02 dev r1
+				ip route add default via 198.19.0.2'`)
+		l.run(0, labRun+gentleLoad+" --set throughput.cores=1,2 --out r")
+		if cpu := l.wantGentleLoad("r", 1)[0]; cpu.Value != nil || !strings.Contains(cpu.Reason, "cannot be seen") {
+			l.Errorf("%+v", cpu)
+		}
+	})
+}

@@ -1,0 +1,123 @@
+package harness
+
+import (
+	"errors"
+	"math"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/testenv"
+)
+
+// openLoaded opens one round of short searches on the kernel path.
+func openLoaded(t *testing.T, overrides ...string) *visit {
+	t.Helper()
+	return openSmall(t, append([]string{
+		"measure=throughput", "paths=kernel", "families=4", "rounds=1", "throughput.loads=[]",
+		"throughput.duration=300ms", "throughput.latency_duration=300ms", "throughput.drain=50ms", "throughput.width=5",
+	}, overrides...)...)
+}
+
+func needSpareCore(t *testing.T) {
+	t.Helper()
+	if runtime.NumCPU() < 2 {
+		testenv.Lacking(t, "two CPUs")
+	}
+}
+
+func only(t *testing.T, rows map[string]result.Row) (row result.Row) {
+	t.Helper()
+	if len(rows) != 1 {
+		t.Fatalf("want one row: %v", rows)
+	}
+	for _, row = range rows {
+	}
+	return row
+}
+
+// Tbf lets 2,000 frames a second through, and 200 more in each trial: 2,667 a second in all.
+func TestRouterWithAKnownLimit(t *testing.T) {
+	needSpareCore(t)
+	v := openLoaded(t, "measure=loss-curve", "throughput.loads=[0,50]", "throughput.max_rate=8000", "throughput.curve_step=50", "throughput.drain=150ms")
+	onRouter(t, v.stations[0], "tc qdisc add dev out root tbf rate 960kbit burst 9000 limit 3000")
+	pdr := only(t, finish(t, v, "pdr"))
+	if pdr.Value == nil || pdr.ForwardedBy != "kernel" || len(pdr.Departures) == 0 || pdr.LineRate != nil {
+		t.Fatalf("%+v", pdr)
+	}
+	heldUp := pdr.AtLeast || strings.Contains(strings.Join(pdr.Findings, " "), "stalled")
+	if *pdr.Value > 2750 || *pdr.Value < 2000 && !heldUp {
+		t.Errorf("PDR is %v: %v", *pdr.Value, pdr.Findings)
+	}
+	if cpu := only(t, rowsOf(t, v, "cpu_per_packet")); cpu.Value == nil || cpu.CPUMethod != "thread" || *cpu.Value < 100 || *cpu.CPUBusy > 0.9 {
+		t.Errorf("%+v", cpu)
+	}
+
+	measured := 0
+	for _, row := range rowsOf(t, v, "loss") {
+		if row.Status == result.GeneratorLimited { // on a busy machine
+			continue
+		}
+		if measured++; row.Value == nil {
+			t.Fatalf("%s is %s: %s", row.Cell, row.Status, row.Reason)
+		}
+		load, loss := *pdr.Value*float64(*row.LoadPercent)/100, 0.0
+		if row.Measure == result.LossCurve {
+			load = 80 * float64(*row.LoadPercent)
+			loss = 100 * (1 - 2667/load)
+		}
+		// A sender that stalls gives the bucket time to overflow, or to fill again.
+		if math.Abs(float64(*row.Load)-load) > load/5 || math.Abs(*row.Value-loss) > 15 {
+			t.Errorf("%s lost %v%% at %d pps, want %.0f%% at %.0f", row.Cell, *row.Value, *row.Load, loss, load)
+		}
+	}
+	t.Logf("PDR %v, %s; %d of 4 steady loads were kept", *pdr.Value, pdr.Status, measured)
+}
+
+func TestRouterWithItsOwnCoreDropsAndIsPutBack(t *testing.T) {
+	needSpareCore(t)
+	v := openLoaded(t, "throughput.cores=1", "throughput.width=50")
+	s := v.stations[0]
+	// A thousand rules make the router slower than any sender.
+	onRouter(t, s, `{ echo 'table ip slow { chain c { type filter hook forward priority 0;'
+		for port in $(seq 1000 2000); do echo "udp dport $port counter"; done; echo '}; }'; } | nft -f -`)
+	look := "unshare -m sh -c 'mount -t sysfs none /sys; cat /sys/class/net/in/threaded'; ethtool -k in"
+	before := onRouter(t, s, look)
+	finish(t, v, "pdr")
+
+	first := stored(t, v).Trials[0].Search.Steps[0]
+	if e := first.Evidence; first.Lost == 0 || e.KernelForwarded != e.Returned || e.Returned >= e.Sent {
+		t.Errorf("at full speed the router dropped nothing ahead of its stack: %+v, %+v", first, e)
+	}
+	if after := onRouter(t, s, look); after != before {
+		t.Errorf("the port was\n%s\nand is now\n%s", before, after)
+	}
+}
+
+func TestSearchThatTheEvidenceContradicts(t *testing.T) {
+	v := openLoaded(t, "throughput.loads=[50]", "throughput.max_rate=2000")
+	if err := v.activatePath(t.Context(), v.cells[0]); err != nil {
+		t.Fatal(err)
+	}
+	// The router forwards each frame twice.
+	onRouter(t, v.stations[0], `mac=$(ip -br link show in | awk '{print $3}')
+		ip link add loop up type veth peer name back address $mac; ip link set back up
+		sysctl -qw net.ipv4.conf.back.forwarding=1 net.ipv4.conf.back.rp_filter=0; ip address add 198.18.9.1/32 dev back
+		nft 'add table netdev n; add chain netdev n c { type filter hook ingress device in priority 0; }; add rule netdev n c dup to loop'`)
+	wantRow(t, only(t, finish(t, v, "pdr")), result.Invalid, "kernel", "forwarded other traffic too")
+	wantRow(t, only(t, rowsOf(t, v, "latency_p50")), result.Failed, "unknown", "gave no rate")
+	if steps := stored(t, v).Trials[0].Search.Steps; len(steps) != 1 {
+		t.Errorf("the search went on for %d trials", len(steps))
+	}
+}
+
+func TestLoadsThatCannotBeMeasured(t *testing.T) {
+	v := openLoaded(t, "throughput.cores=1024")
+	wantRow(t, only(t, finish(t, v, "pdr")), result.Unsupported, "unknown", "not 1024; the tester takes 1")
+
+	v.profile.CountInstructions = true
+	if err := v.checkLoad(t.Context(), v.cells[0]); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "no clock") {
+		t.Errorf("on a counting guest: %v", err)
+	}
+}
