@@ -12,8 +12,6 @@ import (
 	"github.com/cilium/ebpf"
 	"pgregory.net/rapid"
 
-	"github.com/fwdbench/fwdbench/internal/guest"
-	"github.com/fwdbench/fwdbench/internal/guest/guesttest"
 	"github.com/fwdbench/fwdbench/internal/lpm/lpmtest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/offload/routes"
@@ -69,8 +67,8 @@ func TestAnyTableAgreesWithALinearScan(t *testing.T) {
 	}
 }
 
-// agreeOn checks the edges of a sample of the table's routes.
-func agreeOn(t *testing.T, spec string, sample int) {
+// AgreeOn checks the edges of a sample of the table's routes.
+func AgreeOn(t *testing.T, spec string, sample int) {
 	table, _, err := routes.Open(spec, 1)
 	if err != nil {
 		t.Fatal(err)
@@ -103,16 +101,7 @@ func hopsOf(table *routes.Table) map[netip.Prefix]uint16 {
 
 func TestRealFullView(t *testing.T) {
 	testenv.NeedRoot(t)
-	agreeOn(t, testenv.Data(t, "tables/ris-as3333-20260511.txt.gz"), 10_000)
-}
-
-func TestAllKernelsAcceptTheLookups(t *testing.T) {
-	testenv.NeedAllKernels(t)
-	for _, kernel := range []string{"5.10", "6.1", "6.12", "7.3"} {
-		t.Run(kernel, func(t *testing.T) {
-			guesttest.Run(t, kernel, guest.Machine{Cmdline: "FWDBENCH_ALL_KERNELS=1"}, func(t *testing.T) { agreeOn(t, "synthetic:full-view:5000", 200) })
-		})
-	}
+	AgreeOn(t, testenv.Data(t, "tables/ris-as3333-20260511.txt.gz"), 10_000)
 }
 
 func TestMemory(t *testing.T) {
