@@ -43,7 +43,7 @@ func (r *rig) timeUnderLoad(ctx context.Context, round int) (result.Trial, error
 	if r.cell.LoadPercent == 0 {
 		trial.Load.Rate = 0
 	} else if pdr.AtLeast {
-		trial.Findings = append(trial.Findings, "The load is a share of the generator's limit, which is below the router's PDR.")
+		trial.Findings = append(trial.Findings, "The load is a share of the generator's limit, not of the router's PDR.")
 	}
 	return trial, nil
 }

@@ -1,8 +1,10 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -31,7 +33,7 @@ func (r *rig) countLoss(ctx context.Context, round int) (result.Trial, error) {
 		if err != nil {
 			return result.Trial{}, err
 		}
-		whole = found.Search.Steps[0].Rate
+		whole = slices.MaxFunc(found.Search.Steps, func(a, b result.SearchStep) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
 	}
 	return r.steadyTrial(ctx, whole*float64(r.cell.LoadPercent)/100, r.profile.Throughput.Duration)
 }

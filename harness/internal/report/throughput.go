@@ -53,7 +53,9 @@ func (p *page) addRates(rows []result.Row) {
 		if row.Status == result.GeneratorLimited { // its figures show, marked as bounds
 			row.Status, row.Reason = result.OK, "generator-limited: "+row.Reason
 		}
-		if cpu := find(rows, row.Cell, "cpu_per_packet"); row.Status == result.OK && cpu.Caveat != "" && cpu.Caveat != row.Caveat {
+		if cpu := find(rows, row.Cell, "cpu_per_packet"); row.Status == result.OK && cpu.Value == nil {
+			row.Findings = append(slices.Clone(row.Findings), "No CPU time: "+cpu.Reason+".")
+		} else if row.Status == result.OK {
 			row.Findings = append(slices.Clone(row.Findings), cpu.Caveat)
 		}
 		row.Value = nil // no latency

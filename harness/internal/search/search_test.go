@@ -58,7 +58,8 @@ func searched(t *testing.T, b *bed, goal Goal) (ndr, pdr Bounds) {
 			}
 		}
 		if i := slices.IndexFunc(result.Trials, func(t Trial) bool {
-			return t.Duration == goal.Duration && lossy(t.Frames) && t.Frames.Lost > 1 && t.Frames.Bunched == 0 && !t.faltered && t.Rate() < found.Lower
+			return t.Duration == goal.Duration && lossy(t.Frames) && t.Frames.Lost > 1 && t.Frames.Bunched == 0 && !t.faltered &&
+				!math.IsInf(t.Asked, 1) && t.Rate() < found.Lower
 		}); i >= 0 {
 			t.Errorf("%+v overlooks %+v", found, result.Trials[i])
 		}
@@ -188,6 +189,20 @@ func TestLossInBurstsIsTheTestersLimit(t *testing.T) {
 	if trial := result.Record(0); trial.Status != "generator-limited" || !trial.Search.PDR.AtLeast || math.Abs(trial.Search.PDR.Lower/3e5-1) > 0.005 {
 		t.Errorf("%s, PDR %+v", trial.Status, trial.Search.PDR)
 	}
+}
+
+func TestLossWithoutAPaceIsNoBound(t *testing.T) {
+	b, goal := &bed{capacity: 1e6, ceiling: 2e7}, NewGoal(0.005, 0.005, time.Second, 0, 0)
+	result, err := Run(t.Context(), goal, func(ctx context.Context, rate float64, d time.Duration) (trafficgen.Result, error) {
+		if math.IsInf(rate, 1) { // the sender had its CPU for a hundredth of the time
+			return trafficgen.Result{Rate: 2e5, Sent: 10_000, Lost: 9_500}, nil
+		}
+		return b.measure(ctx, rate, d)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	encloses(t, result.Bounds[0], 1e6, 1e6)
 }
 
 func TestFullLineIsTheRoutersFigure(t *testing.T) {

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"math"
 	"time"
 
 	"github.com/fwdbench/fwdbench/trafficgen"
@@ -63,27 +64,25 @@ func (t Trial) verdict(of target) verdict {
 	// A shorter trial condemns a rate once it has lost what the longer may lose in all.
 	shorter := t.Duration < of.duration
 	allowed := of.lossRatio * float64(f.Sent) * max(1, float64(of.duration)/float64(t.Duration))
-	doubtful := shorter || t.Attempt < MaxAttempts
+	doubtful := shorter || t.Attempt < MaxAttempts // it can yet be tried again
+
+	lossy, unpaced := float64(f.Lost) > allowed, math.IsInf(t.Asked, 1)
+	inBursts := float64(f.Lost) <= allowed+float64(f.Bunched)
+	oneOfFew := f.Lost == 1 && of.lossRatio > 0 // too few frames to tell a ratio
 
 	switch {
-	case doubtful && t.faltered:
+	case shorter && (!lossy || unpaced):
 		return void
-	case float64(f.Lost) > allowed:
-		oneOfFew := f.Lost == 1 && of.lossRatio > 0 // too few frames to tell a ratio
-		if doubtful && (oneOfFew || float64(f.Lost) <= allowed+float64(f.Bunched)) {
-			return void
-		}
-		if t.unsteady() && t.stalled(of.lossRatio) {
-			return unknown
-		}
-		return failed
-	case shorter:
+	case doubtful && (t.faltered || lossy && (inBursts || oneOfFew) && !unpaced):
 		return void
-	case float64(f.Lost+f.TesterDrops) > allowed || f.Sent == 0:
-		if doubtful && f.Bunched > 0 {
-			return void
-		}
+	case lossy && (unpaced || inBursts && t.unsteady()): // its peaks may be far above its rate
 		return unknown
+	case lossy:
+		return failed
+	case float64(f.Lost+f.TesterDrops) <= allowed && f.Sent > 0:
+		return passed
+	case doubtful && f.Bunched > 0:
+		return void
 	}
-	return passed
+	return unknown
 }
