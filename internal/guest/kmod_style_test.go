@@ -2,6 +2,7 @@ package guest
 
 import (
 	"debug/elf"
+	"net/rpc"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +29,16 @@ func TestAllKernelsLookupModule(t *testing.T) {
 			testenv.Isolate(t, func(t *testing.T) {
 				// 7.3 asks for a newer sparse than Debian 12 has.
 				buildCleanly(t, img.buildTree(), series != "7.3", "fwdbench_lookup.o")
-				testLookupModule(t, bootServing(t, Machine{Image: img}))
+				vm, err := Boot(t.Context(), Machine{Image: img, Init: "/proc/self/exe", InitName: servingInit},
+					func(qemu *exec.Cmd) (func() error, error) {
+						qemu.Args = append(qemu.Args, "-smp", "2")
+						return start(qemu)
+					})
+				must(t, err)
+				defer vm.Close()
+				g := testGuest{vm, img, rpc.NewClient(vm.Stream())}
+				testTwoCPUs(t, g)
+				testLookupModule(t, g)
 			})
 		})
 	}

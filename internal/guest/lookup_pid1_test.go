@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -46,6 +47,28 @@ func (pid1) Time(args TimeArgs, samples *kmod.Samples) (err error) {
 	}
 	*samples, err = timer.Time(context.Background(), args.Request)
 	return errors.Join(err, timer.Close())
+}
+
+// AskTables returns each algorithm's next hop for an address in a route and one
+// outside it, in both families. Each kernel's verifier has its own mind.
+func (pid1) AskTables(_ none, hops *map[string][]int) error {
+	*hops = map[string][]int{}
+	for _, algorithm := range []string{"dir-24-8", "bsearch", "lpm-trie"} {
+		for _, route := range []netip.Prefix{netip.MustParsePrefix("10.1.2.128/25"), netip.MustParsePrefix("2001:db8::8/125")} {
+			table, err := kmod.OpenTable(kmod.TableSpec{
+				Algorithm: algorithm, IPv6: route.Addr().Is6(), Routes: maps.All(map[netip.Prefix]uint16{route: 7}),
+			})
+			if err != nil {
+				return err
+			}
+			answers, err := table.NextHops(context.Background(), []netip.Addr{route.Addr(), route.Addr().Prev()})
+			if err := errors.Join(err, table.Close()); err != nil {
+				return err
+			}
+			(*hops)[algorithm] = append((*hops)[algorithm], answers...)
+		}
+	}
+	return nil
 }
 
 type DepthArgs struct {

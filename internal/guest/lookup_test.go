@@ -27,6 +27,14 @@ func testLookupModule(t *testing.T, g testGuest) {
 
 	t.Run("counts", func(t *testing.T) { testLookupCounts(t, g, ko) })
 	t.Run("depth", func(t *testing.T) { testIPv6Depth(t, g, ko) })
+	t.Run("tables", func(t *testing.T) {
+		var got map[string][]int
+		g.call(t, "AskTables", none{}, &got)
+		want := []int{7, -1, 7, -1}
+		if diff := cmp.Diff(map[string][]int{"dir-24-8": want, "bsearch": want, "lpm-trie": want}, got); diff != "" {
+			t.Errorf("next hops (-want +got):\n%s", diff)
+		}
+	})
 	t.Run("malformed", func(t *testing.T) { testMalformedRequests(t, g, ko) })
 	t.Run("reload", func(t *testing.T) { g.call(t, "Reload", ko, nil) })
 
@@ -75,6 +83,19 @@ func testLookupCounts(t *testing.T, g testGuest, ko []byte) {
 				t.Errorf("%s, %+v: %s gave %d hits and %d misses in %d samples", list, c, s.Method, s.Hits, s.Misses, len(s.Nanos))
 			}
 		}
+	}
+}
+
+// testTwoCPUs needs a guest that has them.
+func testTwoCPUs(t *testing.T, g testGuest) {
+	ko, err := g.image.LookupModule()
+	if err != nil {
+		t.Fatal(err)
+	}
+	req := kmod.Request{Destinations: []netip.Addr{netip.MustParseAddr("2001:db8:1::1")}, Lookups: 10240, Threads: 2, RouteOutput: true}
+	var s kmod.Samples
+	if g.call(t, "Time", TimeArgs{ko, kmod.Module, true, req}, &s); s.Hits != 2*req.Lookups || len(s.CPUs) != 2 {
+		t.Errorf("%d hits on the CPUs %v", s.Hits, s.CPUs)
 	}
 }
 

@@ -107,8 +107,15 @@ func lookupTitle(row result.Row, all []result.Row) string {
 // addUnder is add with all that names the boot in the heading.
 func (p *page) addUnder(s *section, heading, label string, row result.Row, figures ...string) {
 	boot := p.boots[row.Cell]
-	row.Cell = ""
-	p.add(s, joined(heading, boot.heading, boot.label), label, row, figures...)
+	p.addBare(s, joined(heading, boot.heading, boot.label), label, row, figures...)
+}
+
+// addBare is add without the names of the boot and the working set.
+func (p *page) addBare(s *section, heading, label string, row result.Row, figures ...string) {
+	boots := p.boots
+	p.boots = nil
+	p.add(s, heading, label, row, figures...)
+	p.boots = boots
 }
 
 func workloadOf(row result.Row) string {

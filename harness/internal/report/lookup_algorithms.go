@@ -11,7 +11,7 @@ import (
 // addAlgorithms says what each takes to build, and which is fastest.
 func (p *page) addAlgorithms(run *result.Run, rows, lookups []result.Row) {
 	builds := &section{Title: "What each algorithm takes to build", Columns: []string{"seconds", "MiB"}}
-	fastest := &section{Title: "The fastest algorithm", Columns: []string{"", ""}}
+	fastest := &section{Title: "The fastest algorithm", Columns: []string{"fastest", "against fib", "ahead of"}}
 	if lookups[0].Emulated {
 		builds.Title, fastest.Title = builds.Title+" (emulated)", fastest.Title+" (emulated)"
 	}
@@ -46,7 +46,7 @@ func (p *page) addAlgorithms(run *result.Run, rows, lookups []result.Row) {
 			heading += fmt.Sprintf(", %d CPUs", c.LookupCPUs)
 		}
 		row.Findings = nil
-		p.addUnder(fastest, heading, row.Table, row, row.Algorithm, margin(rivals[c]))
+		p.addUnder(fastest, heading, row.Table, row, row.Algorithm, overFIB(rivals[c]), lead(rivals[c]))
 	}
 }
 
@@ -58,7 +58,7 @@ func (p *page) addBuild(s *section, run *result.Run, c result.Cell, table string
 	if row.MemoryBytes != nil {
 		memory = english.Sprintf("%.2f", float64(*row.MemoryBytes)/(1<<20))
 	}
-	row.Cell, row.Findings = "", nil
+	row.Findings = nil
 	if row.Algorithm == result.FIB && row.BuildSeconds != nil {
 		row.Caveat = "The build time of fib is that of installing the whole table through netlink, all families together."
 	}
@@ -66,7 +66,7 @@ func (p *page) addBuild(s *section, run *result.Run, c result.Cell, table string
 	if b := run.Boots[c.Boot]; len(run.Boots) > 1 {
 		heading = append(heading, b.Device, b.Asked.String())
 	}
-	p.add(s, joined(heading...), row.Algorithm, row, seconds, memory)
+	p.addBare(s, joined(heading...), row.Algorithm, row, seconds, memory)
 }
 
 type contender struct {
@@ -74,10 +74,18 @@ type contender struct {
 	rounds map[int]float64
 }
 
-// margin compares the first of a ranking with the second round by round, and with fib.
-func margin(ranking []contender) string {
+func overFIB(ranking []contender) string {
+	i := slices.IndexFunc(ranking, func(c contender) bool { return c.Algorithm == result.FIB })
+	if i < 0 || *ranking[0].Value <= 0 {
+		return absent
+	}
+	return fmt.Sprintf("%.1fx", *ranking[i].Value / *ranking[0].Value)
+}
+
+// lead compares the first of a ranking with the second, round by round.
+func lead(ranking []contender) string {
 	if len(ranking) == 1 {
-		return "the only one measured"
+		return absent
 	}
 	first, second := ranking[0], ranking[1]
 	won := 0
@@ -86,9 +94,5 @@ func margin(ranking []contender) string {
 			won++
 		}
 	}
-	text := fmt.Sprintf("ahead of %s in %d of %d rounds", second.Algorithm, won, len(first.rounds))
-	if i := slices.IndexFunc(ranking, func(c contender) bool { return c.Algorithm == result.FIB }); i > 0 && *first.Value > 0 {
-		text = fmt.Sprintf("%.1fx as fast as fib; %s", *ranking[i].Value / *first.Value, text)
-	}
-	return text
+	return fmt.Sprintf("%s, in %d of %d rounds", second.Algorithm, won, len(first.rounds))
 }
