@@ -27,6 +27,7 @@ demo: build
 test: build
 	scripts/setup test
 	scripts/setup guest
+	CGO_ENABLED=0 go -C harness/internal/otg/otgserver build '-gcflags=github.com/open-traffic-generator/...=-N -l -dwarf=false' -o $(CURDIR)/bin/otgserver
 	$(GO_TEST) -p 1 -count 1 -timeout 40m ./...
 
 test-kernels: build

@@ -26,7 +26,7 @@ func (r *rig) takeCores(ctx context.Context) error {
 			return err
 		}
 		r.noCPU = "the router forwards on the sender's core: " + err.Error()
-		return errors.Join(s.Agent.EndLoad(ctx), r.bed.Tester.EndLoad(ctx))
+		return errors.Join(s.Agent.EndLoad(ctx), r.loadSource().EndLoad(ctx))
 	case c.Cores == 0 || inHardware(c.Path) || s.Host == nil: // or a guest, with its one CPU
 		return r.watchAsItIs(ctx)
 	}
@@ -54,6 +54,9 @@ func (r *rig) releaseCores(ctx context.Context) error {
 // pollOnCores lets a router on veth drop frames. Left alone it forwards on the
 // sender's core, and the sender slows down instead.
 func (r *rig) pollOnCores(ctx context.Context) error {
+	if r.bed.Generator != nil {
+		return errForeignVeth
+	}
 	s := r.cell.station
 	cpus, err := r.routerCPUs(ctx, r.cell)
 	if err != nil {
@@ -112,7 +115,7 @@ func (r *rig) pinInterrupts(ctx context.Context, cpus []int) error {
 
 func (r *rig) awaitLinks(ctx context.Context) error {
 	s := r.cell.station
-	if err := s.Agent.AwaitLinks(ctx, []string{s.Ports.Ingress, s.Ports.Egress}); err != nil {
+	if err := s.Agent.AwaitLinks(ctx, []string{s.Ports.Ingress, s.Ports.Egress}); err != nil || r.bed.Generator != nil {
 		return err
 	}
 	return r.bed.Tester.AwaitLinks(ctx, []string{s.TesterTX, s.TesterRX})
@@ -178,7 +181,7 @@ func (v *visit) routerCPUs(ctx context.Context, c *cell) ([]int, error) {
 
 // senderCPUs returns those of the router's machine that the generator takes.
 func (v *visit) senderCPUs(s *station, all []machine.CPU) []int {
-	if !s.onVeth() && v.boot.device.builder.Kind() != "ports" {
+	if v.bed.Generator != nil || !s.onVeth() && v.boot.device.builder.Kind() != "ports" {
 		return nil
 	}
 	if pinned := v.pinnedSenders(); pinned != nil {

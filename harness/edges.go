@@ -32,7 +32,7 @@ func (c *cell) edgeKey() edgeKey { return edgeKey{c.table, c.Path, c.Family} }
 // checkEdges is the correctness pass. Random destinations almost never fall at
 // the ends of a route, which is where a compiled table goes wrong.
 func (v *visit) checkEdges(ctx context.Context, c *cell) error {
-	if _, done := c.station.checked[c.edgeKey()]; done {
+	if _, done := c.station.checked[c.edgeKey()]; done || v.bed.Generator != nil { // which shows no next hop
 		return nil
 	}
 	var covered, uncovered []trafficgen.Target

@@ -43,7 +43,9 @@ func (r *runner) describe() *result.Run {
 func (v *visit) takeFacts(ctx context.Context) (err error) {
 	earlier := v.record.run.Boots[v.boot.index]
 	now, router := earlier, v.stations[0]
-	if now.Tester, err = v.bed.Tester.Describe(ctx); err != nil {
+	if v.bed.Generator != nil {
+		now.Tester.Host = v.bed.Generator.URL()
+	} else if now.Tester, err = v.bed.Tester.Describe(ctx); err != nil {
 		return err
 	}
 	if router.Agent != nil {
@@ -54,7 +56,7 @@ func (v *visit) takeFacts(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if router.TesterTX != "" {
+	if router.TesterTX != "" && v.bed.Generator == nil {
 		if now.TesterPorts, err = v.bed.Tester.DescribePorts(ctx, slices.Compact([]string{router.TesterTX, router.TesterRX})...); err != nil {
 			return err
 		}
@@ -95,7 +97,7 @@ func identity(b result.Boot) string {
 // calibrate measures the tester where the bed has a direct link. A lab's takes a
 // cable, so there it returns what "fwdbench calibrate" stored, if anything.
 func (v *visit) calibrate(ctx context.Context) (*trafficgen.Calibration, error) {
-	if router := v.stations[0]; v.opts.Lab != nil {
+	if router := v.stations[0]; v.opts.Lab != nil && v.bed.Generator == nil {
 		stored, err := calibration.Load(v.opts.Lab.Tester.Host, router.TesterTX, router.TesterRX)
 		if stored == nil {
 			return nil, err

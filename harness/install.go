@@ -71,7 +71,7 @@ func install(ctx context.Context, c *cell) (result.Trial, error) {
 // after an overflow sees what becomes of frames to routes drawn evenly from it.
 func (v *visit) fill(ctx context.Context, c *cell) (result.Trial, error) {
 	t, err := install(ctx, c)
-	if err != nil || t.Installed.Overflow == "" || v.boot.device.uncabled {
+	if err != nil || t.Installed.Overflow == "" || v.boot.device.uncabled || v.bed.Generator != nil {
 		return t, err
 	}
 	if err := c.station.activate(ctx, c.Path); err != nil {

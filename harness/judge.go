@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 
+	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -34,6 +35,10 @@ func judgeFrames(frames trafficgen.Result) result.Trial {
 	t := result.Trial{Status: result.Status(frames.Status), Reason: frames.Reason, ForwardedBy: offload.Unknown, Frames: &frames}
 	if t.Status == result.OK && frames.Latency.Count() == 0 {
 		t.Status, t.Reason = result.Failed, "frames came back, but the tester's ports gave them no timestamps"
+	}
+
+	if frames.Engine == otg.Engine {
+		t.Findings = append(t.Findings, countedOnly)
 	}
 
 	// Findings hold no counts, so that those of all rounds read as one.

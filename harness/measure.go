@@ -22,8 +22,8 @@ func (v *visit) check(ctx context.Context, c *cell) error {
 	if c.traffic == nil {
 		return unsupported(fmt.Sprintf("the table has no IPv%d routes", c.Family))
 	}
-	if v.boot.device.external() {
-		return nil
+	if err := v.checkGenerator(c); err != nil || v.boot.device.external() {
+		return err
 	}
 	if err := cmp.Or(c.station.broken, checkVariant(c)); err != nil {
 		return err

@@ -18,7 +18,7 @@ func (v *visit) offer(ctx context.Context, c *cell, rate float64, duration time.
 	if !math.IsInf(rate, 1) {
 		plan.Rate = rate
 	}
-	return v.bed.Tester.Offer(ctx, config, plan)
+	return v.loadSource().Offer(ctx, config, plan)
 }
 
 // probeRateUnderLoad spreads the profile's probes over a trial of latency.

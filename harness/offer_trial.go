@@ -87,7 +87,7 @@ func (r *rig) open(ctx context.Context) error {
 	} else if err := s.activate(ctx, c.Path); err != nil {
 		return err
 	}
-	if err := r.bed.Tester.HoldGenerator(ctx); err != nil || s.warm[c.traffic] {
+	if err := r.loadSource().HoldGenerator(ctx); err != nil || s.warm[c.traffic] {
 		return err
 	}
 
@@ -103,9 +103,9 @@ func (r *rig) open(ctx context.Context) error {
 
 func (r *rig) close(ctx context.Context) error {
 	if r.cell.station.Agent == nil {
-		return r.bed.Tester.EndLoad(ctx)
+		return r.loadSource().EndLoad(ctx)
 	}
-	return errors.Join(r.releaseCores(ctx), r.bed.Tester.EndLoad(ctx))
+	return errors.Join(r.releaseCores(ctx), r.loadSource().EndLoad(ctx))
 }
 
 func (r *rig) lineRate() float64 { return r.record.run.Boots[r.boot.index].LineRate(r.cell.FrameSize) }

@@ -22,6 +22,10 @@ type Lab struct {
 // A Tester is the machine that sends the frames and gets them back.
 type Tester struct {
 	Host string `json:"host,omitempty"` // an ssh destination; empty for this machine
+
+	// OTG is the URL of an Open Traffic Generator, which then is the tester.
+	OTG         string `json:"otg,omitempty"`
+	OTGInsecure bool   `json:"otg_insecure,omitempty"` // its certificate is not checked
 }
 
 // A Device is a router and its cabling. One whose path is External has a
@@ -40,7 +44,10 @@ type Device struct {
 // Hosts lists each machine that fwdbench runs on once, the tester first. The
 // empty name is this machine.
 func (l *Lab) Hosts() []string {
-	hosts := []string{l.Tester.Host}
+	var hosts []string
+	if l.Tester.OTG == "" {
+		hosts = append(hosts, l.Tester.Host)
+	}
 	for _, d := range l.Devices {
 		if !slices.Contains(d.Paths, External) && !slices.Contains(hosts, d.Host) {
 			hosts = append(hosts, d.Host)

@@ -25,8 +25,10 @@ func LoadLab(path string) (*Lab, error) {
 	}
 	var lab Lab
 	var devices []*yaml.Node
-	_, err = file.readBlock(root, map[string]setter{
-		"tester.host": single(&lab.Tester.Host, sshDestination),
+	settings, err := file.readBlock(root, map[string]setter{
+		"tester.host":         single(&lab.Tester.Host, sshDestination),
+		"tester.otg":          single(&lab.Tester.OTG, generatorURL),
+		"tester.otg_insecure": single(&lab.Tester.OTGInsecure, yesOrNo),
 		"devices": func(n *yaml.Node) error {
 			if devices = n.Content; n.Kind != yaml.SequenceNode {
 				return errors.New("takes a list, as in " + labExample)
@@ -36,6 +38,9 @@ func LoadLab(path string) (*Lab, error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	if key, fault := lab.Tester.fault(); fault != "" {
+		return nil, fmt.Errorf("%s: %s: %s", settings[key].origin, key, fault)
 	}
 	if len(devices) == 0 {
 		return nil, fmt.Errorf("%s: the lab has no devices; list them as in %s", path, labExample)
@@ -118,7 +123,11 @@ func (f labFile) readDevice(block *yaml.Node, lab *Lab) (Device, error) {
 		return Device{}, fmt.Errorf("%s: devices: each is a block, as in %s", f.origin(block.Line), labExample)
 	}
 	d := Device{Reboot: true}
-	settings, err := f.readBlock(block, deviceSchema(&d))
+	setters := deviceSchema(&d)
+	if lab.Tester.OTG != "" {
+		setters["tester_ports"] = list(&d.TesterPorts, portLocation)
+	}
+	settings, err := f.readBlock(block, setters)
 	if err != nil {
 		return Device{}, err
 	}
@@ -155,7 +164,7 @@ func (d Device) fault(lab *Lab) (key, fault string) {
 		return "gateway_mac", "only an external router has one; remove the key or set paths to [external]"
 	case d.Ports == nil:
 		return "ports", "missing; give the router's two, as in ports: [ingress, egress], or gateway_mac for an external router"
-	case d.Host == lab.Tester.Host && slices.ContainsFunc(d.Ports, isTesterPort):
+	case lab.Tester.OTG == "" && d.Host == lab.Tester.Host && slices.ContainsFunc(d.Ports, isTesterPort):
 		return "ports", "router and tester are one machine and cannot share a port; name four ports, or give the device a host"
 	}
 	return "", ""

@@ -102,6 +102,9 @@ func (f *calibrateFlags) onLab(ctx context.Context) (calibration.Record, error) 
 	if err != nil {
 		return calibration.Record{}, inputError{err}
 	}
+	if lab.Tester.OTG != "" {
+		return calibration.Record{}, inputError{fmt.Errorf("%s: the tester is an Open Traffic Generator, and only fwdbench's own is calibrated", f.lab)}
+	}
 	ports, err := testerPorts(lab, f.only)
 	if err != nil {
 		return calibration.Record{}, inputError{fmt.Errorf("%s: %w", f.lab, err)}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -66,8 +67,9 @@ func (r Refusal) Unwrap() error { return r.Err }
 
 // A Bed is a tester cabled to routers.
 type Bed struct {
-	Tester  *agent.Client
-	Routers []*Router
+	Tester    *agent.Client // nil where a Generator takes its place
+	Generator *otg.Client
+	Routers   []*Router
 
 	// Two tester ports like the others, but cabled to each other. Empty if the
 	// bed has none.

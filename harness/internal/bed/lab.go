@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -39,6 +40,9 @@ func ForDevice(lab *profiles.Lab, device profiles.Device, allowReboot bool, prog
 			return nil, Refusal{fmt.Errorf("%s: gateway_mac: %w", d.Label, err)}
 		}
 		copy(d.gatewayMAC[:], mac)
+	}
+	if t := lab.Tester; t.OTG != "" {
+		return otgDevice{d, otg.New(t.OTG, t.OTGInsecure, progress)}, nil
 	}
 	return d, nil
 }
@@ -87,10 +91,7 @@ func (d *labDevice) Open(ctx context.Context, o Order) (*Bed, error) {
 		if err := d.tune(ctx, tester, router, o.Tuning); err != nil {
 			return err
 		}
-		b.Routers = []*Router{{TesterTX: d.TesterPorts[0], TesterRX: last(d.TesterPorts), GatewayMAC: d.gatewayMAC}}
-		if ports := &b.Routers[0].Ports; len(d.VLANs) == 2 {
-			ports.IngressVLAN, ports.EgressVLAN = d.VLANs[0], d.VLANs[1]
-		}
+		b.Routers = []*Router{d.cabled()}
 		if err := d.openTester(ctx, b, tester, o); err != nil {
 			return err
 		}
@@ -99,6 +100,15 @@ func (d *labDevice) Open(ctx context.Context, o Order) (*Bed, error) {
 		}
 		return d.openRouter(ctx, b, router, o)
 	})
+}
+
+// cabled returns the router as the tester sees it.
+func (d *labDevice) cabled() *Router {
+	r := &Router{TesterTX: d.TesterPorts[0], TesterRX: last(d.TesterPorts), GatewayMAC: d.gatewayMAC}
+	if len(d.VLANs) == 2 {
+		r.Ports.IngressVLAN, r.Ports.EgressVLAN = d.VLANs[0], d.VLANs[1]
+	}
+	return r
 }
 
 // Inspect implements Lab.

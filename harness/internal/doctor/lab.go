@@ -21,7 +21,9 @@ func Roles(lab *profiles.Lab) map[string]Role {
 		roles[host] = role
 	}
 	for _, d := range lab.Devices {
-		lend(lab.Tester.Host, d.TesterPorts, false)
+		if lab.Tester.OTG == "" {
+			lend(lab.Tester.Host, d.TesterPorts, false)
+		}
 		if !slices.Contains(d.Paths, profiles.External) {
 			lend(d.Host, d.Ports, d.Reboot && d.Host != "")
 		}
