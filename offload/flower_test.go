@@ -4,7 +4,6 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/guest/guesttest"
@@ -56,10 +55,6 @@ func flowerAgrees(t *testing.T, table *routes.Table) {
 		if installed := b.program("flower-software", table); installed.Entries != len(prefixesOf(table)) || installed.Notes != nil {
 			t.Errorf("Installed = %+v", installed)
 		}
-		start := time.Now()
-		_, err := p.Counters()
-		b.must(err)
-		t.Log("counters took", time.Since(start), testenv.Shell(t, "while read l; do case $l in Slab*) echo $l;; esac; done </proc/meminfo"))
 		b.forwardBy("flower-software", table, append(edgesOf(table), twoProbes...))
 		b.leavesToTheKernel("flower-software", twoProbes)
 		b.must(p.Remove(t.Context()))

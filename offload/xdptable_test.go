@@ -6,6 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/link"
+
+	"github.com/fwdbench/fwdbench/internal/guest"
+	"github.com/fwdbench/fwdbench/internal/guest/guesttest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
@@ -106,4 +112,24 @@ func wantUnsupported(t *testing.T, err error, reason string) {
 		t.Errorf("got %v, want unsupported: %s", err, reason)
 	}
 	t.Log(err)
+}
+
+func TestAllKernelsXDPOnTheOldest(t *testing.T) {
+	testenv.NeedAllKernels(t)
+	m := guest.Machine{Programs: []string{"ip"}, Modules: []string{"veth"}, Cmdline: "FWDBENCH_ALL_KERNELS=1"}
+	guesttest.Run(t, "5.10", m, func(t *testing.T) {
+		testenv.Shell(t, benchCabling)
+		// Before Linux 5.13, only a program of its own lets a veth take redirected frames.
+		const xdpPass = 2
+		pass, err := ebpf.NewProgram(&ebpf.ProgramSpec{Type: ebpf.XDP, Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, xdpPass), asm.Return()}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		attached, err := link.AttachXDP(link.XDPOptions{Program: pass, Interface: portByName(t, "t1").Index})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer attached.Close()
+		xdpPathsAgree(t, routes.New(ladder()...))
+	})
 }
