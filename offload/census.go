@@ -115,13 +115,13 @@ func (c *census) inDevice(kernel Installed) Installed {
 }
 
 // tally leaves out what is zero.
-func tally(counts map[routes.Family]int, family routes.Family, n int) map[routes.Family]int {
+func tally[K comparable, N int | int64 | uint64](counts map[K]N, key K, n N) map[K]N {
 	if n == 0 {
 		return counts
 	}
 	if counts == nil {
-		counts = map[routes.Family]int{}
+		counts = map[K]N{}
 	}
-	counts[family] = n
+	counts[key] = n
 	return counts
 }

@@ -20,6 +20,8 @@ type Counters struct {
 	// The device's own count, where it keeps one.
 	DeviceCounts    bool  `json:"device_counts,omitempty"`
 	DeviceForwarded int64 `json:"device_forwarded,omitempty"`
+
+	Devlink *Readings `json:"devlink,omitempty"` // nil for a device without it
 }
 
 // Since returns what was counted after the earlier reading.
@@ -32,6 +34,7 @@ func (c Counters) Since(earlier Counters) Counters {
 		TCRedirected:    c.TCRedirected - earlier.TCRedirected,
 		DeviceCounts:    c.DeviceCounts && earlier.DeviceCounts,
 		DeviceForwarded: c.DeviceForwarded - earlier.DeviceForwarded,
+		Devlink:         c.Devlink.since(earlier.Devlink),
 	}
 }
 
@@ -39,6 +42,9 @@ func (c Counters) Since(earlier Counters) Counters {
 func (r *Router) counters() (c Counters, err error) {
 	if c.CPUReceived, err = r.driver.cpuReceived(); err != nil {
 		return c, fmt.Errorf("reading the counters of %s: %w", r.ports.Ingress, err)
+	}
+	if c.Devlink, err = r.devlink.readings(); err != nil {
+		return c, err
 	}
 	if c.KernelForwarded, err = ipv4Forwarded(); err != nil || !r.hasIPv6 {
 		return c, err

@@ -2,6 +2,7 @@ package offload
 
 import (
 	"context"
+	"strings"
 
 	"github.com/vishvananda/netlink"
 
@@ -24,6 +25,13 @@ type driver interface {
 	// checkFamily says why no path can forward the family through these ports.
 	checkFamily(routes.Family) error
 
+	// checkFlower says why the device cannot route by flower rules, as far as
+	// is known without trying. If it may, condition says on what terms.
+	checkFlower() (condition string, err error)
+
+	// mode says how the device works, where that decides what it can do.
+	mode() string
+
 	// checkRules says why the kernel must be given no FIB rule.
 	checkRules() error
 
@@ -41,10 +49,18 @@ type driver interface {
 
 func driverFor(r *Router) driver {
 	plain := plainNIC{r}
-	switch r.device.Driver {
-	case "rocker":
+	switch name := r.device.Driver; {
+	case strings.HasPrefix(name, "mlxsw_spectrum"):
+		return mlxsw{fibSwitch{plain}}
+	case name == "mlx5_core", name == "mlx5e_rep":
+		return mlx5{plain}
+	case name == "prestera":
+		return prestera{fibSwitch{plain}}
+	case name == "ice":
+		return ice{plain}
+	case name == "rocker":
 		return rocker{plain}
-	case "netdevsim":
+	case name == "netdevsim":
 		return netdevsim{fibSwitch{plain}}
 	}
 	return plain
@@ -60,13 +76,15 @@ func (d plainNIC) checkFIB(routes.Family) error {
 func (plainNIC) place(routes.Family, rtnl.Flags) placement { return trapped }
 func (plainNIC) full(rtnl.Failure) bool                    { return false }
 func (plainNIC) checkFamily(routes.Family) error           { return nil }
+func (plainNIC) checkFlower() (string, error)              { return "", nil }
+func (plainNIC) mode() string                              { return "" }
 func (plainNIC) checkRules() error                         { return nil }
 func (plainNIC) settle(context.Context) error              { return nil }
 func (plainNIC) divertToCPU(context.Context) error         { return nil }
 func (plainNIC) endDiversion(context.Context) error        { return nil }
 
 func (d plainNIC) cpuReceived() (int64, error) {
-	port, err := netlink.LinkByIndex(d.router.ingress)
+	port, err := netlink.LinkByIndex(d.router.ingressPort)
 	if err != nil {
 		return 0, err
 	}

@@ -25,6 +25,9 @@ type Evidence struct {
 // Judge says who forwarded. It returns an error with the cause unless that was
 // the forwarder of the named path, and nobody else.
 func (e Evidence) Judge(path string) (Forwarder, error) {
+	if err := e.Devlink.check(pathKinds[path].forwarder); err != nil {
+		return Unknown, err
+	}
 	if e.Returned == 0 {
 		return Unknown, fmt.Errorf("none of %d frames came back; %s", e.Sent, e.account())
 	}

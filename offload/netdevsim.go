@@ -14,3 +14,9 @@ type netdevsim struct{ fibSwitch }
 func (netdevsim) full(f rtnl.Failure) bool {
 	return strings.Contains(f.Reason, "Exceeded number of supported fib entries")
 }
+
+func (netdevsim) checkFlower() (string, error) {
+	return "", unsupported("netdevsim offloads no flower rules")
+}
+
+func (netdevsim) mode() string { return "simulated: it takes routes, and forwards nothing" }

@@ -45,6 +45,7 @@ type Installed struct {
 	Overflow string                `json:"overflow,omitempty"` // why, in the device's words; empty if all fit
 
 	Resources []Occupancy `json:"resources,omitempty"` // those of the device that the table took from
+	Settings  *Settings   `json:"settings,omitempty"`  // in force for this path, of those that any path sets
 
 	Entries int      `json:"entries,omitempty"`  // rules, where the table was compiled
 	Bytes   int64    `json:"bytes,omitempty"`    // of the path's own tables
@@ -76,6 +77,9 @@ func (r *Router) Path(name string) (Path, error) {
 	}
 	if r.paths[name] == nil {
 		r.paths[name] = kind.open(r)
+	}
+	if r.board != nil {
+		return settingPath{r.paths[name], name, r.board}, nil
 	}
 	return r.paths[name], nil
 }

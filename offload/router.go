@@ -6,12 +6,10 @@
 package offload
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 	"os"
-	"time"
 
 	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netlink"
@@ -39,8 +37,10 @@ type Device struct {
 // It is not safe for concurrent use.
 type Router struct {
 	ports           Ports
-	ingress, egress int // interface indexes
+	ingress, egress int // indexes of the interfaces that route: the ports, or their VLANs
+	ingressPort     int // index of the port itself
 	device          Device
+	busAddress      string
 	driver          driver
 	devlink         *devlinkDevice // nil if there is none in this namespace
 	hasIPv6         bool
@@ -50,10 +50,23 @@ type Router struct {
 	fib     fib
 	variant Variant
 	paths   map[string]Path
+	board   *switchboard // nil unless some path has settings
 }
 
 // Open makes a router of this namespace. Close puts everything back.
 func Open(ports Ports) (*Router, error) {
+	r, err := inspect(ports)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.setUp(); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+// inspect returns a router that has changed nothing yet.
+func inspect(ports Ports) (*Router, error) {
 	conn, err := rtnl.Dial()
 	if err != nil {
 		return nil, err
@@ -62,11 +75,8 @@ func Open(ports Ports) (*Router, error) {
 	r.fib.router = r
 	_, err = os.Stat("/proc/sys/net/ipv6")
 	r.hasIPv6 = err == nil
-
-	for _, step := range []func() error{r.identify, r.setSysctls, r.raisePorts, r.awaitLinks, r.addNextHops} {
-		if err := step(); err != nil {
-			return nil, errors.Join(err, r.Close())
-		}
+	if err := r.identify(); err != nil {
+		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
 }
@@ -82,6 +92,10 @@ func (r *Router) Close() error {
 			errs = append(errs, p.close())
 		}
 	}
+	if r.board != nil {
+		// A device with its old sizes back might not take the table.
+		errs = append(errs, r.fib.Remove(context.Background()), r.board.queues.Undo())
+	}
 	return errors.Join(append(errs, r.editor.Undo(), r.devlink.close(), r.conn.Close())...)
 }
 
@@ -90,102 +104,32 @@ func (r *Router) identify() error {
 	if err != nil {
 		return fmt.Errorf("ingress port %s: %w", r.ports.Ingress, err)
 	}
-	egress, err := netlink.LinkByName(r.ports.Egress)
-	if err != nil {
+	if _, err := netlink.LinkByName(r.ports.Egress); err != nil {
 		return fmt.Errorf("egress port %s: %w", r.ports.Egress, err)
 	}
-	r.ingress, r.egress = ingress.Attrs().Index, egress.Attrs().Index
 	copy(r.device.MAC[:], ingress.Attrs().HardwareAddr)
 
-	tool, err := ethtool.NewEthtool()
+	info, err := driverInfo(r.ports.Ingress)
 	if err != nil {
 		return err
 	}
-	defer tool.Close()
-	info, err := tool.DriverInfo(r.ports.Ingress)
-	if err != nil {
-		return fmt.Errorf("asking %s for its driver: %w", r.ports.Ingress, err)
-	}
 	r.device.Driver, r.device.Firmware = info.Driver, info.FwVersion
-	r.driver = driverFor(r)
+	r.busAddress, r.driver = info.BusInfo, driverFor(r)
 	r.devlink, err = openDevlink(info.BusInfo)
 	return err
 }
 
-// setSysctls turns forwarding on, and turns off what would add a second lookup
-// to each frame. A new namespace inherits rp_filter from the host.
-func (r *Router) setSysctls() error {
-	in := r.ports.Ingress
-	settings := [][2]string{
-		{"net/ipv4/conf/" + in + "/forwarding", "1"},
-		{"net/ipv4/conf/all/rp_filter", "0"},
-		{"net/ipv4/conf/" + in + "/rp_filter", "0"},
-		{"net/ipv4/conf/all/send_redirects", "0"},
-		{"net/ipv4/conf/" + in + "/send_redirects", "0"},
+func driverInfo(port string) (ethtool.DrvInfo, error) {
+	tool, err := ethtool.NewEthtool()
+	if err != nil {
+		return ethtool.DrvInfo{}, err
 	}
-	if r.hasIPv6 {
-		settings = append(settings,
-			[2]string{"net/ipv6/conf/" + in + "/disable_ipv6", "0"},
-			[2]string{"net/ipv6/conf/" + r.ports.Egress + "/disable_ipv6", "0"},
-			[2]string{"net/ipv6/conf/all/forwarding", "1"},
-		)
+	defer tool.Close()
+	info, err := tool.DriverInfo(port)
+	if err != nil {
+		return info, fmt.Errorf("asking %s for its driver: %w", port, err)
 	}
-	for _, s := range settings {
-		if err := r.editor.SetSysctl(s[0], s[1]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *Router) raisePorts() error {
-	for _, port := range []struct {
-		name      string
-		addresses map[routes.Family]netip.Prefix
-	}{{r.ports.Ingress, ingressAddress}, {r.ports.Egress, egressAddress}} {
-		if err := r.editor.SetUp(port.name, r.ports.MTU); err != nil {
-			return err
-		}
-		for _, family := range r.families() {
-			if err := r.editor.AddAddress(port.name, port.addresses[family]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// awaitLinks waits for the carrier, which the kernel acts on with a delay.
-func (r *Router) awaitLinks() error {
-	deadline := time.Now().Add(30 * time.Second)
-	for _, index := range []int{r.ingress, r.egress} {
-		for {
-			port, err := net.InterfaceByIndex(index)
-			if err != nil {
-				return err
-			}
-			if port.Flags&net.FlagRunning != 0 {
-				break
-			}
-			if time.Now().After(deadline) {
-				return fmt.Errorf("%s has no link; is the tester's port cabled and up?", port.Name)
-			}
-			time.Sleep(20 * time.Millisecond)
-		}
-	}
-	return nil
-}
-
-func (r *Router) addNextHops() error {
-	for _, family := range r.families() {
-		for hop := range nextHops {
-			mac := hopMAC(hop)
-			if err := r.editor.AddNeighbour(r.ports.Egress, hopAddress(family, hop), mac[:]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return info, nil
 }
 
 func (r *Router) families() []routes.Family {

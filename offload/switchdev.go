@@ -25,6 +25,17 @@ func (p switchdevPath) Program(ctx context.Context, table *routes.Table) (Instal
 	return p.inDevice, nil
 }
 
+// Counters adds the switch's own count of what it routed to the egress port.
+func (p switchdevPath) Counters() (Counters, error) {
+	c, err := p.router.counters()
+	if err != nil {
+		return c, err
+	}
+	stats, err := p.router.conn.OffloadStats(p.router.egress)
+	c.DeviceCounts, c.DeviceForwarded = stats.HasL3, int64(stats.L3Transmitted)
+	return c, err
+}
+
 func (switchdevPath) Activate(context.Context) error   { return nil }
 func (switchdevPath) Deactivate(context.Context) error { return nil }
 

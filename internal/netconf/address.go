@@ -58,6 +58,7 @@ func (a address) undo() error {
 }
 
 // AddNeighbour adds a permanent neighbour, so that no ARP or ND is needed for it.
+// One that an earlier call added is no obstacle.
 func (e *Editor) AddNeighbour(port string, ip netip.Addr, mac net.HardwareAddr) error {
 	link, err := findPort(port)
 	if err != nil {
@@ -67,7 +68,8 @@ func (e *Editor) AddNeighbour(port string, ip netip.Addr, mac net.HardwareAddr) 
 	if err != nil {
 		return fmt.Errorf("listing the neighbours of %s: %w", port, err)
 	}
-	if slices.ContainsFunc(existing, func(n netlink.Neigh) bool {
+	ours := slices.ContainsFunc(e.steps, func(s step) bool { n, ok := s.(neighbour); return ok && n == neighbour{port, ip} })
+	if !ours && slices.ContainsFunc(existing, func(n netlink.Neigh) bool {
 		return n.State == netlink.NUD_PERMANENT && n.IP.Equal(ip.AsSlice())
 	}) {
 		return fmt.Errorf("%s has a permanent neighbour %s already", port, ip)

@@ -18,7 +18,9 @@ import (
 // Lend moves ports into the network namespace of a process. Undo brings them
 // back as they were, whatever has become of that process, provided that they
 // passed CheckSpare. The Editor must have a journal.
-func (e *Editor) Lend(pid int, ports ...string) error {
+func (e *Editor) Lend(pid int, ports ...string) error { return e.lend(pid, ports, nil) }
+
+func (e *Editor) lend(pid int, ports []string, devices []deviceState) error {
 	if e.journal == nil {
 		return errors.New("ports are lent only under a journal")
 	}
@@ -26,7 +28,7 @@ func (e *Editor) Lend(pid int, ports ...string) error {
 	if err != nil {
 		return err
 	}
-	l := loan{Pin: pin, Boot: e.journal.place.Boot}
+	l := loan{Pin: pin, Devices: devices, Boot: e.journal.place.Boot}
 	for _, name := range ports {
 		port, err := readPortState(name)
 		if err != nil {
@@ -43,9 +45,10 @@ func (e *Editor) Lend(pid int, ports ...string) error {
 // A loan is a namespace that has some of our ports. A bind mount pins it until
 // they are back, because a veth would die with it.
 type loan struct {
-	Pin   string
-	Ports []portState
-	Boot  string
+	Pin     string
+	Ports   []portState
+	Devices []deviceState `json:",omitempty"` // that went whole
+	Boot    string
 }
 
 func (l loan) lend(pid int) error {
@@ -55,18 +58,24 @@ func (l loan) lend(pid int) error {
 	if err := unix.Mount(fmt.Sprintf("/proc/%d/ns/net", pid), l.Pin, "", unix.MS_BIND, ""); err != nil {
 		return fmt.Errorf("pinning a network namespace at %s: %w", l.Pin, err)
 	}
-	away, err := netns.GetFromPath(l.Pin)
+	away, err := os.Open(l.Pin)
 	if err != nil {
 		return err
 	}
 	defer away.Close()
 	for _, port := range l.Ports {
-		err := move(port.Index, away, 0)
+		err := move(port.Index, netns.NsHandle(away.Fd()), 0)
 		if errors.Is(err, unix.EINVAL) { // some kernels cannot tell CheckSpare
-			return immovable(port.Link.Port)
+			_, whole := WholeDevice(port.Link.Port)
+			return immovable(port.Link.Port, whole)
 		}
 		if err != nil {
 			return fmt.Errorf("moving %s into a namespace of its own: %w", port.Link.Port, err)
+		}
+	}
+	for _, device := range l.Devices {
+		if err := device.sendTo(away); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -83,6 +92,9 @@ func (l loan) undo() error {
 	var errs []error
 	for _, port := range l.Ports {
 		errs = append(errs, port.restore())
+	}
+	for _, device := range l.Devices {
+		errs = append(errs, device.undo())
 	}
 	return errors.Join(errs...)
 }
@@ -125,6 +137,9 @@ func (l loan) recall() error {
 				}
 				return nil
 			}))
+		}
+		for _, device := range l.Devices {
+			errs = append(errs, device.sendHome(home))
 		}
 		return errors.Join(errs...)
 	})

@@ -18,6 +18,13 @@ import (
 // missing or immovable, or has something that the move would destroy or that
 // would sit in the path of every frame.
 func CheckSpare(port string) error {
+	if err := checkUnused(port); err != nil {
+		return err
+	}
+	return checkMovable(port)
+}
+
+func checkUnused(port string) error {
 	links, err := netlink.LinkList()
 	if err != nil {
 		return fmt.Errorf("listing ports: %w", err)
@@ -28,7 +35,7 @@ func CheckSpare(port string) error {
 	}
 	c := candidate{links[i].Attrs(), links[i], links}
 	for _, check := range []func() error{
-		c.movable, c.noMaster, c.noUppers, c.noAddresses, c.noRoutes, c.noNextHops,
+		c.isEthernet, c.noMaster, c.noUppers, c.noAddresses, c.noRoutes, c.noNextHops,
 		c.noNeighbours, c.noConnections, c.noQdiscs, c.noPrograms,
 	} {
 		if err := check(); err != nil {
@@ -51,12 +58,6 @@ func missingPort(port string, links []netlink.Link) error {
 	return fmt.Errorf("there is no port %s; use one of: %s", port, strings.Join(names, ", "))
 }
 
-func immovable(port string) error {
-	return fmt.Errorf("the driver of %s will not let it move to another network namespace, and in this one "+
-		"a route table could capture the host's own traffic; use another port, "+
-		"or set the device up yourself and measure it by the path external", port)
-}
-
 // A candidate is a port among all the links of its namespace.
 type candidate struct {
 	*netlink.LinkAttrs
@@ -68,39 +69,20 @@ func (c candidate) inUse(what, remedy string) error {
 	return fmt.Errorf("port %s is not spare: it has %s; use another port, or free it with '%s'", c.Name, what, remedy)
 }
 
-func (c candidate) movable() error {
+func (c candidate) isEthernet() error {
 	if c.EncapType != "ether" {
 		return fmt.Errorf("%s is not an Ethernet port; use another", c.Name)
 	}
-	features, err := featureStates(c.Name)
-	if err != nil {
-		return err
-	}
-	// The feature left the kernel in 6.12, and the attribute came in 6.15.
-	const iflaNetnsImmutable = 67
-	attribute, err := linkAttribute(c.Index, iflaNetnsImmutable)
-	if features["netns-local"].Active || bytes.Equal(attribute, []byte{1}) {
-		return immovable(c.Name)
-	}
-	return err
-}
-
-func linkAttribute(index int, kind uint16) ([]byte, error) {
-	link := nl.NewIfInfomsg(unix.AF_UNSPEC)
-	link.Index = int32(index)
-	request := nl.NewNetlinkRequest(unix.RTM_GETLINK, 0)
-	request.AddData(link)
-	answers, err := request.Execute(unix.NETLINK_ROUTE, unix.RTM_NEWLINK)
-	if err != nil || len(answers) == 0 {
-		return nil, err
-	}
-	attributes, err := nl.ParseRouteAttrAsMap(answers[0][unix.SizeofIfInfomsg:])
-	return attributes[kind].Value, err
+	return nil
 }
 
 func (c candidate) noMaster() error {
 	for _, l := range c.links {
-		if l.Attrs().Index == c.MasterIndex {
+		switch {
+		case l.Attrs().Index != c.MasterIndex:
+		case l.Type() == "openvswitch":
+			return c.inUse("a place in Open vSwitch", "ovs-vsctl del-port "+c.Name)
+		default:
 			return c.inUse("the master "+l.Attrs().Name, "ip link set dev "+c.Name+" nomaster")
 		}
 	}

@@ -53,6 +53,7 @@ type Port struct {
 	Index     uint32
 	Flavour   string // "physical", "cpu", "pcipf", "pcivf", ...
 	Interface string // empty if it has none in this namespace
+	Split     bool   // it is one lane of a breakout cable
 }
 
 // Ports lists the device's ports.
@@ -62,6 +63,7 @@ func (c *Client) Ports(d Device) ([]Port, error) {
 			Index:     uint32(a.number(unix.DEVLINK_ATTR_PORT_INDEX)),
 			Flavour:   a.word(unix.DEVLINK_ATTR_PORT_FLAVOUR, "physical", "cpu", "dsa", "pcipf", "pcivf", "virtual", "unused", "pcisf"),
 			Interface: a.text(unix.DEVLINK_ATTR_PORT_NETDEV_NAME),
+			Split:     a.has(unix.DEVLINK_ATTR_PORT_SPLIT_GROUP),
 		}
 	})
 }

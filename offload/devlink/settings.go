@@ -71,7 +71,15 @@ func (c *Client) Apply(d Device, want Settings) error {
 	return c.verify(d, want)
 }
 
-// stage sets what the next reload will act on.
+// Stage sets only what the next reload will act on.
+func (c *Client) Stage(d Device, want Settings) error {
+	now, err := c.readState(d)
+	if err != nil {
+		return err
+	}
+	return c.stage(d, now, want)
+}
+
 func (c *Client) stage(d Device, now state, want Settings) error {
 	for path, size := range want.Resources {
 		if r := now.resources[path]; r.NextSize != size {

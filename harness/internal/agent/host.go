@@ -79,8 +79,9 @@ func lockPatiently(ports []string) (*netconf.PortLock, error) {
 
 // A Loan hands claimed ports to a child that the agent has spawned.
 type Loan struct {
-	PID   int
-	Ports []string
+	PID     int
+	Ports   []string
+	Devices bool // the ports' devices go along where they can, as a router needs
 }
 
 // Lend moves the ports into the child's namespace, until the agent ends.
@@ -90,6 +91,9 @@ func (s *service) Lend(loan Loan, _ *None) error {
 	return s.do(func() error {
 		if _, err := s.children.find(loan.PID); err != nil {
 			return fmt.Errorf("lending ports: %w", err)
+		}
+		if loan.Devices {
+			return s.editor.LendDevices(loan.PID, loan.Ports...)
 		}
 		return s.editor.Lend(loan.PID, loan.Ports...)
 	})

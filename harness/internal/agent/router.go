@@ -25,6 +25,20 @@ func (s *service) OpenRouter(ports offload.Ports, device *offload.Device) error 
 	})
 }
 
+// Configure gives the router's paths their settings.
+func (c *Client) Configure(ctx context.Context, byPath map[string]offload.Settings) error {
+	return order(ctx, c, "Configure", byPath)
+}
+
+func (s *service) Configure(byPath map[string]offload.Settings, _ *None) error {
+	return s.do(func() error {
+		if s.router == nil {
+			return errors.New("this agent is no router")
+		}
+		return s.router.Configure(byPath)
+	})
+}
+
 // Path returns one of the router's paths, to be used from afar.
 func (c *Client) Path(name string) Path { return Path{c, name} }
 

@@ -125,9 +125,17 @@ func (h *Host) claim(ctx context.Context, ports []string, progress func(string))
 
 // isolate starts an agent in a namespace that holds nothing but the ports.
 func (h *Host) isolate(ctx context.Context, ports []string) (*agent.Client, int, error) {
-	child, pid, err := h.Spawn(ctx)
-	if err == nil {
-		err = h.Lend(ctx, agent.Loan{PID: pid, Ports: ports})
+	return h.lend(ctx, agent.Loan{Ports: ports})
+}
+
+// isolateRouter takes the ports' devices along, where their drivers allow.
+func (h *Host) isolateRouter(ctx context.Context, ports []string) (*agent.Client, int, error) {
+	return h.lend(ctx, agent.Loan{Ports: ports, Devices: true})
+}
+
+func (h *Host) lend(ctx context.Context, loan agent.Loan) (child *agent.Client, pid int, err error) {
+	if child, loan.PID, err = h.Spawn(ctx); err == nil {
+		err = h.Lend(ctx, loan)
 	}
-	return child, pid, h.blame(err)
+	return child, loan.PID, h.blame(err)
 }

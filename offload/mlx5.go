@@ -1,0 +1,88 @@
+package offload
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fwdbench/fwdbench/offload/devlink"
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+// mlx5 drives NVIDIA's ConnectX and BlueField. This follows Linux 6.12's
+// drivers/net/ethernet/mellanox/mlx5/core, and has never run on one.
+type mlx5 struct{ plainNIC }
+
+func (mlx5) checkFIB(routes.Family) error {
+	return unsupported("the mlx5 driver does not offload the kernel's routes; use flower")
+}
+
+// cpuReceived heeds the eswitch mode. In switchdev mode rx_packets counts every
+// frame on the wire, and only then is there a count of CPU hits (en_main.c).
+func (d mlx5) cpuReceived() (int64, error) {
+	stats, err := d.router.conn.OffloadStats(d.router.ingressPort)
+	if err != nil || stats.HasCPUHit {
+		return int64(stats.CPUHit), err
+	}
+	return d.plainNIC.cpuReceived()
+}
+
+func (d mlx5) mode() string                 { return d.function().mode() }
+func (d mlx5) checkFlower() (string, error) { return d.function().checkFlower() }
+
+// An mlx5Function is what can be seen of a PCI function from the machine that has it.
+type mlx5Function struct {
+	blueField bool
+	onArm     bool   // this machine is a BlueField's own cores
+	eswitch   string // empty if it is not ours to manage, or we could not ask
+	denied    bool   // the driver says that it is not ours
+}
+
+// blueFieldIDs are the physical functions of BlueField 1 to 4 (main.c).
+var blueFieldIDs = []string{"0xa2d2", "0xa2d6", "0xa2dc", "0xa2df"}
+
+func (d mlx5) function() (f mlx5Function) {
+	id, _ := os.ReadFile(filepath.Join("/sys/bus/pci/devices", d.router.busAddress, "device")) // a subfunction has none
+	f.blueField = slices.Contains(blueFieldIDs, strings.TrimSpace(string(id)))
+	bootControl, _ := filepath.Glob("/sys/bus/acpi/devices/MLNXBF04:*")
+	f.onArm = len(bootControl) > 0
+	if device := d.router.devlink; device != nil {
+		var err error
+		f.eswitch, err = device.Eswitch(device.handle)
+		f.denied = errors.Is(err, errors.ErrUnsupported) // mlx5_eswitch_check
+	}
+	return f
+}
+
+// mode tells a BlueField's by who manages the eswitch: its Arm cores in DPU
+// mode, and the host in NIC mode.
+func (f mlx5Function) mode() string {
+	switch {
+	case !f.blueField:
+		return ""
+	case f.eswitch == "" && !f.denied:
+		return "BlueField; only root can tell its mode"
+	case f.onArm && f.eswitch != "":
+		return "BlueField in DPU mode, from its Arm cores"
+	case f.onArm:
+		return "BlueField whose Arm cores do not manage the eswitch"
+	case f.denied:
+		return "BlueField in DPU mode, from its host"
+	}
+	return "BlueField in NIC mode"
+}
+
+func (f mlx5Function) checkFlower() (string, error) {
+	switch {
+	case f.denied && f.blueField && !f.onArm:
+		return "", unsupported("in DPU mode the Arm cores own the eswitch; name them as the device's host, or change to NIC mode")
+	case f.denied:
+		return "", unsupported("this function does not manage the NIC's eswitch")
+	case f.eswitch == devlink.Switchdev:
+		return "on one port with two VLANs", nil
+	}
+	// Legacy mode has no VLAN actions, and may have a single priority (lib/fs_chains.c).
+	return "on one port with two VLANs, and with settings.flower.eswitch: switchdev", nil
+}

@@ -1,0 +1,166 @@
+package offload
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+// ingressName and egressName are of the interfaces that route.
+func (p Ports) ingressName() string { return vlanOr(p.Ingress, p.IngressVLAN, "fb-in") }
+func (p Ports) egressName() string  { return vlanOr(p.Egress, p.EgressVLAN, "fb-out") }
+
+func vlanOr(port string, vlan int, prefix string) string {
+	if vlan == 0 {
+		return port
+	}
+	return fmt.Sprintf("%s.%d", prefix, vlan)
+}
+
+// setUp may be run again, and must be once a reload has made the ports anew.
+func (r *Router) setUp() error {
+	if r.ports.Ingress == r.ports.Egress && r.ports.IngressVLAN == r.ports.EgressVLAN {
+		return fmt.Errorf("%s can be both the ingress and the egress port only with two VLANs", r.ports.Ingress)
+	}
+	for _, step := range []func() error{r.addVLANs, r.findIndexes, r.setSysctls, r.raisePorts, r.awaitLinks, r.addNextHops, r.prepareSwitch} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Router) addVLANs() error {
+	add := func(name, port string, vlan int) error {
+		if vlan == 0 {
+			return nil
+		}
+		if err := r.editor.SetUp(port, r.ports.MTU); err != nil {
+			return err
+		}
+		return r.editor.AddVLAN(name, port, vlan)
+	}
+	if err := add(r.ports.ingressName(), r.ports.Ingress, r.ports.IngressVLAN); err != nil {
+		return err
+	}
+	return add(r.ports.egressName(), r.ports.Egress, r.ports.EgressVLAN)
+}
+
+func (r *Router) findIndexes() error {
+	for index, name := range map[*int]string{
+		&r.ingressPort: r.ports.Ingress, &r.ingress: r.ports.ingressName(), &r.egress: r.ports.egressName(),
+	} {
+		link, err := netlink.LinkByName(name)
+		if err != nil {
+			return fmt.Errorf("port %s: %w", name, err)
+		}
+		*index = link.Attrs().Index
+	}
+	return nil
+}
+
+// setSysctls turns forwarding on, and turns off what would add a second lookup
+// to each frame. A new namespace inherits rp_filter from the host.
+func (r *Router) setSysctls() error {
+	in := r.ports.ingressName()
+	settings := [][2]string{
+		{"net/ipv4/conf/" + in + "/forwarding", "1"},
+		{"net/ipv4/conf/all/rp_filter", "0"},
+		{"net/ipv4/conf/" + in + "/rp_filter", "0"},
+		{"net/ipv4/conf/all/send_redirects", "0"},
+		{"net/ipv4/conf/" + in + "/send_redirects", "0"},
+	}
+	if r.hasIPv6 {
+		settings = append(settings,
+			[2]string{"net/ipv6/conf/" + in + "/disable_ipv6", "0"},
+			[2]string{"net/ipv6/conf/" + r.ports.egressName() + "/disable_ipv6", "0"},
+			[2]string{"net/ipv6/conf/all/forwarding", "1"},
+		)
+	}
+	for _, s := range settings {
+		if err := r.editor.SetSysctl(s[0], s[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Router) raisePorts() error {
+	for _, port := range []struct {
+		name      string
+		addresses map[routes.Family]netip.Prefix
+	}{{r.ports.ingressName(), ingressAddress}, {r.ports.egressName(), egressAddress}} {
+		if err := r.editor.SetUp(port.name, r.ports.MTU); err != nil {
+			return err
+		}
+		for _, family := range r.families() {
+			if err := r.editor.AddAddress(port.name, port.addresses[family]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// awaitLinks waits for the carrier, which the kernel acts on with a delay.
+func (r *Router) awaitLinks() error {
+	deadline := time.Now().Add(30 * time.Second)
+	for _, index := range []int{r.ingress, r.egress} {
+		for {
+			port, err := net.InterfaceByIndex(index)
+			if err != nil {
+				return err
+			}
+			if port.Flags&net.FlagRunning != 0 {
+				break
+			}
+			if time.Now().After(deadline) {
+				return fmt.Errorf("%s has no link; is the tester's port cabled and up?", port.Name)
+			}
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+	return nil
+}
+
+func (r *Router) addNextHops() error {
+	for _, family := range r.families() {
+		for hop := range nextHops {
+			mac := hopMAC(hop)
+			if err := r.editor.AddNeighbour(r.ports.egressName(), hopAddress(family, hop), mac[:]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// prepareSwitch has a switch count what it routes, and waits for the link-local
+// addresses, whose routes would otherwise take room from a table midway.
+func (r *Router) prepareSwitch() error {
+	if r.devlink == nil || r.driver.checkFIB(routes.IPv4) != nil { //nolint:nilerr // it is no such switch
+		return nil
+	}
+	if err := unlessUnsupported(r.editor.RequestL3Stats(r.conn, r.ports.egressName())); err != nil {
+		return err
+	}
+	err := poll(context.Background(), 30*time.Second, func() (bool, error) {
+		addresses, err := netlink.AddrList(nil, netlink.FAMILY_V6)
+		return !slices.ContainsFunc(addresses, func(a netlink.Addr) bool {
+			ours := a.LinkIndex == r.ingress || a.LinkIndex == r.egress
+			return ours && a.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == unix.IFA_F_TENTATIVE
+		}), err
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for duplicate address detection: %w", err)
+	}
+	return nil
+}
