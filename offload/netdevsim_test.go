@@ -22,26 +22,47 @@ const (
 
 type byFamily = map[routes.Family]int
 
-// One boot serves all, each with a device of its own.
-func TestOnNetdevsim(t *testing.T) {
-	m := guest.Machine{Programs: []string{"ip", "devlink"}, Modules: []string{"netdevsim", "8021q"}}
+// One boot serves all, each with a netdevsim of its own beside the rocker switch.
+func TestOnEmulatedDevices(t *testing.T) {
+	m := guest.Machine{
+		Programs: []string{"ip", "devlink", "tc", "ethtool", "cat"},
+		Modules:  append([]string{"netdevsim", "8021q"}, guest.FlowerModules...),
+		Taps:     []string{"tap0", "tap1"},
+	}
 	guesttest.OnEachKernel(t, m, func(t *testing.T) {
-		for name, test := range map[string]func(*testing.T){
-			"capacity is exact":         capacityIsExact,
-			"failed routes are counted": failedRoutesAreCounted,
+		testenv.Shell(t, "ip link set eth0 name sw0; ip link set eth1 name sw1")
+		for _, tt := range []struct {
+			name       string
+			test       func(*testing.T)
+			eachKernel bool
+		}{
+			{"capacity is exact", capacityIsExact, true},
+			{"failed routes are counted", failedRoutesAreCounted, true},
+			{"rocker is spared", rockerIsSpared, true},
+			{"ports are surveyed", portsAreSurveyed, true},
+			{"paths keep their own settings", pathsKeepTheirOwnSettings, true},
+			{"refused settings cost one path", refusedSettingsCostOnePath, false},
+			{"evidence has the readings", evidenceHasTheReadings, false},
+			{"one port has two VLANs", onePortHasTwoVLANs, false},
+			{"a switch is diverted", switchIsDiverted, false},
 		} {
-			t.Run(name, func(t *testing.T) {
-				testenv.Shell(t, `echo "1 2" > /sys/bus/netdevsim/new_device`)
+			if !tt.eachKernel && !onNewestKernel(t) {
+				continue
+			}
+			t.Run(tt.name, func(t *testing.T) {
+				testenv.Shell(t, `echo "1 2 4" > /sys/bus/netdevsim/new_device`)
 				defer testenv.Shell(t, "echo 1 > /sys/bus/netdevsim/del_device")
-				test(t)
+				tt.test(t)
 			})
 		}
 	})
 }
 
+func onNewestKernel(t *testing.T) bool { return strings.Contains(t.Name(), "/6.12") }
+
 func openSim(t *testing.T) *Router {
 	t.Helper()
-	r, err := Open(Ports{Ingress: "eth0", Egress: "eth1", MTU: 500})
+	r, err := Open(Ports{Ingress: "eth0", Egress: "eth1", MTU: 1500})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +115,7 @@ func capacityIsExact(t *testing.T) {
 	for range 2 { // the second table must find the room that the first did
 		got := mustProgram(t, switchdev, tableOf(50))
 		flagged := listed(t, "proto 251", "rt_trap")
-		t.Logf("%+v", got)
+		t.Logf("%v fit in %+v", got.Trapped, got.Resources)
 		if own := listed(t, "table all", "proto kernel")[routes.IPv4]; got.Trapped[routes.IPv4] != 40-own {
 			t.Errorf("the router's own %d IPv4 routes and the table's do not make 40", own)
 		}

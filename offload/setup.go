@@ -2,6 +2,7 @@ package offload
 
 import (
 	"context"
+"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -154,6 +155,9 @@ func (r *Router) prepareSwitch() error {
 	}
 	err := poll(context.Background(), 30*time.Second, func() (bool, error) {
 		addresses, err := netlink.AddrList(nil, netlink.FAMILY_V6)
+		if errors.Is(err, netlink.ErrDumpInterrupted) {
+			return false, nil
+		}
 		return !slices.ContainsFunc(addresses, func(a netlink.Addr) bool {
 			ours := a.LinkIndex == r.ingress || a.LinkIndex == r.egress
 			return ours && a.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == unix.IFA_F_TENTATIVE

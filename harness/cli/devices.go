@@ -1,5 +1,116 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"slices"
 
-func devicesCommand() *cobra.Command { return &cobra.Command{Use: "devices"} }
+	"github.com/spf13/cobra"
+
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+func devicesCommand() *cobra.Command {
+	var labFile string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "devices",
+		Short: "Say what each port is, and which paths it can take",
+		Long: `Devices only asks: it changes nothing and sends nothing. Each path is one of:
+
+  yes    with its terms, if it has any
+  no     with the reason
+  maybe  only a run can tell, as it tries the path first
+
+A port that a run would not take, such as one in a bridge, is marked as refused.
+With --lab, that makes the exit status 1, as does a host that cannot be reached.`,
+		Example: `  sudo fwdbench devices
+  fwdbench devices --lab lab.yaml --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var lab *profiles.Lab
+			if cmd.Flags().Changed("lab") {
+				var err error
+				if lab, err = profiles.LoadLab(labFile); err != nil {
+					return inputError{err}
+				}
+			}
+			hosts, err := surveyHosts(cmd.Context(), lab)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = printJSON(cmd.OutOrStdout(), hosts)
+			} else {
+				printSurveys(cmd.OutOrStdout(), hosts)
+			}
+			if err == nil && lab != nil && slices.ContainsFunc(hosts, survey.stopsRun) {
+				return exitStatus(exitFailed)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&labFile, "lab", "", "list the ports of the lab in `FILE`, not those of this machine")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+type survey struct {
+	Host  string               `json:"host"` // empty for this machine
+	Ports []agent.SurveyedPort `json:"ports"`
+	Error string               `json:"error,omitempty"`
+}
+
+func (s survey) stopsRun() bool {
+	return s.Error != "" || slices.ContainsFunc(s.Ports, func(p agent.SurveyedPort) bool { return p.Refused != "" })
+}
+
+// surveyHosts takes a nil lab for all of this machine, and goes on past a host that cannot be reached.
+func surveyHosts(ctx context.Context, lab *profiles.Lab) ([]survey, error) {
+	if lab == nil {
+		lab = new(profiles.Lab)
+	}
+	var all []survey
+	for _, host := range lab.Hosts() {
+		ports, err := surveyHost(ctx, host, portsOn(lab, host))
+		if err != nil && (host == "" || ctx.Err() != nil) {
+			return nil, err
+		}
+		s := survey{Host: host, Ports: append([]agent.SurveyedPort{}, ports...)}
+		if err != nil {
+			s.Error = err.Error()
+		}
+		all = append(all, s)
+	}
+	return all, nil
+}
+
+// portsOn lists each once, as devices may take turns on the tester's.
+func portsOn(lab *profiles.Lab, host string) (ports []string) {
+	add := func(on string, names []string) {
+		for _, name := range names {
+			if on == host && !slices.Contains(ports, name) {
+				ports = append(ports, name)
+			}
+		}
+	}
+	for _, d := range lab.Devices {
+		add(lab.Tester.Host, d.TesterPorts)
+		add(d.Host, d.Ports)
+	}
+	return ports
+}
+
+func surveyHost(ctx context.Context, host string, ports []string) ([]agent.SurveyedPort, error) {
+	if host == "" {
+		return agent.Survey(ports)
+	}
+	h, err := bed.Connect(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	surveyed, err := h.Survey(ctx, ports)
+	return surveyed, errors.Join(err, h.Close())
+}

@@ -19,7 +19,7 @@ func (e *Editor) AddAddress(port string, prefix netip.Prefix) error {
 		return err
 	}
 	a := address{port, prefix}
-	existing, err := netlink.AddrList(link, netlink.FAMILY_ALL)
+	existing, err := listAddresses(link)
 	if err != nil {
 		return fmt.Errorf("listing the addresses of %s: %w", port, err)
 	}

@@ -94,7 +94,7 @@ func linksOf(c *devlink.Client, device devlink.Device) ([]netlink.Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	links, err := netlink.LinkList()
+	links, err := listLinks()
 	if err != nil {
 		return nil, fmt.Errorf("listing ports: %w", err)
 	}

@@ -25,7 +25,7 @@ func CheckSpare(port string) error {
 }
 
 func checkUnused(port string) error {
-	links, err := netlink.LinkList()
+	links, err := listLinks()
 	if err != nil {
 		return fmt.Errorf("listing ports: %w", err)
 	}
@@ -101,7 +101,7 @@ func (c candidate) noUppers() error {
 }
 
 func (c candidate) noAddresses() error {
-	addresses, err := netlink.AddrList(c.link, netlink.FAMILY_ALL)
+	addresses, err := listAddresses(c.link)
 	for _, a := range addresses {
 		if !c.regenerates(a) {
 			return c.inUse("the address "+a.IPNet.String(), fmt.Sprintf("ip address del %s dev %s", a.IPNet, c.Name))
