@@ -61,7 +61,7 @@ type pathKind struct {
 
 var pathKinds = map[string]pathKind{
 	"kernel":          {Kernel, func(r *Router) Path { return kernelPath{&r.fib} }},
-	"xdp-fib":         {XDP, func(r *Router) Path { return &xdpFIBPath{fib: &r.fib} }},
+	"xdp-fib":         {XDP, newXDPFIBPath},
 	"xdp-table":       {XDP, newXDPTablePath},
 	"flower":          {Hardware, newFlowerPath},
 	"flower-software": {TC, newSoftwareFlowerPath},
