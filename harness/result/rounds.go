@@ -25,12 +25,14 @@ func roundsBehind(row Row, o, baseline *outcome) series {
 	metrics := measures[o.cell.Measure].metrics
 	m, rounds := metrics[0], series(nil)
 	switch i := slices.IndexFunc(metrics, func(m metric) bool { return m.name == row.Metric }); {
+	case i >= 0 && row.Status == GeneratorLimited:
+		m, rounds = metrics[i], o.overSearches(metrics[i].of)
 	case i >= 0:
 		m, rounds = metrics[i], o.series(metrics[i])
-	case baseline != nil && row.Metric == "table_cost":
-		rounds = o.series(m).minus(baseline.series(m))
 	case baseline != nil && row.Metric == "mitigation_cost":
 		rounds = baseline.series(m).minus(o.series(m))
+	case baseline != nil:
+		rounds = o.series(m).minus(baseline.series(m))
 	}
 	// A metric may amend its row, and the rounds must not tell another story.
 	if v := m.summarize(rounds).value; v == nil || *v != *row.Value {

@@ -62,11 +62,11 @@ func (r *Run) Histograms(path string, rounds ...trafficgen.Histogram) *Run {
 	return r.add(c, len(rounds), func(round int) result.Trial {
 		n := rounds[round].Count()
 		t := result.Trial{
-			ForwardedBy: offload.Hardware, Evidence: &offload.Evidence{Sent: n, Returned: n},
+			ForwardedBy: forwarder(path), Evidence: &offload.Evidence{Sent: n, Returned: n},
 			Frames: &trafficgen.Result{Sent: uint64(n), Received: uint64(n), Timestamps: trafficgen.Software, Latency: rounds[round]},
 		}
 		if path == "kernel" {
-			t.ForwardedBy, t.Evidence.CPUReceived, t.Evidence.KernelForwarded = offload.Kernel, n, n
+			t.Evidence.CPUReceived, t.Evidence.KernelForwarded = n, n
 		}
 		return t
 	})
@@ -82,6 +82,29 @@ func (r *Run) Lookup(method kmod.Method, nanos ...int64) *Run {
 	})
 }
 
+// Throughput adds a cell with those rates in its rounds, on one busy core. If
+// limited, they are the generator's.
+func (r *Run) Throughput(path string, limited bool, pps ...float64) *Run {
+	c := r.Next
+	c.Measure, c.Path, c.Cores = result.Throughput, path, 1
+	r.add(c, len(pps), func(round int) result.Trial {
+		bounds := result.Bounds{Lower: pps[round], AtLeast: limited}
+		cpu := &result.CPUTime{Busy: time.Second, Cores: 1, Duration: time.Second, Frames: uint64(pps[round]), Method: "idle"}
+		return result.Trial{ForwardedBy: forwarder(path), Search: &result.SearchTrial{NDR: bounds, PDR: bounds, FrameSize: c.FrameSize, CPU: cpu}}
+	})
+	if limited {
+		r.Spoil(result.GeneratorLimited, "the tester sends no more")
+	}
+	return r
+}
+
+func forwarder(path string) offload.Forwarder {
+	if path == "kernel" {
+		return offload.Kernel
+	}
+	return offload.Hardware
+}
+
 // Spoil gives the last trial a status other than ok.
 func (r *Run) Spoil(status result.Status, reason string) *Run {
 	last := &r.Trials[len(r.Trials)-1]
@@ -91,7 +114,7 @@ func (r *Run) Spoil(status result.Status, reason string) *Run {
 
 func (r *Run) add(c result.Cell, rounds int, trial func(round int) result.Trial) *Run {
 	c.Boot = len(r.Boots) - 1
-	c.Name = fmt.Sprintf("%s%s/%s/%s/%dB", r.Boots[c.Boot].Device, r.Boots[c.Boot].Asked, c.Path, c.Table, c.FrameSize)
+	c.Name = fmt.Sprintf("%s%s/%s/%s/%s/%dB", r.Boots[c.Boot].Device, r.Boots[c.Boot].Asked, c.Measure, c.Path, c.Table, c.FrameSize)
 	r.Cells = append(r.Cells, c)
 	table := r.Tables[slices.IndexFunc(r.Tables, func(t result.Table) bool { return t.Name == c.Table })]
 	for round := range rounds {

@@ -14,7 +14,7 @@ import (
 )
 
 // Benchstat writes each round of each figure as a line of Go's benchmark format.
-// Lower bounds are left out, since benchstat would rank them.
+// Lower bounds and generator-limited figures are left out, since benchstat would rank them.
 func Benchstat(w io.Writer, runs ...*result.Run) error {
 	var records []benchfmt.Record
 	described := map[string]bool{}
@@ -23,7 +23,7 @@ func Benchstat(w io.Writer, runs ...*result.Run) error {
 		// With one boot in a run, its lines are named as those of any other such run.
 		named := slices.Concat(figure.Varying(figures, figure.BootTraits), figure.Without(figure.CellTraits, figure.Measure))
 		for _, f := range figures {
-			if !f.Usable() || f.AtLeast {
+			if !f.Rankable() {
 				continue
 			}
 			unit := benchUnit(f)

@@ -92,7 +92,7 @@ func (c *Comparison) trouble(figures []*figure.Figure) string {
 		return ""
 	}
 	for _, p := range c.Pairs {
-		unranked := p.Verdict == NotCompared && p.old.Usable() && (!p.new.Usable() || !p.new.AtLeast && !p.old.AtLeast)
+		unranked := p.Verdict == NotCompared && p.old.Usable() && (!p.new.Usable() || p.old.Rankable() && p.new.Rankable())
 		if p.tooFewRounds || unranked {
 			return fmt.Sprintf("--fail-above cannot judge %s of %s: %s", p.Metric, p.NewCell, p.Reason)
 		}

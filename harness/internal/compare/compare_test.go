@@ -23,6 +23,10 @@ var (
 
 func timed(nanos ...int64) *runtest.Run { return runtest.New("a").Latency("kernel", nanos...) }
 
+func rate(limited bool, pps float64) *runtest.Run {
+	return runtest.New("a").Throughput("kernel", limited, pps-3, pps-2, pps-1, pps+1, pps+2, pps+3)
+}
+
 func counting() *runtest.Run {
 	return runtest.New("").Boot(result.Boot{Emulated: true, Counted: true})
 }
@@ -80,6 +84,12 @@ func TestTwoRuns(t *testing.T) {
 			runtest.New("a").Lookup(kmod.Module, drifting...), runtest.New("a").Lookup(kmod.BPF, doubled...),
 			[]string{"regressions=0", "lookups by module and by bpf time different things"},
 		},
+		"below the old bound": {
+			rate(true, 2e6), rate(false, 1e6), []string{"at least 2.00 Mpps 1.00 Mpps -50.00% or more", fails},
+		},
+		"above the old bound": {rate(true, 1e6), rate(false, 2e6), []string{"regressions=0", "a lower bound cannot be ranked"}},
+		"a lower new bound":   {rate(false, 2e6), rate(true, 1e6), []string{"regressions=0", "a lower bound cannot be ranked"}},
+		"more throughput":     {rate(false, 1e6), rate(false, 2e6), []string{"+100.00% (p=0.002 n=6+6) better", passes}},
 		"one cell invalid": {
 			timed(drifting...).Latency("switchdev", drifting...), timed(drifting...).Latency("switchdev", 1).Spoil(result.Invalid, "trapped"),
 			[]string{"new: invalid: trapped", `is marked invalid: trapped"`},
@@ -111,7 +121,8 @@ func TestBootsOfOneRunArePairedButDevicesAreNot(t *testing.T) {
 }
 
 func TestBenchstatsReaderGetsEveryRound(t *testing.T) {
-	run := timed(1000, 1500).Latency("two words\n", 7).Latency("flower", 9).Spoil(result.Invalid, "trapped")
+	run := timed(1000, 1500).Latency("two words\n", 7).Latency("flower", 9).Spoil(result.Invalid, "trapped").
+		Throughput("kernel", true, 1e6)
 	var text strings.Builder
 	if err := compare.Benchstat(&text, run.Run, counting().Lookup(kmod.Module, 300).Run); err != nil {
 		t.Fatal(err)
@@ -123,7 +134,7 @@ func TestBenchstatsReaderGetsEveryRound(t *testing.T) {
 		case *benchfmt.SyntaxError:
 			t.Error(record)
 		case *benchfmt.Result:
-			if v := record.Values[0]; strings.Contains(v.Unit, "p50") {
+			if v := record.Values[0]; strings.Contains(v.Unit, "p50") || strings.Contains(v.Unit, "pdr") {
 				_, parts := record.Name.Parts()
 				got = append(got, fmt.Sprintf("%s %.3g %s", parts[0], v.Value, v.Unit))
 			}

@@ -25,7 +25,7 @@ type Test string
 
 // The tests.
 const (
-	Exact  Test = "exact"  // counted instructions
+	Exact  Test = "exact"  // counts of instructions or routes
 	Paired Test = "paired" // the 95% interval of the median difference, round by round
 	UTest  Test = "u-test" // Mann-Whitney, on rounds that did not take turns
 )
@@ -108,11 +108,15 @@ func (p *Pair) obstacle() string {
 		return fmt.Sprintf("new: %s: %s", is.Text(), is.Reason)
 	case was.Nature() != is.Nature():
 		return fmt.Sprintf("the old side is %s and the new one %s", was.Nature(), is.Nature())
+	case was.Unit != is.Unit:
+		return fmt.Sprintf("the old side is in %s and the new one in %s", was.Unit, is.Unit)
 	case was.Method != is.Method:
 		return fmt.Sprintf("lookups by %s and by %s time different things", was.Method, is.Method)
 	// Only a figure below the other side's lower bound is known to differ from it.
 	case was.AtLeast && (is.AtLeast || *is.Value >= *was.Value), is.AtLeast && *was.Value >= *is.Value:
 		return "a lower bound cannot be ranked"
+	case !was.Rankable() && !was.AtLeast, !is.Rankable() && !is.AtLeast:
+		return "a figure taken at the generator's limit cannot be ranked"
 	case was.ByRound == nil || is.ByRound == nil:
 		return "this metric has no figure for each round"
 	}

@@ -3,8 +3,10 @@
 package figure
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/perf/benchmath"
@@ -23,30 +25,49 @@ type Figure struct {
 	ByRound map[int]float64 // nil without a value
 	Main    bool            // the first metric of its cell
 
+	table  result.Table
 	traits map[Trait]string
 }
 
 // Of returns the figures of the runs, in the order of their rows.
 func Of(runs ...*result.Run) []*Figure {
 	var all []*Figure
-	for _, run := range runs {
+	for n, run := range runs {
 		cells := map[string]result.Cell{}
 		for _, c := range run.Cells {
 			cells[c.Name] = c
 		}
+		tables := map[string]result.Table{}
+		for _, t := range run.Tables {
+			tables[t.Name] = t
+		}
 		rows := run.Rows()
 		for i, rounds := range run.ByRound(rows) {
 			cell := cells[rows[i].Cell]
-			f := &Figure{Row: rows[i], Run: run, Boot: &run.Boots[cell.Boot], ByRound: rounds}
+			f := &Figure{Row: rows[i], Run: run, Boot: &run.Boots[cell.Boot], ByRound: rounds, table: tables[cell.Table]}
 			if f.Main = i == 0 || rows[i-1].Cell != f.Cell; f.Main {
 				f.traits = traitsOf(f, cell)
+				f.traits[RunNumber] = strconv.Itoa(n + 1)
 			} else {
 				f.traits = all[len(all)-1].traits
 			}
 			all = append(all, f)
 		}
 	}
+	fillInMethods(all)
 	return all
+}
+
+// fillInMethods lets a lookup that could not be timed stand with the others of its boot.
+func fillInMethods(figures []*Figure) {
+	lookups := Where(figures, func(f *Figure) bool { return f.Measure == result.Lookup })
+	for _, boot := range Group(lookups, func(f *Figure) *result.Boot { return f.Boot }) {
+		if methods := Values(boot, Method); methods != nil {
+			for _, f := range boot {
+				f.traits[Method] = cmp.Or(f.traits[Method], methods[0])
+			}
+		}
+	}
 }
 
 // A Nature says what kind of clock is behind a figure. Figures of different
@@ -60,9 +81,7 @@ const (
 	Counted // emulated too, and in instructions
 )
 
-func (n Nature) String() string {
-	return [...]string{"measured", "emulated", "counted in instructions"}[n]
-}
+func (n Nature) String() string { return [...]string{"measured", "emulated", "counted"}[n] }
 
 // Nature returns the figure's.
 func (f *Figure) Nature() Nature {
@@ -75,13 +94,27 @@ func (f *Figure) Nature() Nature {
 	return Measured
 }
 
-// Usable reports whether the figure has a value that holds, if only as a lower bound.
-func (f *Figure) Usable() bool { return f.Status == result.OK && f.Value != nil }
+// Usable reports whether the figure has a value to show, if only the generator's limit.
+func (f *Figure) Usable() bool {
+	return f.Value != nil && (f.Status == result.OK || f.Status == result.GeneratorLimited)
+}
 
-// Exact reports whether one round is enough. The upper percentiles of a count
-// are not exact: they hold timer interrupts.
+// Rankable reports whether the figure has a value that is the router's own, and no mere bound.
+func (f *Figure) Rankable() bool { return f.Value != nil && f.Status == result.OK && !f.AtLeast }
+
+// TableSize is the number of routes of the figure's family in its table, installed or not.
+func (f *Figure) TableSize() int {
+	if f.Family == 6 {
+		return f.table.IPv6
+	}
+	return f.table.IPv4
+}
+
+// Exact reports whether the figure is a count, so that one round is enough. The
+// tail of a count of instructions is not exact: it holds timer interrupts.
 func (f *Figure) Exact() bool {
-	return f.Unit == Instructions && !strings.Contains(f.Metric, "_p9") && f.Metric != "latency_max"
+	tail := strings.Contains(f.Metric, "_p9") || strings.HasSuffix(f.Metric, "_max") || f.Metric == "delay_variation"
+	return f.Unit == "routes" || f.Unit == Instructions && !tail
 }
 
 // HigherIsBetter is true of rates and capacities, and false of costs and losses.

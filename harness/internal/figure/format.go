@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // English prints numbers with commas between the thousands.
@@ -29,10 +31,10 @@ func ScaleFor(unit string, size float64) Scale {
 				return s
 			}
 		}
-	case "pps", "bps", "bit/s":
+	case "pps", "bit/s":
 		for _, s := range []Scale{{"G", 1e9}, {"M", 1e6}, {"k", 1e3}} {
 			if size >= s.Factor {
-				return Scale{s.Unit + strings.Replace(unit, "bps", "bit/s", 1), s.Factor}
+				return Scale{s.Unit + unit, s.Factor}
 			}
 		}
 	}
@@ -67,6 +69,9 @@ func (s Scale) Suffix() string {
 
 // Quantity is a value with its unit.
 func Quantity(v float64, unit string) string {
+	if v == 1 && (unit == Instructions || unit == "routes") {
+		return "1 " + strings.TrimSuffix(unit, "s")
+	}
 	s := ScaleFor(unit, v)
 	return s.Number(v) + s.Suffix()
 }
@@ -76,9 +81,13 @@ func (f *Figure) Text() string {
 	switch {
 	case f.Usable() && f.AtLeast:
 		return "at least " + Quantity(*f.Value, f.Unit)
+	case f.Usable() && !f.Rankable():
+		return Quantity(*f.Value, f.Unit) + " at the generator's limit"
 	case f.Usable():
 		return Quantity(*f.Value, f.Unit)
-	case f.Status == "ok":
+	case f.Status == result.OK && f.Metric == "mitigation_cost" && f.SwitchedOff != nil && len(f.SwitchedOff) == 0:
+		return "switched nothing off"
+	case f.Status == result.OK:
 		return "no figure"
 	}
 	return string(f.Status)

@@ -32,23 +32,28 @@ const (
 	Method      Trait = "method"
 	Algorithm   Trait = "algorithm"
 
-	Started Trait = "started"
+	Host      Trait = "host"
+	Firmware  Trait = "firmware"
+	RunNumber Trait = "run" // its place among the runs, from 1
 
-	Routes     Trait = "table contents"
-	Topology   Trait = "topology"
-	Queues     Trait = "queues"
-	Timestamps Trait = "timestamp source"
-	Tester     Trait = "tester"
-	XDPMode    Trait = "XDP mode"
+	Routes          Trait = "table contents"
+	Topology        Trait = "topology"
+	Queues          Trait = "queues"
+	ForwardingCores Trait = "forwarding cores"
+	Timestamps      Trait = "timestamp source"
+	Tester          Trait = "tester"
+	XDPMode         Trait = "XDP mode"
 )
 
 var (
 	// BootTraits are chosen by the lab and the profile's boots.
 	BootTraits = []Trait{Device, Kernel, CPU, Mitigations}
+	// OriginTraits tell boots apart across runs.
+	OriginTraits = []Trait{Device, CPU, Kernel, Mitigations, Host, Firmware, RunNumber}
 	// CellTraits are chosen by the rest of the profile's matrix.
 	CellTraits = cellTraits()
 	// Conditions are not chosen but found, and can spoil a comparison.
-	Conditions = []Trait{Routes, Topology, Queues, Timestamps, Tester, XDPMode}
+	Conditions = []Trait{Routes, Topology, Queues, ForwardingCores, Timestamps, Tester, XDPMode}
 )
 
 // cellFields follows result.Cell, so that a new dimension needs no line here.
@@ -89,13 +94,21 @@ func traitsOf(f *Figure, cell result.Cell) map[Trait]string {
 	traits[Device], traits[Kernel] = f.Device, cmp.Or(b.Asked.Kernel, b.Kernel)
 	traits[CPU], traits[Mitigations] = f.CPU, f.Mitigations
 	traits[Method], traits[Algorithm] = cmp.Or(f.Method, traits[Method]), cmp.Or(f.Algorithm, traits[Algorithm])
-	traits[Started] = f.Run.Started.UTC().Format("2006-01-02 15:04:05")
 
-	if i := slices.IndexFunc(f.Run.Tables, func(t result.Table) bool { return t.Name == f.Table }); i >= 0 {
-		t := f.Run.Tables[i]
-		traits[Routes] = English.Sprintf("%d routes (%s)", t.IPv4+t.IPv6, ShortChecksum(t.Checksum))
+	traits[Host], traits[Firmware] = f.Host, f.Firmware
+
+	routes := f.TableSize()
+	if f.FrameSize != nil && f.Routes != nil { // frames may have met only a sample that fits
+		routes = *f.Routes
 	}
+	traits[Routes] = Count(routes, "route") + ", checksum " + ShortChecksum(f.table.Checksum)
 	traits[Topology] = b.Bed + " bed"
+	if b.Driver == "veth" {
+		traits[Topology] += " with veths"
+	}
+	if f.Measure == result.Throughput && cell.Cores == 0 && f.Cores != nil { // the profile left it to the device
+		traits[ForwardingCores] = strconv.Itoa(*f.Cores)
+	}
 	if len(b.Ports) > 0 && b.Ports[0].RXQueues > 0 {
 		traits[Queues] = strconv.Itoa(b.Ports[0].RXQueues)
 	}
@@ -143,50 +156,4 @@ func Varying(figures []*Figure, traits []Trait) []Trait {
 // Without returns the traits but for some.
 func Without(traits []Trait, some ...Trait) []Trait {
 	return slices.DeleteFunc(slices.Clone(traits), func(t Trait) bool { return slices.Contains(some, t) })
-}
-
-// Words is the trait's name in a sentence.
-func (t Trait) Words() string {
-	if t == CPU {
-		return "CPU"
-	}
-	return strings.ReplaceAll(string(t), "_", " ")
-}
-
-// Label says in words what the figure has of those traits. What is off goes without saying.
-func (f *Figure) Label(traits ...Trait) string {
-	var phrases []string
-	for _, t := range traits {
-		phrases = append(phrases, phrase(t, f.traits[t]))
-	}
-	return Join(phrases...)
-}
-
-var phrases = map[Trait]string{
-	Device: "%s", CPU: "%s", Mitigations: "%s", Measure: "%s", Path: "%s", Table: "%s", Algorithm: "%s",
-	Kernel: "Linux %s", Family: "IPv%s", FrameSize: "%s-byte frames", Method: "by %s", LoadPercent: "%s%% load",
-	Cores: "%s cores", Started: "run of %s", "destinations": "%s destinations",
-}
-
-func phrase(t Trait, value string) string {
-	switch {
-	case value == "" || value == "false":
-		return ""
-	case value == "true":
-		return t.Words()
-	case t == Kernel && strings.Contains(value, "/"):
-		return value
-	case t == Mitigations && value == "default":
-		return "default mitigations"
-	case t == Cores && value == "1":
-		return "1 core"
-	case t == "destinations" && value == "one":
-		return "one destination"
-	case t == WorkingSet:
-		n, _ := strconv.Atoi(value)
-		return English.Sprintf("working set %d", n)
-	case phrases[t] != "":
-		return fmt.Sprintf(phrases[t], value)
-	}
-	return t.Words() + " " + value
 }

@@ -1,78 +1,124 @@
 package report
 
 import (
-	_ "embed" // the page's template
-	"encoding/json"
+	"embed"
+	"encoding/base64"
+	"errors"
 	"html/template"
 	"io"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/internal/report/appendix"
+	"github.com/fwdbench/fwdbench/harness/internal/report/plots"
+	"github.com/fwdbench/fwdbench/harness/internal/report/summary"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
 )
 
-//go:embed report.html
-var pageSource string
+//go:embed templates
+var templates embed.FS
 
-var pageTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
-	"count":   func(n any) string { return english.Sprintf("%d", n) },
-	"boot":    describeBoot,
-	"share":   share,
-	"ordinal": func(index int) int { return index + 1 },
-}).Parse(pageSource))
+var document = template.Must(template.New("report.html").Funcs(template.FuncMap{
+	"count":    func(n any) string { return english.Sprintf("%d", n) },
+	"ordinal":  func(index int) int { return index + 1 },
+	"join":     func(words []string) string { return strings.Join(words, ", ") },
+	"yaml":     appendix.YAML,
+	"checksum": figure.ShortChecksum,
+	// The charts escape every text that they are given.
+	"inline": func(svg []byte) template.HTML { return template.HTML(svg) },
+	"download": func(svg []byte) template.URL {
+		return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg))
+	},
+}).ParseFS(templates, "templates/*"))
 
-// HTML writes the run as one page that loads nothing else.
-func HTML(w io.Writer, run *result.Run) error {
-	profile, err := json.MarshalIndent(run.Profile, "", "  ")
-	if err != nil {
-		return err
-	}
-	return pageTemplate.Execute(w, struct {
-		*page
-		Run      *result.Run
-		Evidence []cellEvidence
-		Profile  string
-	}{newPage(run), run, sumEvidence(run), string(profile)})
+type htmlReport struct {
+	Devices, Dates string
+	Summary        *summary.Summary
+	Caveats        []*caveat
+	Plots          []*plots.Section
+	Runs           []*htmlRun
+	Measures       map[string]bool
 }
 
-// share is the length of a line's bar, in percent of its section's longest.
-func share(s *section, l line) float64 {
-	if l.Median == nil || *l.Median <= 0 {
-		return 0
-	}
-	longest := 0.0
-	for _, other := range s.Lines {
-		if other.Median != nil {
-			longest = max(longest, *other.Median)
-		}
-	}
-	return 100 * *l.Median / longest
+type htmlRun struct {
+	*result.Run
+	Number     int
+	Emulated   bool
+	Page       *page
+	Evidence   appendix.Evidence
+	Machines   []appendix.Machine
+	Departures []string
 }
 
-type cellEvidence struct {
-	Cell string
-	offload.Evidence
+// A caveat is a warning that some of the runs share.
+type caveat struct {
+	Text string
+	Runs []int
 }
 
-// sumEvidence adds up the rounds of each cell that sent frames.
-func sumEvidence(run *result.Run) []cellEvidence {
-	sums := map[string]offload.Evidence{}
-	for _, t := range run.Trials {
-		if e := t.Evidence; e != nil {
-			sum := sums[t.Cell]
-			sum.Sent += e.Sent
-			sum.Returned += e.Returned
-			sum.CPUReceived += e.CPUReceived
-			sum.KernelForwarded += e.KernelForwarded
-			sum.XDPRedirected += e.XDPRedirected
-			sum.XDPPassed += e.XDPPassed
-			sums[t.Cell] = sum
+// HTML writes the runs as one page that loads nothing else and runs no script.
+func HTML(w io.Writer, runs ...*result.Run) error {
+	figures := figure.Of(runs...)
+	if len(figures) == 0 {
+		return errors.New("there is no cell to report on")
+	}
+	r := &htmlReport{
+		Devices: figure.List(figure.Values(figures, figure.Device)), Dates: dates(runs),
+		Summary: summary.Of(figures), Plots: plots.Of(figures), Measures: map[string]bool{},
+	}
+	for _, f := range figures {
+		r.Measures[f.Measure] = true
+	}
+	for _, own := range figure.Group(figures, func(f *figure.Figure) *result.Run { return f.Run }) {
+		run := own[0].Run
+		r.add(&htmlRun{
+			Run: run, Number: len(r.Runs) + 1, Page: newPage(run),
+			Emulated: slices.ContainsFunc(run.Boots, func(b result.Boot) bool { return b.Emulated }),
+			Evidence: appendix.EvidenceOf(run, own), Machines: appendix.Machines(own), Departures: appendix.Departures(own),
+		})
+	}
+	return document.Execute(w, r)
+}
+
+func (r *htmlReport) add(run *htmlRun) {
+	r.Runs = append(r.Runs, run)
+	for _, s := range run.Page.Sections {
+		dropEmptyColumns(s)
+	}
+	for _, text := range run.Page.Warnings {
+		i := slices.IndexFunc(r.Caveats, func(c *caveat) bool { return c.Text == text })
+		if i < 0 {
+			i, r.Caveats = len(r.Caveats), append(r.Caveats, &caveat{Text: text})
+		}
+		r.Caveats[i].Runs = append(r.Caveats[i].Runs, run.Number)
+	}
+}
+
+func dropEmptyColumns(s *section) {
+	for i := len(s.Columns) - 1; i > 0; i-- {
+		if slices.ContainsFunc(s.Lines, func(l line) bool { return i < len(l.Figures) && l.Figures[i] != "" && l.Figures[i] != absent }) {
+			continue
+		}
+		s.Columns = slices.Concat(s.Columns[:i], s.Columns[i+1:])
+		for j, l := range s.Lines {
+			if i < len(l.Figures) {
+				s.Lines[j].Figures = slices.Concat(l.Figures[:i], l.Figures[i+1:])
+			}
 		}
 	}
-	var all []cellEvidence
-	for _, c := range run.Cells {
-		if sum, ok := sums[c.Name]; ok {
-			all = append(all, cellEvidence{c.Name, sum})
-		}
+}
+
+func dates(runs []*result.Run) string {
+	var days []time.Time
+	for _, run := range runs {
+		days = append(days, run.Started.UTC())
 	}
-	return all
+	const layout = "2 January 2006"
+	first, last := slices.MinFunc(days, time.Time.Compare).Format(layout), slices.MaxFunc(days, time.Time.Compare).Format(layout)
+	if first == last {
+		return first
+	}
+	return first + " to " + last
 }

@@ -1,0 +1,262 @@
+package report_test
+
+import (
+	"encoding/base64"
+	"encoding/csv"
+	"encoding/xml"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/net/html"
+
+	"github.com/fwdbench/fwdbench/harness/internal/report"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/runtest"
+	"github.com/fwdbench/fwdbench/kmod"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// The machine drifts by 500 ns, and halved takes half as long in every round.
+var (
+	drifting = []int64{1000, 1500, 1100, 1400, 1200, 1300}
+	halved   = []int64{500, 750, 550, 700, 600, 650}
+	tiny     = []int64{10, 11, 12, 13, 14, 15}
+)
+
+type document struct{ *html.Node }
+
+func render(t *testing.T, runs ...*runtest.Run) document {
+	t.Helper()
+	var all []*result.Run
+	for _, run := range runs {
+		all = append(all, run.Run)
+	}
+	var page strings.Builder
+	if err := report.HTML(&page, all...); err != nil {
+		t.Fatal(err)
+	}
+	root, err := html.Parse(strings.NewReader(page.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return document{root}
+}
+
+func (d document) attribute(key string) string {
+	if i := slices.IndexFunc(d.Attr, func(a html.Attribute) bool { return a.Key == key }); i >= 0 {
+		return d.Attr[i].Val
+	}
+	return ""
+}
+
+// all finds elements by their tag, id or class.
+func (d document) all(name string) (found []document) {
+	for n := range d.Descendants() {
+		if e := (document{n}); n.Type == html.ElementNode && (n.Data == name || e.attribute("id") == name || e.attribute("class") == name) {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+func (d document) text(name string) string {
+	var words []string
+	for _, element := range d.all(name) {
+		for n := range element.Descendants() {
+			if n.Type == html.TextNode {
+				words = append(words, strings.Fields(n.Data)...)
+			}
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// wantText takes a text that starts with "!" as one that must not be there.
+func wantText(t *testing.T, got string, wants ...string) {
+	t.Helper()
+	for _, want := range wants {
+		if text, absent := strings.CutPrefix(want, "!"); strings.Contains(got, text) == absent {
+			t.Errorf("%q does not hold for: %s", want, got)
+		}
+	}
+}
+
+func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
+	device := runtest.New
+	withQueues := func(name string, n int) *runtest.Run {
+		return device("").Boot(result.Boot{Device: name, Ports: []result.Port{{RXQueues: n}}})
+	}
+	booted := func(name, mitigations string) *runtest.Run {
+		return device("").Boot(result.Boot{Device: name, Asked: profiles.Boot{Mitigations: mitigations}})
+	}
+	rates := func(pps float64) []float64 { return slices.Repeat([]float64{pps}, 6) }
+	largeFrames, otherStamps, sampled := device("b"), device("b").Latency("kernel", halved...), device("a").Latency("kernel", drifting...).Latency("flower", halved...)
+	largeFrames.Next.FrameSize = 1518
+	for _, trial := range otherStamps.Trials {
+		trial.Frames.Timestamps = "hardware"
+	}
+	for _, trial := range sampled.Trials[6:] {
+		trial.Installed.Routes[4] = 100
+	}
+
+	for name, tt := range map[string]struct {
+		runs []*runtest.Run
+		want []string
+	}{
+		"the ratio sees through drift": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...).Latency("flower", halved...)},
+			[]string{"lowest IPv4 median latency is 625 ns, by the flower path on a", "625 ns 500 to 750 0.50× 0.50 to 0.50 all 1,000 hardware", "!Not like"},
+		},
+		"devices do not take turns": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...).Boot(result.Boot{Device: "b"}).Latency("kernel", 990, 1490, 1090, 1390, 1190, 1290)},
+			[]string{"No difference is shown between", "!Next is"},
+		},
+		"too few rounds": {[]*runtest.Run{device("a").Latency("kernel", 900).Latency("flower", 100)}, []string{"too few rounds", "no interval", "!lowest"}},
+		"queues come with the device": {
+			[]*runtest.Run{withQueues("a", 1).Latency("kernel", drifting...), withQueues("b", 32).Latency("kernel", tiny...)},
+			[]string{"is 12.5 ns, by the kernel path on b", "Not like for like", "queues (1 on a; 32 on b)"},
+		},
+		"mitigations differ too": {
+			[]*runtest.Run{booted("a", "default").Latency("kernel", drifting...), booted("b", "mitigations=off").Latency("kernel", tiny...)},
+			[]string{"by the kernel path on b (mitigations=off)"},
+		},
+		"emulated": {
+			[]*runtest.Run{device("").Boot(result.Boot{Device: "qemu", Emulated: true}).Latency("switchdev", tiny...), device("a").Latency("kernel", drifting...)},
+			[]string{"median latency of the kernel path on a is 1,250 ns", "Emulated IPv4", "emulated hardware", "!lowest", "!prove"},
+		},
+		"invalid": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...).Latency("flower", tiny...).Spoil(result.Invalid, "the CPU saw them")},
+			[]string{"flower 1 invalid", "the CPU saw them", "marks 1 invalid", "!12.5", "!lowest", "!prove"},
+		},
+		"generator-limited": {
+			[]*runtest.Run{device("a").Throughput("kernel", false, rates(1e6)...).Throughput("flower", true, rates(4e6)...)},
+			[]string{"throughput is not ranked", "at least 4.00 Mpps generator-limited", "250 ns generator-limited", "!highest", "!lowest", "!×"},
+		},
+		"two runs of a device share its row": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...), device("a").Throughput("kernel", false, rates(1e6)...)},
+			[]string{"1,250 ns 1,000 to 1,500 1.00 Mpps"},
+		},
+		"frame size": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...), largeFrames.Latency("kernel", halved...)},
+			[]string{"Not like for like", "frame size (64 on a; 1518 on b)", "is not ranked", "!lowest"},
+		},
+		"timestamps":         {[]*runtest.Run{device("a").Latency("kernel", drifting...), otherStamps}, []string{"timestamp source (software on a; hardware on b)", "!lowest"}},
+		"only a sample fits": {[]*runtest.Run{sampled}, []string{"table contents (1,000 routes", "100 of 1,000", "!×", "!lowest"}},
+		"lookups by two methods": {
+			[]*runtest.Run{device("a").Lookup(kmod.Module, drifting...), device("b").Lookup(kmod.BPF, tiny...)},
+			[]string{"timed by BPF", "timed by the module", "!fastest"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) { wantText(t, render(t, tt.runs...).text("summary"), tt.want...) })
+	}
+}
+
+func TestPlotsKeepNaturesApartAndNeedData(t *testing.T) {
+	measured := runtest.New("").Boot(result.Boot{Device: "real", Ports: []result.Port{{Driver: "mlx5_core", SpeedMbps: 100_000}}})
+	for _, size := range []int{64, 1518} {
+		measured.Next.FrameSize = size
+		measured.Throughput("kernel", false, 1e6).Throughput("flower", true, 4e6)
+	}
+	measured.Latency("kernel", drifting...).Latency("flower", tiny...).Spoil(result.Invalid, "trapped")
+	emulated := runtest.New("").Boot(result.Boot{Device: "qemu", Emulated: true}).Latency("kernel", halved...)
+
+	plots := render(t, emulated, measured).all("figure")
+	if len(plots) != 3 {
+		t.Fatalf("%d plots, want two of latency and one of throughput", len(plots))
+	}
+	wantText(t, plots[0].text("svg"), "Latency by percentile", "real", "!qemu", "!EMULATED", "!flower")
+	wantText(t, plots[0].text("figcaption"), "No figure (invalid): “flower path”")
+	wantText(t, plots[1].text("svg"), "qemu", "EMULATED", "!real")
+	wantText(t, plots[2].text("svg"), "Throughput against frame size", "line rate at 100 Gbit/s", "at least: the generator's limit")
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const label = "=1+1</text></style></title><script>\"'\x01&amp;"
+	run := runtest.New("")
+	run.Profile.Name, run.Tables[0].Name, run.Next.Table = label, label, label
+	run.Lab = &profiles.Lab{Devices: []profiles.Device{{Label: label}}}
+	for _, device := range []string{label, "plain"} {
+		run.Boot(result.Boot{Device: device, Bed: "ssh", Machine: result.Machine{Host: label, CPU: label, Kernel: label}, Ports: []result.Port{{Name: label}}})
+		run.Latency("kernel", drifting...).Throughput("kernel", false, 1e6).Latency("flower", 1).Spoil(result.Failed, label)
+	}
+
+	page := render(t, run)
+	if len(page.all("script")) > 0 {
+		t.Error("the label became a script")
+	}
+	for _, part := range []string{"title", "header", "answer", "measured", "notes", "svg", "figcaption", "figures", "evidence", "machines", "profile", "lab"} {
+		wantText(t, part+": "+page.text(part), "=1+1</text></style></title><script>")
+	}
+	for _, link := range page.all("save") {
+		svg, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(link.attribute("href"), "data:image/svg+xml;base64,"))
+		decoder := xml.NewDecoder(strings.NewReader(string(svg)))
+		for err == nil {
+			_, err = decoder.Token()
+		}
+		if !errors.Is(err, io.EOF) || !strings.Contains(string(svg), "&lt;script&gt;") || strings.Contains(string(svg), "<script") {
+			t.Errorf("%s: %v\n%s", link.attribute("download"), err, svg)
+		}
+	}
+
+	var sheet strings.Builder
+	if err := report.CSV(&sheet, run.Rows()); err != nil {
+		t.Fatal(err)
+	}
+	records, err := csv.NewReader(strings.NewReader(sheet.String())).ReadAll()
+	fields := slices.Concat(records...)
+	if err != nil || !slices.Contains(fields, "'"+label) || slices.ContainsFunc(fields, func(f string) bool { return strings.HasPrefix(f, "=") }) {
+		t.Errorf("%v in:\n%s", err, &sheet)
+	}
+}
+
+func TestPrintedProfileAndLabLoadAsTheyWere(t *testing.T) {
+	save := func(text string) string {
+		path := filepath.Join(t.TempDir(), "saved.yaml")
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	lab, err := profiles.LoadLab(save("devices:\n" +
+		"  - {label: a, host: a, ports: [p0, p1], tester_ports: [t0, t1], reboot: false}\n" +
+		"  - {label: b, paths: [external], gateway_mac: '02:00:00:00:00:01', tester_ports: [t2, t3]}\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range profiles.Names() {
+		profile, err := profiles.Load(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		run := runtest.New("a").Latency("kernel", 1)
+		run.Profile, run.Lab = *profile, lab
+		page := render(t, run)
+
+		profileAgain, err := profiles.Load(save(page.all("profile")[0].FirstChild.Data))
+		if diff := cmp.Diff(profile, profileAgain); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+		labAgain, err := profiles.LoadLab(save(page.all("lab")[0].FirstChild.Data))
+		if diff := cmp.Diff(lab, labAgain); err != nil || diff != "" {
+			t.Fatalf("the lab: %v\n%s", err, diff)
+		}
+	}
+}
+
+func TestTenThousandTrialsStayUnderTenMegabytes(t *testing.T) {
+	run := runtest.Large()
+	var page strings.Builder
+	if err := report.HTML(&page, run.Run); err != nil {
+		t.Fatal(err)
+	}
+	t.Logf("%d trials: %.2f MB", len(run.Trials), float64(page.Len())/1e6)
+	if len(run.Trials) < 10_000 || page.Len() >= 10e6 || !strings.Contains(page.String(), run.Cells[len(run.Cells)-1].Name) {
+		t.Error("the report is too large, or lacks its last cell")
+	}
+}

@@ -1,0 +1,108 @@
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
+)
+
+// partOfDevice are conditions that come with a device. They earn a warning, and do not forbid a ranking.
+var partOfDevice = []figure.Trait{figure.Queues, figure.ForwardingCores, figure.XDPMode}
+
+// namer names figures by as little as tells them apart.
+func namer(figures []*figure.Figure) func(*figure.Figure) string {
+	details := figure.Telling(figures, rowNames, figure.Without(figure.OriginTraits, figure.Device))
+	return func(f *figure.Figure) string {
+		name := f.Algorithm + " on " + f.Device
+		if f.Path != "" {
+			name = "the " + f.Path + " path on " + f.Device
+		}
+		if detail := f.Label(details...); detail != "" {
+			name += " (" + detail + ")"
+		}
+		return name
+	}
+}
+
+// verdict says what a column shows. What the generator limited is named, and left out of the ranking.
+func (s *Summary) verdict(b *Band, c *Column) string {
+	usable := figure.Where(b.column(c), (*figure.Figure).Usable)
+	if usable == nil {
+		return ""
+	}
+	name := namer(usable)
+	ranking := s.rank(figure.Where(usable, (*figure.Figure).Rankable), c, scaleOf(usable), name)
+	limited := figure.Where(usable, func(f *figure.Figure) bool { return !f.Rankable() })
+	if limited == nil {
+		return strings.ToUpper(ranking[:1]) + ranking[1:]
+	}
+	if ranking != "" {
+		ranking = "Where the generator set no limit, " + ranking
+	}
+	var bounds []string
+	for _, f := range figure.Where(limited, func(f *figure.Figure) bool { return f.AtLeast }) {
+		bounds = append(bounds, f.Text()+" by "+name(f))
+	}
+	if listed := 3; len(bounds) > listed {
+		bounds = append(bounds[:listed], "others in the table")
+	}
+	if bounds == nil {
+		return ranking
+	}
+	return strings.TrimSpace(fmt.Sprintf("The generator reached its own limit first, so this IPv%d %s is not ranked: %s. %s",
+		limited[0].Family, c.noun, figure.List(bounds), ranking))
+}
+
+// rank names a winner only where the figures are like for like, and the rounds bear it out.
+func (s *Summary) rank(figures []*figure.Figure, c *Column, scale figure.Scale, name func(*figure.Figure) string) string {
+	if figures == nil {
+		return ""
+	}
+	slices.SortStableFunc(figures, func(a, b *figure.Figure) int {
+		if a.HigherIsBetter() {
+			a, b = b, a
+		}
+		return cmp.Compare(*a.Value, *b.Value)
+	})
+	best, worst := figures[0], figures[len(figures)-1]
+	text := func(f *figure.Figure) string { return scale.Number(*f.Value) + scale.Suffix() }
+	what := fmt.Sprintf("IPv%d %s", best.Family, c.noun)
+	if len(figures) == 1 {
+		return fmt.Sprintf("the %s of %s is %s.", what, name(best), text(best))
+	}
+	unranked := fmt.Sprintf("the %s runs from %s to %s, and is not ranked: ", what, text(best), text(worst))
+	if differ := figure.Mismatches(figures, slices.Concat(workloadTraits, figure.Without(figure.Conditions, partOfDevice...))); differ != nil {
+		var traits []string
+		for _, m := range differ {
+			traits = append(traits, m.Trait.Words())
+		}
+		return unranked + "the figures also differ in " + figure.List(traits) + "."
+	}
+	if slices.ContainsFunc(figures, func(f *figure.Figure) bool { return f.Low == nil }) {
+		return unranked + "there are too few rounds."
+	}
+	if tied := figure.Where(figures[1:], func(f *figure.Figure) bool { return !ahead(best, f) }); tied != nil {
+		return fmt.Sprintf("no difference is shown between the %s figures of %s: %s by %s, and %s by %s.",
+			c.best, what, text(best), name(best), text(tied[0]), name(tied[0]))
+	}
+	next, caveat := figures[1], ""
+	if note := cmp.Or(best.Caveat, next.Caveat); note != "" {
+		caveat = fmt.Sprintf(" (but see note %d)", slices.Index(s.Notes, note)+1)
+	}
+	return fmt.Sprintf("the %s %s is %s, by %s. Next is %s, at %s%s.", c.best, what, text(best), name(best), name(next), text(next), caveat)
+}
+
+// ahead reports whether the rounds show a to be better than b.
+func ahead(a, b *figure.Figure) bool {
+	if a.HigherIsBetter() {
+		a, b = b, a
+	}
+	if figure.TookTurns(a, b) {
+		d := figure.Paired(a, b, func(a, b float64) float64 { return a - b })
+		return d.Excludes(0) && d.Value < 0
+	}
+	return a.High != nil && b.Low != nil && *a.High < *b.Low
+}
