@@ -33,7 +33,7 @@ func (p Plan) Text(w io.Writer) error {
 func (a Answer) write(b *strings.Builder) {
 	fmt.Fprintf(b, "\n%s, %s path", a.Device, a.Path)
 	if a.Kernel != "" {
-		fmt.Fprintf(b, ", Linux %s, mitigations: %s", a.Kernel, a.Mitigations)
+		fmt.Fprintf(b, ", Linux %s, mitigations: %s", a.Kernel, strings.TrimPrefix(a.Mitigations, "mitigations="))
 	}
 	b.WriteString("\n")
 	if slices.ContainsFunc(a.Years, func(y Year) bool { return y.Cores != nil || y.RateFits != Unknown || y.TableFits != Unknown }) {
