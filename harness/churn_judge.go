@@ -48,7 +48,9 @@ func (r *churnRound) convergence() (_ *result.ChurnTrial, fault error) {
 		case took < -r.clocks.doubt():
 			fault = fmt.Errorf("a frame for %s took the new next hop %v before its route was announced", r.changes[i].Addr, -took)
 		default:
-			times, resolutions = append(times, int64(max(took, 0))), append(resolutions, int64(s.By-s.After))
+			// The route took effect after its last frame without it, and after its announcement.
+			resolution := min(s.By-s.After, took+r.clocks.doubt())
+			times, resolutions = append(times, int64(max(took, 0))), append(resolutions, int64(resolution))
 		}
 	}
 	if len(missed) > 0 {

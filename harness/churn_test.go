@@ -67,7 +67,7 @@ func TestChurnLeavesOtherRoutesAndTheTableAlone(t *testing.T) {
 	for _, row := range rows {
 		wantRow(t, row, result.OK, strings.TrimSuffix(row.Path, "-fib"), "")
 		f := figures(t, v, row.Cell)
-		if !(f["churn_loss"] == 0 && f["latency_p50"] > 0 && f["convergence_p50"] > 0 && f["resolution_p50"] >= 1e9/20000 &&
+		if !(f["churn_loss"] == 0 && f["latency_p50"] > 0 && f["resolution_p50"] > 0 && f["resolution_p50"] <= f["convergence_p50"] &&
 			f["clock_error"] == 0 && f["update_rate"] > 0 && f["update_rate"] <= 1000 && math.IsNaN(f["convergence_p99"])) {
 			t.Errorf("%s: %v", row.Cell, f)
 		}

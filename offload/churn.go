@@ -109,7 +109,7 @@ func (r *Router) addChurnHop(family routes.Family) error {
 	if err != nil || slices.ContainsFunc(known, func(n netlink.Neigh) bool { return n.IP.Equal(gateway.AsSlice()) }) {
 		return err
 	}
-	return r.editor.AddNeighbour(r.ports.Egress, gateway, mac[:])
+	return r.editor.AddNeighbour(r.ports.egressName(), gateway, mac[:])
 }
 
 func (r *Router) routeBy(prefix netip.Prefix, hop int) rtnl.Route {
