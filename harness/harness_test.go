@@ -69,7 +69,7 @@ func openVisit(t *testing.T, profile string, overrides ...string) *visit {
 func openSmall(t *testing.T, overrides ...string) *visit {
 	t.Helper()
 	return openVisit(t, "quick", append([]string{
-		"tables=" + tableFile(t, "nested.txt", nested), "working_set=200", "probes=200", "rounds=2", "lookups=1000",
+		"tables=" + tableFile(t, "nested.txt", nested), "paths=kernel,xdp-fib", "working_set=200", "probes=200", "rounds=2", "lookups=1000",
 	}, overrides...)...)
 }
 

@@ -3,7 +3,7 @@
 bed: {kind: namespaces}
 tables: [synthetic:default-route, synthetic:full-view]
 families: [4, 6]
-paths: [kernel, xdp-fib]
+paths: [kernel, xdp-fib, xdp-table]
 destinations: random
 working_set: 50000
 frame_sizes: [64]

@@ -71,7 +71,8 @@ func (d *labDevice) Changes(o Order) []string {
 	}
 	changes := append(d.tuningChanges(o.Tuning), lend(d.testerHost, d.TesterPorts, "send frames"))
 	if !d.external() {
-		changes = append(changes, lend(d.Host, d.Ports, "set addresses, sysctls and routes"))
+		changes = append(changes, lend(d.Host, d.Ports, "set addresses, sysctls and routes"),
+			"on "+HostName(d.Host)+", if the device is an mlxsw or mlx5, reload it whole, with all its ports, to move it and to apply settings")
 	}
 	return append(changes, d.rebooter.changes(o.Boot)...)
 }
@@ -177,7 +178,7 @@ func (d *labDevice) openRouter(ctx context.Context, b *Bed, h *Host, o Order) er
 	if err := h.NoteQueues(ctx, d.Ports); err != nil {
 		return h.blame(err)
 	}
-	if r.Agent, r.PID, err = h.isolate(ctx, d.Ports); err != nil {
+	if r.Agent, r.PID, err = h.isolateRouter(ctx, d.Ports); err != nil {
 		return err
 	}
 	return d.pinIRQs(ctx, h, r.Agent, o)
