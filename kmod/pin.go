@@ -46,26 +46,30 @@ func pinned(cpu int, namespace *os.File, f func() error) error {
 	if err := unix.SchedSetaffinity(0, &only); err != nil {
 		return fmt.Errorf("pinning to CPU %d: %w", cpu, err)
 	}
-	moved, err := enter(namespace)
+	home, err := os.Open(ownNamespace)
 	if err != nil {
+		return err
+	}
+	defer home.Close()
+	if err := enter(namespace); err != nil {
 		return fmt.Errorf("joining the caller's network namespace: %w", err)
 	}
 	err = f()
-	if !moved && unix.SchedSetaffinity(0, &allowed) == nil {
+	if enter(home) == nil && unix.SchedSetaffinity(0, &allowed) == nil {
 		runtime.UnlockOSThread()
 	}
 	return err
 }
 
 // enter spares a thread that is there already the privilege that moving takes.
-func enter(namespace *os.File) (moved bool, err error) {
+func enter(namespace *os.File) error {
 	want, err := namespace.Stat()
 	if err != nil {
-		return false, err
+		return err
 	}
 	have, err := os.Stat(ownNamespace)
 	if err != nil || os.SameFile(have, want) {
-		return false, err
+		return err
 	}
-	return true, unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
+	return unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
 }

@@ -89,7 +89,7 @@ func (t *Timer) time(ctx context.Context, req Request) (Samples, error) {
 			if e, err = e.another(); err != nil {
 				return Samples{}, err
 			}
-			defer e.close() //nolint:errcheck // the Timer's own engine holds what could fail to go
+			defer e.close()
 		}
 		workers[i] = &worker{
 			cycle: newCycle(e, req),

@@ -1,5 +1,5 @@
 # What ignore_routes_with_linkdown costs a lookup, with the first next hop up and with it down.
-# The published difference is a few cycles, hence the warm working set and the many rounds.
+# The published difference is a few cycles, less than two routers differ by: count_instructions shows it.
 bed: {kind: namespaces}
 tables: [synthetic:contiguous-32:500k]
 families: [4]
