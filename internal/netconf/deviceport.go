@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"time"
 
@@ -19,7 +18,6 @@ import (
 type devicePort struct {
 	portState
 	Identity portIdentity
-	MAC      net.HardwareAddr
 
 	// Each is nil if the driver does not tell.
 	Channels   *channels
@@ -51,7 +49,7 @@ func readDevicePort(link netlink.Link) (p devicePort, err error) {
 	if p.portState, err = readPortState(name); err != nil {
 		return p, err
 	}
-	p.Identity, p.MAC = identify(link), link.Attrs().HardwareAddr
+	p.Identity = identify(link)
 	err = withEthtool(func(tool *ethtool.Ethtool) error {
 		p.Channels = ifTold(channels{Port: name}.current(tool))
 		p.Coalescing = ifTold(coalescing{Port: name}.current(tool))

@@ -28,7 +28,7 @@ func (e *Editor) lend(pid int, ports []string, devices []deviceState) error {
 	if err != nil {
 		return err
 	}
-	l := loan{Pin: pin, Devices: devices, Boot: e.journal.place.Boot}
+	l := loan{Pin: pin, Devices: devices, Boot: e.journal.place.Boot, Cookie: e.journal.place.Cookie}
 	for _, name := range ports {
 		port, err := readPortState(name)
 		if err != nil {
@@ -49,6 +49,7 @@ type loan struct {
 	Ports   []portState
 	Devices []deviceState `json:",omitempty"` // that went whole
 	Boot    string
+	Cookie  uint64 `json:",omitempty"` // of the namespace that lent them
 }
 
 func (l loan) lend(pid int) error {
@@ -85,6 +86,10 @@ func (l loan) undo() error {
 	now, err := here()
 	if err != nil {
 		return err
+	}
+	if l.Cookie != 0 && l.Cookie != now.Cookie {
+		// Their home is gone. The kernel returns real ports to the first namespace.
+		l.Ports, l.Devices = nil, nil
 	}
 	if err := l.unpin(); err != nil || now.Boot != l.Boot {
 		return err

@@ -93,6 +93,36 @@ func TestPortWaitsWhileItsNameIsTaken(t *testing.T) {
 	})
 }
 
+func TestStrangerWithALentPortsNameIsLeftAlone(t *testing.T) {
+	for name, tt := range map[string]struct {
+		mac     string
+		journal func(string) string
+	}{
+		"in a namespace that got the same inode": {"02:00:00:00:00:01", strings.NewReplacer(`"cookie":`, `"cookie":1`, `"Cookie":`, `"Cookie":1`).Replace},
+		"with another MAC":                       {"02:00:00:00:00:02", strings.Clone},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testenv.Isolate(t, func(t *testing.T) {
+				freshState(t)
+				testenv.Shell(t, "ip link add p0 address 02:00:00:00:00:01 mtu 1400 type veth peer name q0")
+				pid, kill := borrower(t)
+				e := journalled(t)
+				if err := e.Lend(pid, "p0"); err != nil {
+					t.Fatal(err)
+				}
+				kill()
+				die(t, e, tt.journal)
+				testenv.Shell(t, "ip link del q0; ip link add p0 address "+tt.mac+" mtu 9000 type veth peer name q0")
+
+				wantRecovery(t, Recovery{Undone: 1})
+				if port := testenv.Shell(t, "ip link show p0; ls "+StateDir()); !strings.Contains(port, "mtu 9000") || strings.Contains(port, ".netns") {
+					t.Errorf("left: %s", port)
+				}
+			})
+		})
+	}
+}
+
 func TestCheckSpareRefusesWithAFixThatWorks(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		testenv.Shell(t, "ip link add p0 up type veth peer name q0; ip link set q0 up; ip link add br0 type bridge; ip link set lo up")
@@ -105,6 +135,10 @@ func TestCheckSpareRefusesWithAFixThatWorks(t *testing.T) {
 			{"ip route add 198.18.0.0/15 nexthop dev q0 nexthop dev p0", "a route to 198.18.0.0/15"},
 			{"ip nexthop add id 1 dev p0", "a nexthop object"},
 			{"ip neighbour add 198.18.0.2 lladdr 2:0:0:0:0:1 dev p0", "the permanent neighbour 198.18.0.2"},
+			{"ip neighbour add proxy 198.18.0.3 dev p0", "the proxy neighbour 198.18.0.3"},
+			{"ip token set ::5 dev p0", "the IPv6 token ::5"},
+			{"bridge fdb add 02:00:00:00:09:09 dev p0", "the extra MAC address 02:00:00:00:09:09"},
+			{"ip maddress add 01:00:5e:01:01:01 dev p0", "the static multicast address 01:00:5e:01:01:01"},
 			{"ip link set p0 master br0", "the master br0"},
 			{"ip link add upper link p0 type macvlan", "the upper device upper"},
 			{"tc qdisc add dev p0 root tbf rate 1mbit burst 9000 limit 3000", "the qdisc tbf"},
@@ -129,7 +163,7 @@ func TestCheckSpareRefusesWithAFixThatWorks(t *testing.T) {
 			"q0":   "an XDP program",
 			"br0":  "will not let it move",
 			"lo":   "not an Ethernet port",
-			"eth9": "there is no port eth9; use one of: q0, p0, br0",
+			"eth9": "there is no port eth9; use one of: q0, p0, br0; if a run has it, wait",
 		} {
 			err := CheckSpare(port)
 			if err == nil && port == "br0" { // on a kernel that tells only by refusing the move

@@ -1,6 +1,7 @@
 package netconf
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net"
@@ -18,7 +19,8 @@ import (
 type portState struct {
 	Link     linkState
 	Index    int
-	Features map[string]bool // as requested, of those that can change
+	MAC      net.HardwareAddr `json:",omitempty"`
+	Features map[string]bool  // as requested, of those that can change
 	Sysctls  []sysctl
 	Stamping *unix.HwTstampConfig // nil if the driver does not tell
 }
@@ -33,6 +35,7 @@ func readPortState(name string) (portState, error) {
 	return portState{
 		Link:     linkState{name, attrs.MTU, attrs.Flags&net.FlagUp != 0},
 		Index:    attrs.Index,
+		MAC:      attrs.HardwareAddr,
 		Features: features,
 		Sysctls:  portSysctls(name),
 		Stamping: readStamping(name),
@@ -44,6 +47,9 @@ func readPortState(name string) (portState, error) {
 // resets IPv6's MTU. Features follow them, since forwarding turns LRO off.
 func (s portState) restore() error {
 	return ifPresent(s.Link.Port, func(link netlink.Link) error {
+		if s.MAC != nil && !bytes.Equal(link.Attrs().HardwareAddr, s.MAC) { // ours is gone, and another has its name
+			return nil
+		}
 		var errs []error
 		if link.Attrs().Flags&net.FlagUp == 0 {
 			errs = append(errs, linkState{s.Link.Port, s.Link.MTU, false}.apply(link), s.restoreSysctls())

@@ -91,10 +91,16 @@ func readSteps(file *os.File) ([]step, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", file.Name(), i+1, err)
 		}
-		if then.Boot == now.Boot && then != now {
+		_, lasting := s.(lastingStep)
+		_, machineWide := s.(attribute)
+		switch {
+		case then.Boot != now.Boot:
+			if lasting {
+				steps = append(steps, s)
+			}
+		case then.Namespace != now.Namespace:
 			return nil, errElsewhere
-		}
-		if _, lasting := s.(lastingStep); lasting || then == now {
+		case !then.ended(now) || lasting || machineWide:
 			steps = append(steps, s)
 		}
 	}

@@ -36,7 +36,8 @@ func checkUnused(port string) error {
 	c := candidate{links[i].Attrs(), links[i], links}
 	for _, check := range []func() error{
 		c.isEthernet, c.noMaster, c.noUppers, c.noAddresses, c.noRoutes, c.noNextHops,
-		c.noNeighbours, c.noConnections, c.noQdiscs, c.noPrograms,
+		c.noNeighbours, c.noProxies, c.noToken, c.noExtraMACs, c.noStaticGroups,
+		c.noConnections, c.noQdiscs, c.noPrograms,
 	} {
 		if err := check(); err != nil {
 			return err
@@ -52,10 +53,11 @@ func missingPort(port string, links []netlink.Link) error {
 			names = append(names, link.Attrs().Name)
 		}
 	}
+	const elsewhere = "if a run has it, wait, or after a killed one use 'fwdbench clean'"
 	if len(names) == 0 {
-		return fmt.Errorf("there is no port %s, nor any other Ethernet port", port)
+		return fmt.Errorf("there is no port %s, nor any other Ethernet port; %s", port, elsewhere)
 	}
-	return fmt.Errorf("there is no port %s; use one of: %s", port, strings.Join(names, ", "))
+	return fmt.Errorf("there is no port %s; use one of: %s; %s", port, strings.Join(names, ", "), elsewhere)
 }
 
 // A candidate is a port among all the links of its namespace.

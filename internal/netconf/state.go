@@ -54,7 +54,13 @@ func flock(f *os.File, how int) error {
 // A place is where a port's name means that port. Namespaces share a state directory.
 type place struct {
 	Boot      string `json:"boot"`
-	Namespace uint64 `json:"netns"` // its inode
+	Namespace uint64 `json:"netns"`            // its inode, which a later namespace may get
+	Cookie    uint64 `json:"cookie,omitempty"` // which none will; 0 before Linux 5.14
+}
+
+// ended reports whether p's namespace is gone, and has left its inode to now's.
+func (p place) ended(now place) bool {
+	return p.Boot == now.Boot && p.Namespace == now.Namespace && p.Cookie != now.Cookie && p.Cookie != 0
 }
 
 func here() (place, error) {
@@ -66,5 +72,13 @@ func here() (place, error) {
 	if err := unix.Stat("/proc/thread-self/ns/net", &namespace); err != nil {
 		return place{}, fmt.Errorf("identifying the network namespace: %w", err)
 	}
-	return place{strings.TrimSpace(string(boot)), namespace.Ino}, nil
+	at := place{Boot: strings.TrimSpace(string(boot)), Namespace: namespace.Ino}
+	err = withSocket(func(fd int) (err error) {
+		at.Cookie, err = unix.GetsockoptUint64(fd, unix.SOL_SOCKET, unix.SO_NETNS_COOKIE)
+		return err
+	})
+	if err != nil && !errors.Is(err, unix.ENOPROTOOPT) {
+		return place{}, fmt.Errorf("identifying the network namespace: %w", err)
+	}
+	return at, nil
 }
