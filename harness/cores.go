@@ -21,7 +21,10 @@ func (r *rig) takeCores(ctx context.Context) error {
 	c, s := r.cell, r.cell.station
 	switch {
 	case s.onVeth():
-		err := r.pollOnCores(ctx)
+		cpus, err := r.routerCPUs(ctx, c)
+		if err == nil {
+			err = r.pollOn(ctx, cpus)
+		}
 		if c.Cores > 0 || !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
@@ -51,17 +54,13 @@ func (r *rig) releaseCores(ctx context.Context) error {
 	})
 }
 
-// pollOnCores lets a router on veth drop frames. Left alone it forwards on the
+// pollOn lets a router on veth drop frames. Left alone it forwards on the
 // sender's core, and the sender slows down instead.
-func (r *rig) pollOnCores(ctx context.Context) error {
+func (r *rig) pollOn(ctx context.Context, cpus []int) error {
 	if r.bed.Generator != nil {
 		return errForeignVeth
 	}
 	s := r.cell.station
-	cpus, err := r.routerCPUs(ctx, r.cell)
-	if err != nil {
-		return err
-	}
 	if err := s.activate(ctx, ""); err != nil {
 		return err
 	}
@@ -136,7 +135,7 @@ func (r *rig) watchAsItIs(ctx context.Context) error {
 	if cpus == nil {
 		cpus = numbers(all)
 	}
-	if slices.ContainsFunc(r.senderCPUs(s, all), func(cpu int) bool { return slices.Contains(cpus, cpu) }) {
+	if slices.ContainsFunc(r.senderCPUs(r.cell, all), func(cpu int) bool { return slices.Contains(cpus, cpu) }) {
 		r.noCPU = "the router's interrupts may reach the sender's core; set throughput.cores or tuning.irq_cpus"
 		return nil
 	}
@@ -160,7 +159,7 @@ func (v *visit) routerCPUs(ctx context.Context, c *cell) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted, senders := max(c.Cores, 1), v.senderCPUs(c.station, all)
+	wanted, senders := max(c.Cores, 1), v.senderCPUs(c, all)
 	if named := v.profile.Tuning.IRQCPUs; len(named) > 0 {
 		if len(named) < wanted {
 			return nil, unsupported(fmt.Sprintf("the router is to have %d cores, and tuning.irq_cpus names %d", wanted, len(named)))
@@ -180,14 +179,14 @@ func (v *visit) routerCPUs(ctx context.Context, c *cell) ([]int, error) {
 }
 
 // senderCPUs returns those of the router's machine that the generator takes.
-func (v *visit) senderCPUs(s *station, all []machine.CPU) []int {
-	if v.bed.Generator != nil || !s.onVeth() && v.boot.device.builder.Kind() != "ports" {
+func (v *visit) senderCPUs(c *cell, all []machine.CPU) []int {
+	if v.bed.Generator != nil || !c.station.onVeth() && v.boot.device.builder.Kind() != "ports" {
 		return nil
 	}
-	if pinned := v.pinnedSenders(); pinned != nil {
+	if pinned := v.pinnedSenders(c); pinned != nil {
 		return pinned
 	}
-	return numbers(all[:min(v.profile.Throughput.Queues, len(all))])
+	return numbers(all[:min(v.senders(c), len(all))])
 }
 
 func numbers(cpus []machine.CPU) (list []int) {

@@ -13,8 +13,8 @@ import (
 func (v *visit) offer(ctx context.Context, c *cell, rate float64, duration time.Duration) (trafficgen.Result, error) {
 	t := v.profile.Throughput
 	config := c.frames(c.traffic.sequence)
-	config.Engine, config.Queues, config.Flows = trafficgen.Engine(t.Engine), t.Queues, t.Flows
-	plan := trafficgen.Plan{Duration: duration, Drain: time.Duration(t.Drain), ProbeRate: v.probeRateUnderLoad(), CPUs: v.pinnedSenders()}
+	config.Engine, config.Queues, config.Flows = trafficgen.Engine(t.Engine), v.senders(c), t.Flows
+	plan := trafficgen.Plan{Duration: duration, Drain: time.Duration(t.Drain), ProbeRate: v.probeRateUnderLoad(), CPUs: v.pinnedSenders(c)}
 	if !math.IsInf(rate, 1) {
 		plan.Rate = rate
 	}
@@ -27,11 +27,21 @@ func (v *visit) probeRateUnderLoad() float64 {
 	return min(float64(p.Probes)/time.Duration(p.Throughput.LatencyDuration).Seconds(), float64(p.ProbeRate))
 }
 
+// senders returns the number of sending threads. A veth has no RSS: each thread
+// feeds one of its queues, so every core of the router needs as many as the others.
+func (v *visit) senders(c *cell) int {
+	threads := v.profile.Throughput.Queues
+	if c.Cores > 1 && c.station.onVeth() {
+		return (threads + c.Cores - 1) / c.Cores * c.Cores
+	}
+	return threads
+}
+
 // pinnedSenders returns a CPU for each sending thread, from the profile's
 // tester_cpu down, or nil if the generator is to choose.
-func (v *visit) pinnedSenders() (cpus []int) {
+func (v *visit) pinnedSenders(c *cell) (cpus []int) {
 	if first := v.profile.Tuning.TesterCPU; first != nil {
-		for i := range v.profile.Throughput.Queues {
+		for i := range v.senders(c) {
 			cpus = append(cpus, *first-i)
 		}
 	}

@@ -114,7 +114,7 @@ func TestSearchThatTheEvidenceContradicts(t *testing.T) {
 
 func TestLoadsThatCannotBeMeasured(t *testing.T) {
 	v := openLoaded(t, "throughput.cores=1024")
-	wantRow(t, only(t, finish(t, v, "pdr")), result.Unsupported, "unknown", "not 1024; the tester takes 1")
+	wantRow(t, only(t, finish(t, v, "pdr")), result.Unsupported, "unknown", "CPUs, not 1024")
 
 	v.profile.CountInstructions = true
 	if err := v.checkLoad(t.Context(), v.cells[0]); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "no clock") {

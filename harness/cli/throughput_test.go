@@ -78,3 +78,21 @@ func TestLoadOnAnExternalRouter(t *testing.T) {
 		}
 	})
 }
+
+// Virtio stands in for a NIC: it has queues, PCI interrupts and softirqs.
+func TestLoadOnAHostWithInterrupts(t *testing.T) {
+	withGuestHost(t, []string{"6.1"}, "", func(s *shell, _ *guestHost) {
+		s.run(0, "run boots.yaml --lab lab.yaml --out r"+gentleLoad+" --set throughput.loads=[] --set throughput.duration=1s --set throughput.cores=1,2")
+		for _, row := range s.export("r") {
+			switch {
+			case row.Metric != "cpu_per_packet":
+			case *row.Cores == 2:
+				s.wantText(string(row.Status)+": "+row.Reason, "unsupported: ", "can spare 1 of its 1 CPUs")
+			case row.Value == nil || *row.Value < 1000 || row.CPUMethod != "idle" || row.ForwardedBy != "kernel" || row.LineRate != nil:
+				s.Errorf("%+v", row)
+			default:
+				s.Logf("%.0f ns a frame, %.2f of the core", *row.Value, *row.CPUBusy)
+			}
+		}
+	})
+}

@@ -9,7 +9,7 @@ frame_sizes: [64]
 measure: [throughput]
 rounds: 6
 throughput:
-  duration: 1s
+  duration: 500ms
   drain: 50ms
   width: 2%
   loads: [0, 10, 50, 90]
