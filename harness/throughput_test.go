@@ -2,8 +2,10 @@ package harness
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,14 +29,12 @@ func needSpareCore(t *testing.T) {
 	}
 }
 
-func only(t *testing.T, rows map[string]result.Row) (row result.Row) {
+func only(t *testing.T, rows map[string]result.Row) result.Row {
 	t.Helper()
 	if len(rows) != 1 {
 		t.Fatalf("want one row: %v", rows)
 	}
-	for _, row = range rows {
-	}
-	return row
+	return slices.Collect(maps.Values(rows))[0]
 }
 
 // Tbf lets 2,000 frames a second through, and 200 more in each trial: 2,667 a second in all.

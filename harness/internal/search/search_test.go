@@ -49,38 +49,49 @@ func searched(t *testing.T, b *bed, goal Goal) (ndr, pdr Bounds) {
 		}
 	}
 	for _, found := range result.Bounds {
-		lossy := func(f trafficgen.Result) bool { return float64(f.Lost) > found.LossRatio*float64(f.Sent) }
-		if found.Lower > 0 {
-			proof := result.Trials[found.LowerTrial]
-			proof.Frames.Lost += proof.Frames.TesterDrops
-			if proof.Duration != goal.Duration || lossy(proof.Frames) || proof.Frames.Rate+0.5 < found.Lower {
-				t.Errorf("%+v rests on %+v", found, proof)
-			}
-		}
-		if i := slices.IndexFunc(result.Trials, func(t Trial) bool {
-			return t.Duration == goal.Duration && lossy(t.Frames) && t.Frames.Lost > 1 && t.Frames.Bunched == 0 && !t.faltered &&
-				!math.IsInf(t.Asked, 1) && t.Rate() < found.Lower
-		}); i >= 0 {
-			t.Errorf("%+v overlooks %+v", found, result.Trials[i])
-		}
-		if found.Upper == 0 {
-			if !found.TesterLimited && found.Lower < goal.MaxRate*(1-rateTolerance) {
-				t.Errorf("%+v has no upper bound, and no reason", found)
-			}
-			continue
-		}
-		if !slices.ContainsFunc(result.Trials, func(t Trial) bool { return math.Ceil(t.Rate()) == found.Upper && lossy(t.Frames) }) {
-			t.Errorf("no trial lost frames at the upper bound of %+v", found)
-		}
-		if found.Lower >= found.Upper || found.Upper > goal.MinRate && found.Lower < found.Upper*(1-goal.Width)-2 {
-			t.Errorf("%+v is not within a width of %v", found, goal.Width)
-		}
+		checkLower(t, goal, result, found)
+		checkUpper(t, goal, result, found)
 	}
 	ndr, pdr = result.Bounds[0], result.Bounds[1]
 	if ndr.Lower > pdr.Lower && !pdr.TesterLimited {
 		t.Errorf("NDR %+v is above PDR %+v", ndr, pdr)
 	}
 	return ndr, pdr
+}
+
+func lossy(b Bounds, f trafficgen.Result) bool { return float64(f.Lost) > b.LossRatio*float64(f.Sent) }
+
+func checkLower(t *testing.T, goal Goal, result Result, found Bounds) {
+	t.Helper()
+	if found.Lower > 0 {
+		proof := result.Trials[found.LowerTrial]
+		proof.Frames.Lost += proof.Frames.TesterDrops
+		if proof.Duration != goal.Duration || lossy(found, proof.Frames) || proof.Frames.Rate+0.5 < found.Lower {
+			t.Errorf("%+v rests on %+v", found, proof)
+		}
+	}
+	if i := slices.IndexFunc(result.Trials, func(t Trial) bool {
+		return t.Duration == goal.Duration && lossy(found, t.Frames) && t.Frames.Lost > 1 && t.Frames.Bunched == 0 && !t.faltered &&
+			!math.IsInf(t.Asked, 1) && t.Rate() < found.Lower
+	}); i >= 0 {
+		t.Errorf("%+v overlooks %+v", found, result.Trials[i])
+	}
+}
+
+func checkUpper(t *testing.T, goal Goal, result Result, found Bounds) {
+	t.Helper()
+	if found.Upper == 0 {
+		if !found.TesterLimited && found.Lower < goal.MaxRate*(1-rateTolerance) {
+			t.Errorf("%+v has no upper bound, and no reason", found)
+		}
+		return
+	}
+	if !slices.ContainsFunc(result.Trials, func(t Trial) bool { return math.Ceil(t.Rate()) == found.Upper && lossy(found, t.Frames) }) {
+		t.Errorf("no trial lost frames at the upper bound of %+v", found)
+	}
+	if found.Lower >= found.Upper || found.Upper > goal.MinRate && found.Lower < found.Upper*(1-goal.Width)-2 {
+		t.Errorf("%+v is not within a width of %v", found, goal.Width)
+	}
 }
 
 func encloses(t *testing.T, found Bounds, low, high float64) {

@@ -69,20 +69,26 @@ func (t Trial) verdict(of target) verdict {
 	lossy, unpaced := float64(f.Lost) > allowed, math.IsInf(t.Asked, 1)
 	inBursts := float64(f.Lost) <= allowed+float64(f.Bunched)
 	oneOfFew := f.Lost == 1 && of.lossRatio > 0 // too few frames to tell a ratio
+	excusable := lossy && !unpaced && (inBursts || oneOfFew)
 
 	switch {
 	case shorter && (!lossy || unpaced):
 		return void
-	case doubtful && (t.faltered || lossy && (inBursts || oneOfFew) && !unpaced):
+	case doubtful && (t.faltered || excusable):
 		return void
 	case lossy && (unpaced || inBursts && t.unsteady()): // its peaks may be far above its rate
 		return unknown
 	case lossy:
 		return failed
-	case float64(f.Lost+f.TesterDrops) <= allowed && f.Sent > 0:
+	case t.surelyWithin(allowed):
 		return passed
 	case doubtful && f.Bunched > 0:
 		return void
 	}
 	return unknown
+}
+
+// surelyWithin holds even if the router would have lost all that the tester dropped.
+func (t Trial) surelyWithin(allowed float64) bool {
+	return t.Frames.Sent > 0 && float64(t.Frames.Lost+t.Frames.TesterDrops) <= allowed
 }
