@@ -84,6 +84,8 @@ func HTML(w io.Writer, runs ...*result.Run) error {
 
 func (r *htmlReport) add(run *htmlRun) {
 	r.Runs = append(r.Runs, run)
+	// A section without lines is a histogram in characters, which the plots replace.
+	run.Page.Sections = slices.DeleteFunc(run.Page.Sections, func(s *section) bool { return len(s.Lines) == 0 })
 	for _, s := range run.Page.Sections {
 		dropEmptyColumns(s)
 	}

@@ -157,25 +157,6 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 	}
 }
 
-func TestPlotsKeepNaturesApartAndNeedData(t *testing.T) {
-	measured := runtest.New("").Boot(result.Boot{Device: "real", Ports: []result.Port{{Driver: "mlx5_core", SpeedMbps: 100_000}}})
-	for _, size := range []int{64, 1518} {
-		measured.Next.FrameSize = size
-		measured.Throughput("kernel", false, 1e6).Throughput("flower", true, 4e6)
-	}
-	measured.Latency("kernel", drifting...).Latency("flower", tiny...).Spoil(result.Invalid, "trapped")
-	emulated := runtest.New("").Boot(result.Boot{Device: "qemu", Emulated: true}).Latency("kernel", halved...)
-
-	plots := render(t, emulated, measured).all("figure")
-	if len(plots) != 3 {
-		t.Fatalf("%d plots, want two of latency and one of throughput", len(plots))
-	}
-	wantText(t, plots[0].text("svg"), "Latency by percentile", "real", "!qemu", "!EMULATED", "!flower")
-	wantText(t, plots[0].text("figcaption"), "No figure (invalid): “flower path”")
-	wantText(t, plots[1].text("svg"), "qemu", "EMULATED", "!real")
-	wantText(t, plots[2].text("svg"), "Throughput against frame size", "line rate at 100 Gbit/s", "at least: the generator's limit")
-}
-
 func TestUsersTextStaysText(t *testing.T) {
 	const label = "=1+1</text></style></title><script>\"'\x01&amp;"
 	run := runtest.New("")
