@@ -24,12 +24,12 @@ func (c *canvas) FillString(face font.Face, at vg.Point, text string) {
 // svg returns an element that can stand in a page as well as in a file of its own.
 func (c *canvas) svg() []byte {
 	var raw bytes.Buffer
-	_, _ = c.WriteTo(&raw) // a buffer does not fail
-	element := raw.Bytes()[bytes.Index(raw.Bytes(), []byte("<svg")):]
+	_, _ = c.WriteTo(&raw)                                  // a buffer does not fail
+	_, element, _ := bytes.Cut(raw.Bytes(), []byte("<svg")) // drops the XML declaration
 	element = bytes.ReplaceAll(element, []byte("font-family:Liberation Sans"), []byte("font-family:Liberation Sans,Arial,sans-serif"))
 
 	parts := bytes.Split(element, []byte("<text ")) // a user's "<" is escaped
-	out := bytes.Clone(parts[0])
+	out := append([]byte("<svg"), parts[0]...)
 	for i, part := range parts[1:] {
 		out = fmt.Appendf(out, `<text textLength="%.1f" lengthAdjust="spacingAndGlyphs" %s`, c.widths[i], part)
 	}
