@@ -52,9 +52,6 @@ func flowerFitsASimulatedDevice(t *testing.T) {
 		t.Fatal(err)
 	}
 	b, p := &frameBench{Router: r, t: t}, path(t, r, "flower")
-	set := func(parameter, value string) {
-		b.must(os.WriteFile("/sys/module/flowersim/parameters/"+parameter, []byte(value), 0))
-	}
 
 	// 25 lengths in 16 priorities: nine routes become two rules, of which a longer route shadows one.
 	table := routes.New(ladder()...).Only(routes.IPv4)
@@ -70,7 +67,7 @@ func flowerFitsASimulatedDevice(t *testing.T) {
 	}
 
 	b.program("flower-software", table)
-	set("hits", "5000000000") // more than 32 bits
+	b.setFlowersim("hits", "5000000000") // more than 32 bits
 	if c, err := p.Counters(); err != nil || !c.DeviceCounts || c.DeviceForwarded != 5e9 || c.TCRedirected != 0 {
 		t.Errorf("Counters = %+v, %v", c, err)
 	}
@@ -78,18 +75,26 @@ func flowerFitsASimulatedDevice(t *testing.T) {
 	if c, err := path(t, r, "flower-software").Counters(); err != nil || c.DeviceCounts || c.TCRedirected != 0 {
 		t.Errorf("the software path's Counters = %+v, %v", c, err)
 	}
+	flowerKeepsWhatFits(b, p)
+	b.must(r.Close())
+	wantNoQdisc(t, "sim0")
+}
 
-	set("capacity", "100")
+func (b *frameBench) setFlowersim(parameter, value string) {
+	b.must(os.WriteFile("/sys/module/flowersim/parameters/"+parameter, []byte(value), 0))
+}
+
+func flowerKeepsWhatFits(b *frameBench, p Path) {
+	t := b.t
+	b.setFlowersim("capacity", "100")
 	var prefixes []netip.Prefix
 	for i := range byte(250) {
 		prefixes = append(prefixes, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, i}), 16))
 	}
-	installed, err = p.Program(t.Context(), routes.New(append(prefixes, netip.MustParsePrefix("2001:db8::/32"))...))
+	installed, err := p.Program(t.Context(), routes.New(append(prefixes, netip.MustParsePrefix("2001:db8::/32"))...))
 	if err != nil || installed.Routes[routes.IPv4] != 100 || installed.Refused[routes.IPv4] != 150 || installed.Refused[routes.IPv6] != 1 ||
 		installed.Entries != 100 || !strings.Contains(installed.Overflow, "flowersim: The table is full") {
 		t.Errorf("on a full device: %+v, %v", installed, err)
 	}
 	b.must(p.Activate(t.Context()))
-	b.must(r.Close())
-	wantNoQdisc(t, "sim0")
 }

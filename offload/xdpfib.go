@@ -23,7 +23,6 @@ func (p *xdpFIBPath) Check(family routes.Family) error {
 }
 
 func (p *xdpFIBPath) prepare() error {
-	p.xdpHook.router = p.fib.router
 	if p.program == nil {
 		if err := p.load(xdp.LoadFIB); err != nil {
 			return err

@@ -28,8 +28,6 @@ type xdpHook struct {
 	attached []link.Link
 }
 
-func (h *xdpHook) xdpMode() string { return h.mode }
-
 // load replaces the forwarder.
 func (h *xdpHook) load(forwarder func() (*xdp.Forwarder, error)) (err error) {
 	if ports := h.router.ports; ports.IngressVLAN != 0 || ports.EgressVLAN != 0 {

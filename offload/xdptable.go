@@ -92,7 +92,7 @@ func (p *xdpTablePath) Remove(ctx context.Context) error {
 // prepareDiversion is for software paths with tables of their own. A switch hands
 // the CPU only those frames that it has a route for, so it needs the table too.
 func (r *Router) prepareDiversion(ctx context.Context, table *routes.Table) error {
-	if r.driver.checkFIB(routes.IPv4) != nil {
+	if !r.isSwitch() {
 		return nil
 	}
 	_, err := r.fib.Program(ctx, table)
@@ -100,8 +100,10 @@ func (r *Router) prepareDiversion(ctx context.Context, table *routes.Table) erro
 }
 
 func (r *Router) unprepareDiversion(ctx context.Context) error {
-	if r.driver.checkFIB(routes.IPv4) != nil {
+	if !r.isSwitch() {
 		return nil
 	}
 	return r.fib.Remove(ctx)
 }
+
+func (r *Router) isSwitch() bool { return r.driver.checkFIB(routes.IPv4) == nil }
