@@ -8,6 +8,7 @@ type Row struct {
 	Path           string
 	Cells          []*Cell // one for each column; nil where it was not measured
 	Routes         string  // that fit
+	Trapped        int     // of those, which the device leaves to the CPU
 	ForwardedBy    string
 	Notes          []int
 

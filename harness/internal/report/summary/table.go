@@ -31,6 +31,7 @@ var (
 	throughput = &Column{"Throughput (PDR)", "throughput", "highest", result.Throughput, "pdr"}
 	cpu        = &Column{"CPU per packet", "CPU time per packet", "lowest", result.Throughput, "cpu_per_packet"}
 	capacity   = &Column{measure: result.Capacity, metric: "routes_offloaded"}
+	trapped    = &Column{measure: result.Capacity, metric: "routes_trapped"}
 	lookup     = &Column{"Median lookup", "median lookup", "fastest", result.Lookup, "lookup_p50"}
 )
 
@@ -44,7 +45,7 @@ type Band struct {
 // Of sums the figures up.
 func Of(figures []*figure.Figure) *Summary {
 	s := &Summary{Ratios: map[int]bool{}}
-	rows := pickRows(figure.ByDefault(figures), latency, throughput, cpu, capacity)
+	rows := pickRows(figure.ByDefault(figures), latency, throughput, cpu, capacity, trapped)
 	if rows == nil { // nothing was forwarded
 		rows = pickRows(figure.ByDefault(figures), lookup)
 	}
@@ -122,6 +123,9 @@ func (s *Summary) fill(band *Band, baselines map[baselineKey]*figure.Figure) {
 		row.Path = cmp.Or(row.lead.Path, row.lead.Algorithm)
 		if row.lead.Status != result.Unsupported {
 			row.Routes, row.ForwardedBy = row.routes(), row.forwardedBy()
+			if f := row.figures[trapped]; f != nil && f.Usable() {
+				row.Trapped = int(*f.Value)
+			}
 		}
 		for i, c := range s.Columns {
 			cell := newCell(row.figures[c], scaleOf(band.column(c)), baselines)
