@@ -2,7 +2,7 @@ package offload
 
 import (
 	"context"
-"errors"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -144,10 +144,12 @@ func (r *Router) addNextHops() error {
 	return nil
 }
 
+func (r *Router) offloadsFIB() bool { return r.driver.checkFIB(routes.IPv4) == nil }
+
 // prepareSwitch has a switch count what it routes, and waits for the link-local
 // addresses, whose routes would otherwise take room from a table midway.
 func (r *Router) prepareSwitch() error {
-	if r.devlink == nil || r.driver.checkFIB(routes.IPv4) != nil { //nolint:nilerr // it is no such switch
+	if r.devlink == nil || !r.offloadsFIB() {
 		return nil
 	}
 	if err := unlessUnsupported(r.editor.RequestL3Stats(r.conn, r.ports.egressName())); err != nil {
