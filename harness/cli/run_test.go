@@ -122,7 +122,7 @@ func TestRunPrintsStoresAndExports(t *testing.T) {
 
 		text, _ := s.run(0, "export r --format csv")
 		records, err := csv.NewReader(strings.NewReader(text)).ReadAll()
-		if err != nil || len(records) != len(rows)+1 || records[1][2] != fmt.Sprint(*rows[0].Value) {
+		if err != nil || len(records) != len(rows)+1 || records[1][3] != fmt.Sprint(*rows[0].Value) {
 			s.Errorf("the CSV differs from the JSON: %v\n%s", err, text)
 		}
 		s.wantText(text, ",'=<b>.txt,", "latency_p99.9,,,,ns")
