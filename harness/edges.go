@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -17,6 +18,9 @@ const strayWait = 100 * time.Millisecond
 
 // disproved is the error of a path that forwards wrongly. Its cells are invalid.
 type disproved struct{ error }
+
+// inconclusive stands for the number of addresses that were checked.
+const inconclusive = 0
 
 var errSilent = errors.New("nothing came back")
 
@@ -35,8 +39,12 @@ func (v *visit) checkEdges(ctx context.Context, c *cell) error {
 	if _, done := c.station.checked[c.edgeKey()]; done || v.bed.Generator != nil { // which shows no next hop
 		return nil
 	}
+	edges := c.table.routes.Edges(routes.Family(c.Family), max(v.profile.Probes/4, 64), uint64(v.profile.Seed))
+	if len(edges) == 0 { // a default route has none
+		return nil
+	}
 	var covered, uncovered []trafficgen.Target
-	for _, addr := range c.table.routes.Edges(routes.Family(c.Family), max(v.profile.Probes/4, 64), uint64(v.profile.Seed)) {
+	for _, addr := range edges {
 		if route, ok := c.table.matcher().Match(addr); ok {
 			covered = append(covered, trafficgen.Target{Addr: addr, NextHop: offload.NextHopMAC(route)})
 		} else {
@@ -53,9 +61,10 @@ func (v *visit) checkEdges(ctx context.Context, c *cell) error {
 	if err != nil {
 		return err
 	}
-	c.station.checked[c.edgeKey()] = len(uncovered)
 	if all {
-		c.station.checked[c.edgeKey()] += len(covered)
+		c.station.checked[c.edgeKey()] = len(covered) + len(uncovered)
+	} else {
+		c.station.checked[c.edgeKey()] = inconclusive
 	}
 	return nil
 }
@@ -64,7 +73,8 @@ func (v *visit) checkEdges(ctx context.Context, c *cell) error {
 // on an address that is always lost, as under a wrong table. A link that loses
 // frames at random has none; its loss is for the trials to measure.
 func (v *visit) expectEach(ctx context.Context, c *cell, targets []trafficgen.Target) (all bool, err error) {
-	const maxSends, alwaysLost = 32, 4
+	const alwaysLost = 4
+	maxSends := 3*bits.Len(uint(len(targets))) + alwaysLost // closing in takes up to two for each halving
 	suspects, lostAlone := [][]trafficgen.Target{targets}, 0
 	for sends := 0; len(targets) > 0 && len(suspects) > 0; sends++ {
 		if sends == maxSends {

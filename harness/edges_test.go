@@ -38,6 +38,8 @@ func TestCorrectnessPassLeavesRandomLossAndSilenceToTheTrials(t *testing.T) {
 		onRouter(t, v.stations[0], hook+fault)
 		if row := finish(t, v, "loss")[v.cells[0].Name]; row.Status != want || stored(t, v).Trials[0].Evidence == nil {
 			t.Errorf("%s: %+v", fault, row)
+		} else if trial := stored(t, v).Trials[0]; want == result.OK && trial.CheckedAddresses == 0 && len(row.Findings) == 0 {
+			t.Errorf("%s: the pass gave up in silence", fault)
 		}
 	}
 }

@@ -34,12 +34,14 @@ func installing(measure string, trial func(*visit, context.Context, *cell) (resu
 	}
 }
 
-// installCells takes one workload for each table and family, as no traffic is timed.
+// installCells takes one workload for each table and family, on a plain router, as
+// no lookup is timed.
 func installCells(p *profiles.Profile, workload cell, paths []string) (cells []*cell) {
-	if workload.Destinations != p.Destinations[0] || workload.WorkingSetLimit != p.WorkingSets[0] || (workload.Variant != offload.Variant{}) {
+	first := offload.Variant{FIBRule: p.FIBRules[0], IgnoreLinkdown: p.IgnoreLinkdown[0], NextHopDown: p.NextHops[0] == "down"}
+	if workload.Destinations != p.Destinations[0] || workload.WorkingSetLimit != p.WorkingSets[0] || workload.Variant != first {
 		return nil
 	}
-	workload.Destinations, workload.WorkingSet, workload.WorkingSetLimit = "", 0, 0
+	workload.Destinations, workload.WorkingSet, workload.WorkingSetLimit, workload.Variant = "", 0, 0, offload.Variant{}
 	for _, path := range paths {
 		c := workload
 		c.Path, c.Name = path, fmt.Sprintf("%s/%s/%s/ipv%d", c.Measure, path, c.Table, c.Family)

@@ -77,6 +77,7 @@ func readLiveTable(ctx context.Context, p *profiles.Profile) (*table, error) {
 
 func timeLiveFamily(ctx context.Context, run *result.Run, t *table, family int, ingress string) (err error) {
 	p := &run.Profile
+	variant := liveVariant(family)
 	var cells []*cell
 	for _, pattern := range p.Destinations {
 		for _, limit := range p.WorkingSets {
@@ -84,6 +85,7 @@ func timeLiveFamily(ctx context.Context, run *result.Run, t *table, family int, 
 			if err != nil {
 				return err
 			}
+			w.Variant = variant
 			w.Measure, w.Name = result.Lookup, strings.Replace(w.Name, t.Name, "live", 1)
 			cells = append(cells, lookupCells(p, w, nil)...)
 		}
@@ -134,10 +136,38 @@ func timeLiveCell(ctx context.Context, m *meter.Meter, p *profiles.Profile, c *c
 		Status: result.OK, LookupTrial: lookups,
 		Installed: &offload.Installed{Routes: map[routes.Family]int{subject.Family: table.Len(subject.Family)}},
 	}
-	if err == nil && lookups.Lookups.Misses > 0 {
-		trial.Findings = []string{"Some destinations met a rejecting route, a policy rule or an address of this host; they are timed with the rest."}
+	if err != nil {
+		return trial, err
 	}
-	return trial, err
+	if c.FIBRule && c.Algorithm == result.FIB {
+		trial.Findings = append(trial.Findings, "This host has custom FIB rules. They are timed too, and may lead to another table than the main one.")
+	}
+	const causes = "a rejecting route or rule, a link that is down, or an address of this host"
+	if lookups.Lookups.Hits == 0 {
+		trial.Status, trial.Reason = result.Invalid, "no lookup found a route: every destination met "+causes
+	} else if lookups.Lookups.Misses > 0 {
+		trial.Findings = append(trial.Findings, "Some destinations met "+causes+"; they are timed with the rest.")
+	}
+	return trial, nil
+}
+
+// liveVariant reads how this namespace's lookup is set up. A kernel without policy
+// routing lists no rules.
+func liveVariant(family int) offload.Variant {
+	rules, _ := netlink.RuleList(map[int]int{4: unix.AF_INET, 6: unix.AF_INET6}[family])
+	builtIn := map[int]int{0: unix.RT_TABLE_LOCAL, 32766: unix.RT_TABLE_MAIN, 32767: unix.RT_TABLE_DEFAULT}
+	return offload.Variant{
+		FIBRule: slices.ContainsFunc(rules, func(r netlink.Rule) bool {
+			table, ok := builtIn[max(r.Priority, 0)]
+			return !ok || table != r.Table
+		}),
+		IgnoreLinkdown: sysctlIsOn(family, "all", "ignore_routes_with_linkdown"),
+	}
+}
+
+func sysctlIsOn(family int, port, key string) bool {
+	value, _ := os.ReadFile(fmt.Sprintf("/proc/sys/net/ipv%d/conf/%s/%s", family, port, key))
+	return len(value) > 0 && value[0] != '0'
 }
 
 // forwardingPort passes over the ports of a VRF, which have another table. Where
@@ -145,9 +175,7 @@ func timeLiveCell(ctx context.Context, m *meter.Meter, p *profiles.Profile, c *c
 func forwardingPort(family int) string {
 	links, _ := netlink.LinkList()
 	for _, link := range links {
-		port := link.Attrs()
-		on, _ := os.ReadFile(fmt.Sprintf("/proc/sys/net/ipv%d/conf/%s/forwarding", family, port.Name))
-		if port.MasterIndex == 0 && len(on) > 0 && on[0] != '0' {
+		if port := link.Attrs(); port.MasterIndex == 0 && sysctlIsOn(family, port.Name, "forwarding") {
 			return port.Name
 		}
 	}

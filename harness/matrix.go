@@ -64,6 +64,9 @@ func multiply(p *profiles.Profile, tables []*table, devices []*device) error {
 				largest := slices.MaxFunc(tables, func(a, b *table) int { return size(a.routes) - size(b.routes) })
 				b.cells = slices.DeleteFunc(b.cells, func(c *cell) bool { return c.table != largest || c.Variant != offload.Variant{} })
 			}
+			if len(b.cells) == 0 {
+				return fmt.Errorf("%s: nothing in this profile can be measured on %s; add latency to measure, with no rule or dead link", p.Name, d.label)
+			}
 			// A name starts with as much of the boot as there is to choose.
 			prefix := []string{b.Kernel, b.CPU, b.Mitigations}
 			if len(devices) > 1 {

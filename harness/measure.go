@@ -34,10 +34,10 @@ func (v *visit) check(ctx context.Context, c *cell) error {
 // checkVariant refuses a variant that would change nothing, or lose every frame.
 func checkVariant(c *cell) error {
 	switch {
-	case c.Variant == offload.Variant{} || c.Measure == result.Lookup:
+	case c.Variant == offload.Variant{} || c.Algorithm == result.FIB:
 		return nil
 	case c.Path != "kernel" && c.Path != "xdp-fib" && c.Path != "switchdev":
-		return unsupported("the " + c.Path + " path does not use the kernel's lookup, which rules and dead links bear on")
+		return unsupported(c.Path + c.Algorithm + " does not use the kernel's lookup, which rules and dead links bear on")
 	case c.NextHopDown && !c.IgnoreLinkdown:
 		return unsupported("unless it ignores routes whose link is down, the kernel sends every frame to the dead link")
 	case c.NextHopDown && c.Measure == result.Churn:
@@ -110,7 +110,10 @@ func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error
 			trials[i].Findings = append(trials[i].Findings,
 				fmt.Sprintf("The table does not fit (%s), so this was measured on a sample of %d routes.", c.table.overflow, trials[i].Sample))
 		}
-		trials[i].CheckedAddresses = c.station.checked[c.edgeKey()]
+		pass, ran := c.station.checked[c.edgeKey()]
+		if trials[i].CheckedAddresses = pass; ran && pass == inconclusive {
+			trials[i].Findings = append(trials[i].Findings, "Frames were lost at random, so the edges of routes could not all be checked.")
+		}
 		trials[i].Cell, trials[i].Round, trials[i].Time = c.Name, round, time.Now().UTC()
 		c.done[round] = true
 	}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -62,6 +63,16 @@ func (r *runner) paceOf(b *boot) pace {
 	return native
 }
 
+func (r *runner) settingChanges(d *device) (changes []string) {
+	for _, path := range d.paths {
+		if settings, ok := r.profile.Settings[path]; ok {
+			text, _ := json.Marshal(settings) // of plain data
+			changes = append(changes, fmt.Sprintf("on %s, for the %s path, set %s", d.label, path, text))
+		}
+	}
+	return changes
+}
+
 // switchesHost reports whether a real host may be rebooted for the boot.
 func (b *boot) switchesHost() bool {
 	lab, ok := b.device.builder.(bed.Lab)
@@ -88,7 +99,7 @@ func (r *runner) previewShift(preview *Preview, s shift, only bool) (seconds flo
 		preview.Warnings = append(preview.Warnings,
 			fmt.Sprintf("%s will not be rebooted (%s), so %s is unsupported unless it runs that already", b.device.label, lab.NoReboots(), b))
 	}
-	for _, change := range b.device.builder.Changes(r.order(b, len(b.seats(cells)))) {
+	for _, change := range append(b.device.builder.Changes(r.order(b, len(b.seats(cells)))), r.settingChanges(b.device)...) {
 		if !slices.Contains(preview.Changes, change) {
 			preview.Changes = append(preview.Changes, change)
 		}

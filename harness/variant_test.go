@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -45,4 +46,46 @@ func TestVariantsOnASharedRouterEachGetANewBed(t *testing.T) {
 	if preview, err := DryRun(p, Options{Dir: t.TempDir()}); err != nil || preview.Reboots != 2*p.Rounds {
 		t.Errorf("got %+v, %v; want a boot for each variant and round", preview, err)
 	}
+}
+
+func TestVariantsBearOnTheKernelsLookupAlone(t *testing.T) {
+	v := openSmall(t, "families=4", "paths=kernel", "measure=lookup,install", "algorithms=fib,bsearch", "fib_rule=true", "rounds=1")
+	for _, row := range finish(t, v, "lookup_p50") {
+		if row.Algorithm == result.FIB {
+			wantRow(t, row, result.OK, "", "")
+		} else {
+			wantRow(t, row, result.Unsupported, "", "bsearch does not use the kernel's lookup")
+		}
+	}
+	wantRow(t, rowsOf(t, v, "install_rate")["install/kernel/nested.txt/ipv4"], result.OK, "", "")
+}
+
+func TestLiveTableSaysHowItsLookupIsSetUp(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		p, err := profiles.Load("quick", "families=4", "lookups=1000", "working_set=10", "rounds=1", "lookup_method=bpf")
+		if err != nil {
+			t.Fatal(err)
+		}
+		after := func(script string) result.Row {
+			testenv.Shell(t, script)
+			run, err := TimeLiveTable(t.Context(), p, "")
+			if err != nil {
+				t.Fatal(err)
+			}
+			return run.Rows()[0]
+		}
+		row := after(`echo 1 >/proc/sys/net/ipv4/ip_forward; ip link add v0 up type veth peer name v1; ip link set v1 up
+			ip route add 10.0.0.0/8 dev v0`)
+		if row.Status != result.OK || row.FIBRule || row.IgnoreLinkdown {
+			t.Errorf("plain: %+v", row)
+		}
+		row = after("ip rule add pref 10 lookup 100; ip route add default dev v1 table 100")
+		if row.Status != result.OK || !row.FIBRule || !strings.Contains(strings.Join(row.Findings, " "), "custom FIB rules") {
+			t.Errorf("with a rule: %+v", row)
+		}
+		row = after("ip rule add pref 5 blackhole; echo 1 >/proc/sys/net/ipv4/conf/all/ignore_routes_with_linkdown")
+		if row.Status != result.Invalid || !row.IgnoreLinkdown {
+			t.Errorf("with no hit: %+v", row)
+		}
+	})
 }

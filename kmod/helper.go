@@ -101,7 +101,7 @@ func (e *helperEngine) runBatch(keys []key) (reply bpftimer.HelperReply, err err
 	// With these verdicts the helper returned before it looked anything up.
 	switch {
 	case reply.Verdict == unix.BPF_FIB_LKUP_RET_FWD_DISABLED:
-		return reply, unsupported("forwarding of this family is off on " + e.port.Name + ", and bpf_fib_lookup then looks nothing up")
+		return reply, unsupported("forwarding of this family is off on " + e.port.Name + ", and bpf_fib_lookup then looks nothing up; it needs a port whose forwarding sysctl is 1")
 	case reply.Verdict < 0:
 		return reply, fmt.Errorf("on %s: %w", e.port.Name, os.NewSyscallError("bpf_fib_lookup", unix.Errno(-reply.Verdict)))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/safchain/ethtool"
@@ -43,7 +44,7 @@ func (p *flowerPath) Check(family routes.Family) error {
 	}
 	priorities, err := rules.Probe(family)
 	switch refusal, refused := errors.AsType[flower.Refusal](err); {
-	case refused && p.hardware:
+	case refused && p.hardware && !strings.Contains(refusal.Error(), "classifier not found"):
 		err = unsupported(fmt.Sprintf("the %s driver does not offload flower rules that route %s: %v", p.router.device.Driver, family, refusal))
 	case refused:
 		err = unsupported(fmt.Sprintf("the router's kernel refuses flower rules that route %s: %v", family, refusal))

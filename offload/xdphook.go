@@ -60,6 +60,9 @@ func (h *xdpHook) findMode() error {
 	if errors.Is(err, unix.ERANGE) {
 		return unsupported(fmt.Sprintf("the %s driver cannot run XDP at an MTU of %d", h.router.device.Driver, h.router.ports.MTU))
 	}
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENOMEM) {
+		return unsupported(fmt.Sprintf("the %s driver has too few queues for XDP (%v); try other queues in the path's settings", h.router.device.Driver, err))
+	}
 	if err != nil {
 		return err
 	}

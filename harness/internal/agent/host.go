@@ -41,16 +41,12 @@ func (c *Client) Claim(ctx context.Context, ports []string) (Claim, error) {
 }
 
 func (s *service) Claim(ports []string, claim *Claim) error {
-	refuse := func(why error) error {
-		claim.Refusal = why.Error()
-		return nil
-	}
 	return s.do(func() (err error) {
 		if os.Geteuid() != 0 {
-			return refuse(errNotRoot)
+			return claim.refuse(errNotRoot)
 		}
 		if s.portLock, err = lockPatiently(ports); err != nil {
-			return refuse(err)
+			return claim.refuse(err)
 		}
 		// Whoever had the ports is dead by now, and may have left them elsewhere.
 		recovery, err := netconf.Recover()
@@ -62,10 +58,16 @@ func (s *service) Claim(ports []string, claim *Claim) error {
 			faults = append(faults, netconf.CheckSpare(port))
 		}
 		if err := errors.Join(faults...); err != nil {
-			return refuse(err)
+			return claim.refuse(err)
 		}
 		return s.editor.OpenJournal()
 	})
+}
+
+// refuse is an answer, and no failure of the call.
+func (c *Claim) refuse(why error) error { //nolint:unparam // it stands in return statements
+	c.Refusal = why.Error()
+	return nil
 }
 
 func lockPatiently(ports []string) (*netconf.PortLock, error) {

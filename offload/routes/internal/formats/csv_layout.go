@@ -53,15 +53,7 @@ func findHeader(head []byte) (_ csvLayout, start int, ok bool) {
 // layoutOf picks the columns by their names and by the first rows, since a
 // column called "prefix" may hold a prefix, an address or a length.
 func layoutOf(header []string, delimiter rune, body []byte) (csvLayout, bool) {
-	const sampleRows = 20
-	var rows [][]string
-	for r := newCSVReader(bytes.NewReader(body), delimiter); len(rows) < sampleRows; {
-		row, err := r.Read()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		rows = append(rows, row)
-	}
+	rows := firstRows(body, delimiter)
 	column := func(names []string, except int, fits func(cell string) bool) int {
 		for _, name := range names {
 			i := slices.Index(header, name)
@@ -101,6 +93,18 @@ func layoutOf(header []string, delimiter rune, body []byte) (csvLayout, bool) {
 		twin = -1
 	}
 	return csvLayout{delimiter, header, prefix, length, twin}, true
+}
+
+func firstRows(body []byte, delimiter rune) (rows [][]string) {
+	const enough = 20
+	for r := newCSVReader(bytes.NewReader(body), delimiter); len(rows) < enough; {
+		row, err := r.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 // unnamedLength finds the column whose cells can only be the lengths of the
