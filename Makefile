@@ -23,7 +23,8 @@ demo: build
 	fi
 	@$(if $(SUDO),sudo chown -R $$(id -u):$$(id -g) runs)
 
-# One package at a time: tests that share two cores with a guest lose frames.
+# One package at a time: tests that share two cores with a guest lose frames. Within a
+# package, those that boot guests run side by side, after the others.
 test: build
 	scripts/setup test
 	scripts/setup guest

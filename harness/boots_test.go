@@ -17,6 +17,7 @@ func runGuests(t *testing.T, profile string, overrides ...string) func(cellPrefi
 	if testing.Short() {
 		t.Skip("boots guests")
 	}
+	t.Parallel()
 	testenv.NeedRoot(t)
 	p, err := profiles.Load(profile, overrides...)
 	if err != nil {

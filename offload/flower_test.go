@@ -21,6 +21,7 @@ func TestFlowerAndXDPInGuests(t *testing.T) {
 	m := withNestedRoutes(t, flowerGuest, 500)
 	for _, kernel := range guesttest.Kernels {
 		t.Run(kernel, func(t *testing.T) {
+			t.Parallel()
 			guesttest.Run(t, kernel, withFlowersim(t, kernel, m), func(t *testing.T) {
 				testenv.Shell(t, benchCabling)
 				table := nestedRoutes(t)

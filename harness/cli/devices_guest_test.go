@@ -16,6 +16,7 @@ import (
 )
 
 func TestLabTakesASwitchWholeAndSetsItForEachPath(t *testing.T) {
+	t.Parallel()
 	binary := testenv.Binary(t)
 	m := guest.Machine{Programs: []string{binary, "ip", "devlink"}, Modules: []string{"netdevsim"}, MemoryMiB: 1024}
 	guesttest.Run(t, "6.12", m, func(t *testing.T) {

@@ -106,6 +106,7 @@ func act[T any](b *browser, action chromedp.Action[T]) T {
 }
 
 func TestMergedReportInABrowser(t *testing.T) {
+	t.Parallel()
 	testenv.NeedPrograms(t, "chromium", "pdftotext", "ip")
 	needGuest(t)
 	inShell(t, func(s *shell) {

@@ -18,6 +18,7 @@ import (
 // TestCountingGuest boots twice, to show that the counts repeat. Its guests
 // also have what TestGuest's lack: a real CPU model and virtio ports.
 func TestCountingGuest(t *testing.T) {
+	t.Parallel()
 	for _, series := range testKernels("6.12") {
 		t.Run(filepath.Base(series), func(t *testing.T) {
 			m := Machine{Image: prepared(t, series), CPU: "EPYC-Milan", CountInstructions: true, Device: Virtio, Taps: []string{"t0", "t1"}}
@@ -88,6 +89,7 @@ func testPin(t *testing.T, g testGuest) {
 }
 
 func TestCountingGuestRefusesAnotherClock(t *testing.T) {
+	t.Parallel()
 	img := prepared(t, "")
 	testenv.Isolate(t, func(t *testing.T) {
 		m := Machine{

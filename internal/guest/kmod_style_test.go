@@ -16,6 +16,7 @@ import (
 // These tests of kmod's C are here because this package has the headers.
 
 func TestLookupModuleIsClean(t *testing.T) {
+	t.Parallel()
 	for _, series := range []string{"6.1", "6.12"} {
 		t.Run(series, func(t *testing.T) { buildCleanly(t, prepared(t, series).buildTree(), true, "fwdbench_lookup.o") })
 	}

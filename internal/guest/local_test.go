@@ -98,6 +98,7 @@ func TestPrepareLocal(t *testing.T) {
 
 // TestBareKernel boots Debian's 6.12 without its modules: virtio's console is built in, its NIC is not.
 func TestBareKernel(t *testing.T) {
+	t.Parallel()
 	debian := prepared(t, "6.12")
 	testenv.Isolate(t, func(t *testing.T) {
 		img := mustPrepare(t, Options{Kernel: filepath.Join(debian.Dir, kernelFile), CacheDir: t.TempDir()})

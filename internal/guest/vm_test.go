@@ -80,6 +80,7 @@ func (g testGuest) readFile(t *testing.T, path string) (text string) {
 
 // TestGuest boots each kernel once, since a boot costs more than all the checks.
 func TestGuest(t *testing.T) {
+	t.Parallel()
 	for _, series := range testKernels("6.1", "6.12") {
 		t.Run(filepath.Base(series), func(t *testing.T) {
 			img := prepared(t, series)
@@ -188,6 +189,7 @@ func wantNothingLeft(t *testing.T) {
 }
 
 func TestBootFails(t *testing.T) {
+	t.Parallel()
 	img := prepared(t, "")
 	testenv.Isolate(t, func(t *testing.T) {
 		self := "/proc/self/exe"

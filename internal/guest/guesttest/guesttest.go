@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -62,7 +63,10 @@ func Run(t *testing.T, kernel string, m guest.Machine, body func(t *testing.T)) 
 func OnEachKernel(t *testing.T, m guest.Machine, body func(t *testing.T)) {
 	t.Helper()
 	for _, kernel := range Kernels {
-		t.Run(kernel, func(t *testing.T) { Run(t, kernel, m, body) })
+		t.Run(kernel, func(t *testing.T) {
+			t.Parallel()
+			Run(t, kernel, m, body)
+		})
 	}
 }
 
@@ -99,7 +103,13 @@ func boot(t *testing.T, kernel string, m guest.Machine) *guest.VM {
 	}
 	vm, err := guest.Boot(t.Context(), m, func(qemu *exec.Cmd) (func() error, error) {
 		qemu.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET, Pdeathsig: unix.SIGKILL}
-		return qemu.Wait, qemu.Start()
+		started, ended := make(chan error, 1), make(chan error, 1)
+		go func() {
+			runtime.LockOSThread() // the death signal follows the thread that forked
+			started <- qemu.Start()
+			ended <- qemu.Wait()
+		}()
+		return func() error { return <-ended }, <-started
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -1,0 +1,81 @@
+package result
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+// Each fixture is a real run as a release stored it, with every kind of measurement,
+// beside the rows that it gave. Neither is ever changed.
+func TestEveryFormatOpensWhole(t *testing.T) {
+	for n := 1; n <= format; n++ {
+		dir := filepath.Join("testdata", fmt.Sprint("format-", n))
+		run, err := Read(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text := func(path string) string {
+			content, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return string(content)
+		}
+		wantKept(t, runFile, text(filepath.Join(dir, runFile)), run)
+		lines := strings.Split(strings.TrimSpace(text(filepath.Join(dir, trialsFile))), "\n")
+		wantKept(t, trialsFile, "["+strings.Join(lines, ",")+"]", run.Trials)
+
+		rows := map[[2]string]Row{}
+		for _, row := range run.Rows() {
+			rows[[2]string{row.Cell, row.Metric}] = row
+		}
+		var stored []json.RawMessage
+		if err := json.Unmarshal([]byte(text(dir+".rows.json")), &stored); err != nil || len(stored) == 0 {
+			t.Fatalf("%d rows: %v", len(stored), err)
+		}
+		for _, row := range stored {
+			var key struct{ Cell, Metric string }
+			_ = json.Unmarshal(row, &key) // wantKept reports it
+			wantKept(t, key.Cell+" "+key.Metric, string(row), rows[[2]string{key.Cell, key.Metric}])
+		}
+	}
+}
+
+// wantKept checks that now, as JSON, has all that was stored. It may have more.
+func wantKept(t *testing.T, name, stored string, now any) {
+	t.Helper()
+	var was, is any
+	text, err := json.Marshal(now)
+	if err != nil || json.Unmarshal(text, &is) != nil || json.Unmarshal([]byte(stored), &was) != nil {
+		t.Fatalf("%s is not JSON: %v", name, err)
+	}
+	var walk func(path string, was, is any)
+	walk = func(path string, was, is any) {
+		object, isObject := is.(map[string]any)
+		list, isList := is.([]any)
+		if was, ok := was.(map[string]any); ok && isObject {
+			for key := range was {
+				if _, kept := object[key]; !kept {
+					t.Errorf("%s.%s is gone", path, key)
+				}
+				walk(path+"."+key, was[key], object[key])
+			}
+			return
+		}
+		if was, ok := was.([]any); ok && isList && len(was) == len(list) {
+			for i := range was {
+				walk(fmt.Sprintf("%s[%d]", path, i), was[i], list[i])
+			}
+			return
+		}
+		if !reflect.DeepEqual(was, is) {
+			t.Errorf("%s was %v, and is now %v", path, was, is)
+		}
+	}
+	walk(name, was, is)
+}
