@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -41,7 +42,7 @@ func planCommand() *cobra.Command {
 	flags.StringVar(&f.routeGrowth, "route-growth", "0%", "`SHARE` by which the table grows each year")
 	flags.StringVar(&f.trafficGrowth, "traffic-growth", "0%", "`SHARE` by which traffic grows each year")
 	flags.StringVar(&f.headroom, "headroom", "0%", "`SHARE` of the router's rate that is to stay unused")
-	flags.IntVar(&f.years, "years", 0, "how many years to plan for (default 5 if anything grows)")
+	flags.StringVar(&f.years, "years", "", "`NUMBER` of years to plan for (default 5 if anything grows)")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	cmd.PreRun = func(*cobra.Command, []string) { f.yearsGiven = flags.Changed("years") }
 	return cmd
@@ -50,7 +51,7 @@ func planCommand() *cobra.Command {
 type planFlags struct {
 	rate, frame, ipv6Share, routes       string
 	routeGrowth, trafficGrowth, headroom string
-	years                                int
+	years                                string
 	yearsGiven, json                     bool
 }
 
@@ -99,13 +100,14 @@ func (f planFlags) demand() (d plan.Demand, err error) {
 			return d, fmt.Errorf("--%s: %w", share.flag, err)
 		}
 	}
-	if d.Years = f.years; !f.yearsGiven && d.RouteGrowth+d.TrafficGrowth > 0 {
+	if f.yearsGiven {
+		if d.Years, err = strconv.Atoi(f.years); err != nil || d.Years < 0 || d.Years > 30 {
+			return d, fmt.Errorf("--years: %q will not do; give a whole number from 0 to 30, as in 5", f.years)
+		}
+	} else if d.RouteGrowth+d.TrafficGrowth > 0 {
 		d.Years = 5
 	}
-	switch {
-	case d.Years < 0 || d.Years > 30:
-		return d, fmt.Errorf("--years: %d will not do; give 0 to 30, as in 5", d.Years)
-	case d.RouteGrowth > 0 && d.Routes == 0:
+	if d.RouteGrowth > 0 && d.Routes == 0 {
 		return d, errors.New("--route-growth needs today's table, as in --routes 1.3M")
 	}
 	return d, nil

@@ -31,6 +31,7 @@ func TestPlanFromARun(t *testing.T) {
 			"run":                             "--rate is missing",
 			"run --rate fast":                 "as in 10Gbps",
 			"run --rate 1G --headroom 100%":   "--headroom",
+			"run --rate 1G --years 5y":        "0 to 30, as in 5",
 			"run --rate 1G --years -1":        "--years",
 			"run --rate 1G --route-growth 8%": "--routes 1.3M",
 			"run --rate 1G --ipv6-share 0.3":  "as in 30%",

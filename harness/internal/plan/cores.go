@@ -42,6 +42,12 @@ func (a *Answer) size(rows []result.Row, d Demand) (err error) {
 		switch {
 		case inHardware && y.RateFits == Yes:
 			y.Cores, y.ExactCores, y.Basis = new(0), new(0.0), basis
+			if ws.some(belowItsLimit) {
+				addOnce(&a.Notes, "The search ended at the generator's limit, not the device's, which may carry more.")
+				if basis == Sized {
+					y.Basis = Bound
+				}
+			}
 		case inHardware:
 			a.Reason = "the device was not shown to carry that rate, and cores cannot help it"
 		case err == nil:
@@ -87,8 +93,15 @@ func (ws workloads) carry(rate float64) Verdict {
 
 // heldBack reports whether the search ended at the generator's limit or the line's.
 func heldBack(pdr result.Row) bool {
-	return pdr.AtLeast || pdr.Status != result.OK || pdr.LineRate != nil && *pdr.Value >= *pdr.LineRate*0.99
+	return belowItsLimit(pdr) || fillsLine(pdr)
 }
+
+// belowItsLimit reports whether the generator gave out before router and line did.
+func belowItsLimit(pdr result.Row) bool {
+	return (pdr.AtLeast || pdr.Status != result.OK) && !fillsLine(pdr)
+}
+
+func fillsLine(pdr result.Row) bool { return pdr.LineRate != nil && *pdr.Value >= *pdr.LineRate*0.99 }
 
 // lineBits is the speed of the ports, or zero if they have no real one.
 func lineBits(r result.Row) float64 {
@@ -103,6 +116,9 @@ func (a *Answer) qualify(rows []result.Row, d Demand) Basis {
 		r := w.last()
 		for _, pdr := range w.pdrs {
 			addOnce(&a.Cells, pdr.Cell)
+		}
+		for _, pdr := range w.spoilt {
+			addOnce(&a.Notes, fmt.Sprintf("Left out: %v.", whyUnusable(pdr)))
 		}
 		addOnce(&a.Notes, r.Caveat)
 		if r.LineRate == nil {

@@ -36,7 +36,7 @@ type Basis string
 // The bases, from the firmest down.
 const (
 	Sized    Basis = "sized"    // from a real NIC, with its cores saturated
-	Bound    Basis = "bound"    // from a real NIC with cores to spare: no more are needed
+	Bound    Basis = "bound"    // from a real NIC that was not driven to its limit: no more are needed
 	Estimate Basis = "estimate" // from a virtual NIC, or a much smaller table
 	None     Basis = "none"
 )
@@ -105,32 +105,12 @@ func Make(rows []result.Row, d Demand) (Plan, error) {
 	}
 	for i := range p.Answers {
 		a := &p.Answers[i]
-		a.fill(newest(bySubject[a.Subject]), d)
+		a.fill(newest(tellTablesApart(bySubject[a.Subject])), d)
 	}
 	for i := range p.Answers {
 		p.Answers[i].costMitigations(p.Answers)
 	}
 	return p, nil
-}
-
-// newest keeps, of what several runs have measured, the latest.
-func newest(rows []result.Row) []result.Row {
-	type key struct {
-		metric, table, destinations, hop string
-		family, size, cores, workingSet  int
-		rule, ignoreLinkdown             bool
-	}
-	var kept []result.Row
-	index := map[key]int{}
-	for _, r := range rows {
-		k := key{r.Metric, r.Table, r.Destinations, r.NextHop, r.Family, orZero(r.FrameSize), orZero(r.Cores), r.WorkingSet, r.FIBRule, r.IgnoreLinkdown}
-		if i, ok := index[k]; !ok {
-			index[k], kept = len(kept), append(kept, r)
-		} else if r.Started > kept[i].Started {
-			kept[i] = r
-		}
-	}
-	return kept
 }
 
 func (a *Answer) fill(rows []result.Row, d Demand) {

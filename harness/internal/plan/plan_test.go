@@ -46,6 +46,7 @@ func TestCores(t *testing.T) {
 	frames := func(size int) func(*result.Row) {
 		return func(r *result.Row) { r.FrameSize, r.LineRate = &size, new(100e9/8/float64(size+20)) }
 	}
+	shrunk := func(r *result.Row) { r.Started, r.Routes = "2026", new(1000) }
 	withRoutes, big, half := mpps(3), mpps(3), mpps(0)
 	withRoutes.Routes, big.FrameSize, half.Rate = 1e6, 1200, Rate{LineShare: 0.5}
 
@@ -70,6 +71,13 @@ func TestCores(t *testing.T) {
 		{"a tiny table alone", withRoutes, [][]result.Row{search(4, 4, 12, tinyTable)}, "1 estimate", 1},
 		{"the nearest frames that saturate", big, [][]result.Row{search(4, 4, 12), search(4, 4, 6, frames(512)), search(4, 4, 3, frames(1518), halfIdle)}, "2 sized", 2},
 		{"the later of two runs", mpps(3), [][]result.Row{search(4, 4, 12, func(r *result.Row) { r.Started = "2026" }), search(4, 4, 4)}, "1 sized", 1},
+		{"a later, smaller table of that name", withRoutes, [][]result.Row{search(4, 4, 12, shrunk), search(4, 4, 4)}, "3 sized", 3},
+		{"a smaller table on other cores", withRoutes, [][]result.Row{search(4, 1, 3, shrunk), search(4, 4, 4)}, "3 sized", 3},
+		{"another run's IPv6 routes", withRoutes, [][]result.Row{search(4, 4, 12, shrunk), search(6, 4, 4, func(r *result.Row) { r.Routes = new(900_000) })}, "1 estimate", 1},
+		{"a failure that was made good", mpps(3), [][]result.Row{search(4, 4, 1, invalid, neverInstalled), search(4, 4, 4, later)}, "3 sized", 3},
+		{"invalid frames further off", mpps(3), [][]result.Row{search(4, 4, 4), search(4, 4, 3, frames(1518), invalid)}, "3 sized", 3},
+		{"generator-limited hardware", mpps(10), [][]result.Row{search(4, 0, 18, inHardware, generatorLimited)}, "0 bound", 0},
+		{"hardware at the line rate", mpps(10), [][]result.Row{search(4, 0, 148.8, inHardware, func(r *result.Row) { r.AtLeast = true })}, "0 sized", 0},
 		{"hardware", mpps(100), [][]result.Row{search(4, 0, 148.8, inHardware)}, "0 sized", 0},
 	} {
 		a := answers(t, tt.demand, tt.rows...)[0]
@@ -88,7 +96,9 @@ func TestFiguresThatGiveNothing(t *testing.T) {
 	}{
 		{"emulated", mpps(1), [][]result.Row{search(4, 1, 2, emulated)}},
 		{"is invalid: wrong next hop", mpps(1), [][]result.Row{search(4, 1, 2, invalid), search(4, 1, 9, tinyTable)}},
-		{"no throughput was measured for IPv6", mixed, [][]result.Row{search(4, 1, 2)}},
+		{"full/ipv4/64B/1-core is invalid", mpps(1), [][]result.Row{search(4, 1, 2, invalid), search(4, 1, 2, func(r *result.Row) { r.FrameSize = new(1518) })}},
+		{"is invalid", mpps(1), [][]result.Row{search(4, 1, 2), search(4, 1, 2, invalid, neverInstalled, later)}},
+		{"IPv6, which is 30% of the traffic; run throughput with --set families=4,6", mixed, [][]result.Row{search(4, 1, 2)}},
 		{"at every rate", mpps(1), [][]result.Row{search(4, 1, 0)}},
 		{"no number of cores", mpps(3), [][]result.Row{search(4, 1, 2), search(4, 2, 1.9)}},
 		{"how many cores forwarded", mpps(1), [][]result.Row{search(4, 1, 2, func(r *result.Row) { r.Cores = nil })}},
@@ -117,6 +127,8 @@ func TestTableFit(t *testing.T) {
 		// Both families got 60% of their routes in: 1.2M.
 		{"overflows", [][]result.Row{capacity(4, 960e3, 640e3), capacity(6, 240e3, 160e3)}, "yes; yes; no; no", 2},
 		{"overflows after the plan", [][]result.Row{capacity(4, 2e6, 1e6)}, "yes; yes; yes; yes", 8},
+		{"a later, smaller table of that name", [][]result.Row{capacity(4, 1.2e6, 1e6), capacity(4, 1000, 0, later)}, "yes; yes; no; no", 2},
+		{"more room in a later run", [][]result.Row{capacity(4, 1.2e6, 1e6), capacity(4, 2.2e6, 0, later)}, "yes; yes; yes; yes", -1},
 		{"too small today", [][]result.Row{capacity(4, 500e3, 1e6)}, "no; no; no; no", 0},
 		{"held all it was given", [][]result.Row{capacity(4, 900e3, 0), capacity(6, 250e3, 0)}, "yes; yes; unknown; unknown", -1},
 		// A third of 1M is IPv6, for which there was room for 200k, though 1.2M went in.
@@ -146,10 +158,16 @@ func TestMitigationCost(t *testing.T) {
 
 	for note, change := range map[string]func(*result.Row){
 		"switched nothing off": func(r *result.Row) { r.SwitchedOff = []string{} },
+		"other tables or":      func(r *result.Row) { r.Routes = new(1000) },
 		"other tables":         tinyTable,
 	} {
 		a := answers(t, mpps(10), search(4, 1, 2), search(4, 1, 3, unmitigated, change))[1]
 		want(t, note, a.MitigationCost, nil)
 		wantMention(t, note, a.Notes...)
 	}
+}
+
+func TestASpoiltSearchOnMoreCoresIsNamed(t *testing.T) {
+	a := answers(t, mpps(3), search(4, 1, 2), search(4, 4, 6, invalid))[0]
+	wantMention(t, "Left out: full/ipv4/64B/4-core is invalid", a.Notes...)
 }

@@ -39,6 +39,9 @@ func halfIdle(r *result.Row)  { r.CPUBusy = new(0.5) }
 func invalid(r *result.Row)   { r.Status, r.Reason, r.Value = result.Invalid, "wrong next hop", nil }
 func tinyTable(r *result.Row) { r.Table, r.Routes = "default-route", new(1) }
 
+func later(r *result.Row)          { r.Started = "2026" }
+func neverInstalled(r *result.Row) { r.Routes = nil }
+
 func generatorLimited(r *result.Row) {
 	r.Status, r.AtLeast, r.CPUBusy = result.GeneratorLimited, true, new(0.5)
 }
@@ -48,8 +51,8 @@ func unmitigated(r *result.Row) {
 }
 
 // capacity returns the rows of a switch that was offered held+failed routes.
-func capacity(family int, held, failed float64) []result.Row {
-	row := search(family, 0, 1, inHardware)[0]
+func capacity(family int, held, failed float64, changes ...func(*result.Row)) []result.Row {
+	row := search(family, 0, 1, append(changes, inHardware)...)[0]
 	row.Measure, row.Cell = result.Capacity, fmt.Sprint("capacity/ipv", family)
 	taken, refused := row, row
 	taken.Metric, taken.Value, taken.AtLeast = "routes_offloaded", &held, failed == 0

@@ -16,8 +16,9 @@ const saturation = 0.9
 // differ only in their cores.
 type workload struct {
 	familyShare
-	pdrs []result.Row // fewest cores first
-	cpu  result.Row   // the time of a frame, with the most cores
+	pdrs   []result.Row // fewest cores first
+	spoilt []result.Row // those on other numbers of cores, that gave no rate
+	cpu    result.Row   // the time of a frame, with the most cores
 }
 
 func saturated(pdr result.Row) bool {
@@ -51,12 +52,12 @@ func installed(rows []result.Row, table string) map[int]float64 {
 
 func total(byFamily map[int]float64) float64 { return byFamily[4] + byFamily[6] }
 
-// chooseWorkload settles table and destinations before it looks at a status, so
-// that a search which failed is never replaced by an easier one.
+// chooseWorkload never replaces a search that failed by one with another table,
+// easier destinations, or frames that are further from the demand's.
 func chooseWorkload(rows []result.Row, s familyShare, d Demand) (workload, error) {
 	pdrs := slices.DeleteFunc(withMetric(rows, "pdr"), func(r result.Row) bool { return r.Family != s.family })
 	if len(pdrs) == 0 {
-		return workload{}, fmt.Errorf("no throughput was measured for IPv%d, which is %s of the traffic", s.family, percent(s.share))
+		return workload{}, fmt.Errorf("no throughput was measured for IPv%d, which is %s of the traffic; run throughput with --set families=4,6", s.family, percent(s.share))
 	}
 	pdrs = keepBest(pdrs, func(r result.Row) float64 { return tableRank(total(installed(rows, r.Table)), d) })
 	pdrs = keepBest(pdrs, func(r result.Row) string { return r.Table })
@@ -66,12 +67,10 @@ func chooseWorkload(rows []result.Row, s familyShare, d Demand) (workload, error
 	})
 	pdrs = keepBest(pdrs, func(r result.Row) int { return -r.WorkingSet })
 
-	first := pdrs[0]
+	distance := func(r result.Row) float64 { return sizeDistance(r, d) }
+	spoilt := slices.DeleteFunc(slices.Clone(pdrs), usable)
 	if pdrs = slices.DeleteFunc(pdrs, func(r result.Row) bool { return !usable(r) }); len(pdrs) == 0 {
-		if first.Status == result.OK {
-			return workload{}, fmt.Errorf("%s lost too many frames at every rate", first.Cell)
-		}
-		return workload{}, fmt.Errorf("%s is %s: %s", first.Cell, first.Status, first.Reason)
+		return workload{}, whyUnusable(keepBest(spoilt, distance)[0])
 	}
 
 	// Large frames fill the line before they fill a core, and then tell nothing about cores.
@@ -79,8 +78,14 @@ func chooseWorkload(rows []result.Row, s familyShare, d Demand) (workload, error
 	if len(sizes) == 0 {
 		sizes = pdrs
 	}
-	size := orZero(keepBest(sizes, func(r result.Row) float64 { return sizeDistance(r, d) })[0].FrameSize)
-	w := workload{familyShare: s, pdrs: slices.DeleteFunc(pdrs, func(r result.Row) bool { return orZero(r.FrameSize) != size })}
+	nearest := keepBest(sizes, distance)[0]
+	if len(spoilt) > 0 {
+		if nearer := keepBest(spoilt, distance)[0]; distance(nearer) < distance(nearest) {
+			return workload{}, whyUnusable(nearer)
+		}
+	}
+	otherSize := func(r result.Row) bool { return orZero(r.FrameSize) != orZero(nearest.FrameSize) }
+	w := workload{familyShare: s, pdrs: slices.DeleteFunc(pdrs, otherSize), spoilt: slices.DeleteFunc(spoilt, otherSize)}
 	slices.SortFunc(w.pdrs, func(a, b result.Row) int { return orZero(a.Cores) - orZero(b.Cores) })
 
 	for _, r := range withMetric(rows, "cpu_per_packet") {
@@ -89,6 +94,13 @@ func chooseWorkload(rows []result.Row, s familyShare, d Demand) (workload, error
 		}
 	}
 	return w, nil
+}
+
+func whyUnusable(pdr result.Row) error {
+	if pdr.Status == result.OK {
+		return fmt.Errorf("%s lost too many frames at every rate", pdr.Cell)
+	}
+	return fmt.Errorf("%s is %s: %s", pdr.Cell, pdr.Status, pdr.Reason)
 }
 
 func (w workload) last() result.Row { return w.pdrs[len(w.pdrs)-1] }
