@@ -25,8 +25,8 @@ func compareCommand() *cobra.Command {
 		Short: "Test whether two runs, or two boots of one run, differ",
 		Long: "Compare pairs each cell of one side with its like on the other, and tests the difference\n" +
 			"over rounds. With one run, --old and --new pick the sides, whose rounds are then paired.\n\n" +
-			"It exits 1 for a regression beyond --fail-above, and 2 if nothing could be compared\n" +
-			"or a cell is failed or invalid.",
+			"It exits 1 for a regression beyond --fail-above, and 2 if nothing could be compared,\n" +
+			"a cell is failed or invalid, or --fail-above could not judge every cell of the old side.",
 		Example: "  fwdbench compare runs/before runs/after\n" +
 			"  fwdbench compare runs/before runs/after --metric latency_p99 --fail-above 3%\n" +
 			"  fwdbench compare runs/kernels --old kernel=6.1 --new kernel=6.12",

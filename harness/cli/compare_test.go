@@ -21,9 +21,10 @@ func TestCompareTellsARegressionFromTrouble(t *testing.T) {
 		want   string
 	}{
 		{fast + " " + slow, 0, "worse: 1"},
-		{fast + " " + slow + " --fail-above 10%", 0, "worse: 1"},
+		{fast + " " + slow + " --fail-above 10% --old path=kernel", 0, "worse: 1"},
+		{fast + " " + slow + " --fail-above 10%", 2, "1 cell that the new side lacks"},
 		{fast + " " + slow + " --fail-above 3%", 1, "1 of 1 pairs are worse by more than 3%"},
-		{fast + " " + slow + " --fail-above 3% --metric loss", 0, "no difference shown"},
+		{fast + " " + slow + " --fail-above 3% --metric loss --old path=kernel", 0, "no difference shown"},
 		{fast + " " + fast + "/. --old path=kernel --new path=flower", 0, "Rounds took turns"},
 		{fast + " " + broken + " --fail-above 3%", 2, "it did not boot"},
 		{broken + " " + fast, 2, "it did not boot"},

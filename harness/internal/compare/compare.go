@@ -92,38 +92,51 @@ func (c *Comparison) trouble(figures []*figure.Figure) string {
 		return ""
 	}
 	for _, p := range c.Pairs {
-		unranked := p.Verdict == NotCompared && p.old.Usable() && (!p.new.Usable() || p.old.Rankable() && p.new.Rankable())
-		if p.tooFewRounds || unranked {
+		if p.undecided || p.Verdict == NotCompared && !p.cannotBeWorse() {
 			return fmt.Sprintf("--fail-above cannot judge %s of %s: %s", p.Metric, p.NewCell, p.Reason)
 		}
+	}
+	if len(c.OnlyOld) > 0 {
+		return fmt.Sprintf("--fail-above cannot judge %s that the new side lacks, such as %s; leave cells out with --old",
+			figure.Count(len(c.OnlyOld), "cell"), c.OnlyOld[0])
 	}
 	return ""
 }
 
-func (c *Comparison) warn(picked []figure.Trait) {
-	add := func(text string) {
-		if !slices.Contains(c.Warnings, text) {
-			c.Warnings = append(c.Warnings, text)
-		}
+func (c *Comparison) addWarning(text string) {
+	if !slices.Contains(c.Warnings, text) {
+		c.Warnings = append(c.Warnings, text)
 	}
+}
+
+// loadsDiffer overlooks the 1% by which two searches of one router do.
+func loadsDiffer(was, is *int) bool {
+	return was != nil && is != nil && float64(max(*was, *is)) > 1.01*float64(min(*was, *is))
+}
+
+func (c *Comparison) warn(picked []figure.Trait) {
 	for _, p := range c.Pairs {
 		if p.Verdict == NotCompared {
 			continue
 		}
 		switch p.old.Nature() {
 		case figure.Counted:
-			add("EMULATED: these are counts of instructions, not time. They show that a cost exists, not its size.")
+			c.addWarning("EMULATED: these are counts of instructions, not time. They show that a cost exists, not its size.")
 		case figure.Emulated:
-			add("EMULATED: these figures are QEMU's, and say nothing about any hardware.")
+			c.addWarning("EMULATED: these figures are QEMU's, and say nothing about any hardware.")
 		}
 		if p.Test == UTest {
-			add("The two sides were timed apart, and machines drift: a difference of a few percent may be the day's, " +
+			c.addWarning("The two sides were timed apart, and machines drift: a difference of a few percent may be the day's, " +
 				"however small its p. Boots of one run take turns, and are free of that.")
+		}
+		if was, is := p.old.Load, p.new.Load; loadsDiffer(was, is) {
+			c.addWarning(fmt.Sprintf("The sides were under different loads in %s: %s against %s.",
+				sharedName(p.OldCell, p.NewCell), figure.Quantity(float64(*was), "pps"), figure.Quantity(float64(*is), "pps")))
 		}
 		for _, t := range figure.Conditions {
 			was, is := p.old.Trait(t), p.new.Trait(t)
 			if was != is && was != "" && is != "" && (t != figure.Routes || !slices.Contains(picked, figure.Table)) {
-				add(fmt.Sprintf("The sides also differ in %s: %s against %s.", t.Words(), was, is))
+				c.addWarning(fmt.Sprintf("The sides also differ in %s: %s against %s.", t.Words(), was, is))
 			}
 		}
 	}

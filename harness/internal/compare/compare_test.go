@@ -21,6 +21,8 @@ var (
 	doubled  = []int64{2000, 2040, 2010, 2030, 2020, 2020}
 )
 
+var tenGigabits = result.Port{Driver: "ixgbe", SpeedMbps: 10_000}
+
 func timed(nanos ...int64) *runtest.Run { return runtest.New("a").Latency("kernel", nanos...) }
 
 func rate(limited bool, pps float64) *runtest.Run {
@@ -60,6 +62,15 @@ func TestTwoRuns(t *testing.T) {
 	otherRoutes.Tables[0].Checksum = "sha256:ffff"
 	otherSize := runtest.New("a")
 	otherSize.Next.FrameSize = 128
+	otherSet := runtest.New("a")
+	otherSet.Next.WorkingSetLimit = 200
+	const unjudged = `regressions=0 trouble="--fail-above cannot judge`
+	// A second cell keeps the first from being the only one.
+	beside := func(r *runtest.Run) *runtest.Run { return r.Latency("kernel", drifting...) }
+	atLineRate := func() *runtest.Run {
+		r := runtest.New("").Boot(result.Boot{Device: "a", Ports: []result.Port{tenGigabits}, TesterPorts: []result.Port{tenGigabits}})
+		return beside(r.Throughput("kernel", true, 14.88e6))
+	}
 
 	for name, tt := range map[string]struct {
 		before, after *runtest.Run
@@ -87,9 +98,15 @@ func TestTwoRuns(t *testing.T) {
 		"below the old bound": {
 			rate(true, 2e6), rate(false, 1e6), []string{"at least 2.00 Mpps 1.00 Mpps -50.00% or more", fails},
 		},
-		"above the old bound": {rate(true, 1e6), rate(false, 2e6), []string{"regressions=0", "a lower bound cannot be ranked"}},
-		"a lower new bound":   {rate(false, 2e6), rate(true, 1e6), []string{"regressions=0", "a lower bound cannot be ranked"}},
-		"more throughput":     {rate(false, 1e6), rate(false, 2e6), []string{"+100.00% (p=0.002 n=6+6) better", passes}},
+		"above the old bound":            {rate(true, 1e6), rate(false, 2e6), []string{"regressions=0", "a lower bound cannot be ranked"}},
+		"a lower new bound":              {rate(false, 2e6), rate(true, 1e6), []string{"regressions=0", "a lower bound cannot be ranked"}},
+		"a lower new bound among others": {beside(rate(false, 2e6)), beside(rate(true, 1e6)), []string{unjudged}},
+		"two bounds among others":        {beside(rate(true, 2e6)), beside(rate(true, 2e6)), []string{unjudged}},
+		"both at the line rate":          {atLineRate(), atLineRate(), []string{"not compared: 1", passes}},
+		"a cell is missing":              {beside(rate(false, 2e6)), timed(drifting...), []string{unjudged + " 1 cell that the new side lacks"}},
+		"a cell is new":                  {timed(drifting...), beside(rate(false, 2e6)), []string{passes}},
+		"namesakes":                      {timed(drifting...), otherSet.Latency("kernel", drifting...), []string{"differ in working_set: 100 against 200"}},
+		"more throughput":                {rate(false, 1e6), rate(false, 2e6), []string{"+100.00% (p=0.002 n=6+6) better", passes}},
 		"one cell invalid": {
 			timed(drifting...).Latency("switchdev", drifting...), timed(drifting...).Latency("switchdev", 1).Spoil(result.Invalid, "trapped"),
 			[]string{"new: invalid: trapped", `is marked invalid: trapped"`},
@@ -147,5 +164,48 @@ func TestBenchstatsReaderGetsEveryRound(t *testing.T) {
 	}
 	if reader.Units().Get("lookup_p50-instructions", "assume") == nil {
 		t.Errorf("counts are not marked exact:\n%s", &text)
+	}
+}
+
+// losing adds a cell of a loss curve at that rate, with those percentages in its rounds.
+func losing(r *runtest.Run, path string, pps float64, percent ...uint64) *runtest.Run {
+	r.Latency(path, drifting...)
+	r.Cells[len(r.Cells)-1].Measure = result.LossCurve
+	for i, lost := range percent {
+		trial := &r.Trials[len(r.Trials)-len(percent)+i]
+		trial.Frames.Sent, trial.Frames.Lost, trial.Load = 100, lost, &result.LoadTrial{Rate: pps}
+	}
+	return r
+}
+
+func TestLossIsJudgedAsAMean(t *testing.T) {
+	none, some := []uint64{0, 0, 0, 0, 0, 0}, []uint64{1, 1, 1, 1, 1, 1}
+	for name, tt := range map[string]struct {
+		was, is []uint64
+		want    string
+	}{
+		"none on either side": {none, none, `regressions=0 trouble=""`},
+		"four bad rounds":     {none, []uint64{50, 50, 50, 50, 0, 0}, `regressions=1 trouble=""`},
+		"one bad round":       {none, []uint64{0, 0, 1, 0, 0, 0}, `regressions=1 trouble=""`},
+		"steadily more":       {some, []uint64{5, 6, 5, 6, 5, 6}, `regressions=1 trouble=""`},
+		"more in one round":   {some, []uint64{1, 1, 90, 1, 1, 1}, `regressions=0 trouble="--fail-above cannot judge loss`},
+		"less in one round":   {[]uint64{1, 1, 90, 1, 1, 1}, some, `run more rounds 1 pair, no difference shown: 1. regressions=0 trouble=""`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := losing(losing(runtest.New("a"), "kernel", 1e6, tt.was...), "flower", 1e6, tt.is...).Run
+			wantText(t, gate(t, compare.Side{Run: run, Pick: []string{"path=kernel"}}, compare.Side{Run: run, Pick: []string{"path=flower"}}), tt.want)
+			before, after := losing(runtest.New("a"), "kernel", 1e6, tt.was...), losing(runtest.New("a"), "kernel", 1e6, tt.is...)
+			wantText(t, gate(t, compare.Side{Run: before.Run}, compare.Side{Run: after.Run}), tt.want)
+		})
+	}
+}
+
+func TestDifferentLoadsAreWarnedOf(t *testing.T) {
+	at := func(pps float64) compare.Side {
+		return compare.Side{Run: losing(runtest.New("a"), "kernel", pps, 0, 0, 0, 0, 0, 0).Run}
+	}
+	wantText(t, gate(t, at(1e6), at(3e6)), "different loads", "1.00 Mpps against 3.00 Mpps")
+	if text := gate(t, at(1e6), at(1.001e6)); strings.Contains(text, "different loads") {
+		t.Errorf("a thousandth is no other load: %s", text)
 	}
 }

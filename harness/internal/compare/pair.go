@@ -7,6 +7,7 @@ import (
 	"golang.org/x/perf/benchmath"
 
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // A Verdict says what became of a figure from the old side to the new.
@@ -28,7 +29,12 @@ const (
 	Exact  Test = "exact"  // counts of instructions or routes
 	Paired Test = "paired" // the 95% interval of the median difference, round by round
 	UTest  Test = "u-test" // Mann-Whitney, on rounds that did not take turns
+
+	PairedMean Test = "paired-mean" // for loss, the 95% interval of the mean difference
+	NewLoss    Test = "new-loss"    // the old side lost nothing in any round, and the new one did
 )
+
+const unrankedBound = "a lower bound cannot be ranked"
 
 // A Pair is one metric of a cell on each side. A number is nil where it is not known.
 type Pair struct {
@@ -53,8 +59,8 @@ type Pair struct {
 	Reason     string  `json:"reason"`
 	Regression bool    `json:"regression"` // worse, by more than the limit
 
-	old, new     *figure.Figure
-	tooFewRounds bool
+	old, new  *figure.Figure
+	undecided bool // the test could not have shown a regression that may be there
 }
 
 func newPair(was, is *figure.Figure) *Pair {
@@ -76,6 +82,8 @@ func (p *Pair) judge(failAbove *float64) {
 	p.Delta = new(*p.New - *p.Old)
 	var shown bool
 	switch {
+	case isLoss(p.old):
+		shown = p.testLoss()
 	case p.old.Exact():
 		shown = p.testExact()
 	case figure.TookTurns(p.old, p.new):
@@ -91,6 +99,9 @@ func (p *Pair) judge(failAbove *float64) {
 	switch {
 	case !shown || *p.Delta == 0:
 		p.Verdict = NoDifference
+		if isLoss(p.old) && *p.Delta > 0 && failAbove != nil && size > *failAbove {
+			p.undecided = true
+		}
 	case (*p.Delta > 0) == p.old.HigherIsBetter():
 		p.Verdict = Better
 	default:
@@ -114,13 +125,28 @@ func (p *Pair) obstacle() string {
 		return fmt.Sprintf("lookups by %s and by %s time different things", was.Method, is.Method)
 	// Only a figure below the other side's lower bound is known to differ from it.
 	case was.AtLeast && (is.AtLeast || *is.Value >= *was.Value), is.AtLeast && *was.Value >= *is.Value:
-		return "a lower bound cannot be ranked"
+		return unrankedBound
 	case !was.Rankable() && !was.AtLeast, !is.Rankable() && !is.AtLeast:
 		return "a figure taken at the generator's limit cannot be ranked"
 	case was.ByRound == nil || is.ByRound == nil:
 		return "this metric has no figure for each round"
 	}
 	return ""
+}
+
+// cannotBeWorse reports whether a pair that was not compared hides no regression:
+// the old side could not do it at all, or the new one did all that there was to do.
+func (p *Pair) cannotBeWorse() bool {
+	was, is := p.old, p.new
+	if was.Status == result.Unsupported {
+		return true
+	}
+	if p.Reason != unrankedBound || !is.AtLeast {
+		return false
+	}
+	fillsLine := is.Unit == "pps" && is.LineRate != nil && *is.Value >= *is.LineRate*0.99
+	allFit := is.Unit == "routes"
+	return fillsLine && *is.Value >= *was.Value*0.99 || (allFit || was.Rankable()) && *is.Value >= *was.Value
 }
 
 // testExact needs no statistics, but rounds that disagree must not overlap.
@@ -137,9 +163,13 @@ func (p *Pair) testPaired() bool {
 		p.Delta, p.DeltaLow, p.DeltaHigh = &d.Value, d.Low, d.High
 	}
 	if d.Low == nil {
-		p.tooFewRounds, p.Reason = true, fmt.Sprintf("too few rounds to show one: it takes %d", figure.MinRounds)
+		p.lacksPairedRounds()
 	}
 	return d.Excludes(0)
+}
+
+func (p *Pair) lacksPairedRounds() {
+	p.undecided, p.Reason = true, fmt.Sprintf("too few rounds to show one: it takes %d", figure.MinRounds)
 }
 
 func (p *Pair) testApart() bool {
@@ -160,7 +190,7 @@ func (p *Pair) testApart() bool {
 		ranks[i] = float64(i)
 	}
 	if test(ranks[:len(was)], ranks[len(was):]).P >= c.Alpha {
-		p.tooFewRounds, p.Reason = true, "too few rounds to show one: it takes 4 on each side"
+		p.undecided, p.Reason = true, "too few rounds to show one: it takes 4 on each side"
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -98,4 +99,25 @@ func (c *Comparison) pair(olds, news []*figure.Figure, picked []figure.Trait) {
 		return slices.Compact(cells)
 	}
 	c.OnlyOld, c.OnlyNew = alone(c.OnlyOld, olds), alone(c.OnlyNew, news)
+
+	unpaired := func(f *figure.Figure) bool { return !paired[f] }
+	c.explainNamesakes(figure.Where(olds, unpaired), figure.Where(news, unpaired), by)
+}
+
+// explainNamesakes says why cells of one name are no pair: a name holds only what varies in its run.
+func (c *Comparison) explainNamesakes(olds, news []*figure.Figure, by []figure.Trait) {
+	named := map[string]*figure.Figure{}
+	for _, f := range news {
+		named[f.Cell] = f
+	}
+	for _, was := range olds {
+		is := named[was.Cell]
+		if is == nil {
+			continue
+		}
+		for _, t := range figure.Varying([]*figure.Figure{was, is}, by) {
+			c.addWarning(fmt.Sprintf("Cells of the same name are not paired, as they differ in %s: %s against %s.",
+				t, cmp.Or(was.Trait(t), "none"), cmp.Or(is.Trait(t), "none")))
+		}
+	}
 }

@@ -15,6 +15,9 @@ var explained = map[Test]string{
 	Exact:  "Counts are exact, so one round is enough.",
 	Paired: "Rounds took turns and are paired: a change is the median over rounds, with its 95% interval.",
 	UTest:  "Rounds are not paired: p is that of a Mann-Whitney test, and a difference needs p < 0.05.",
+
+	PairedMean: "Rounds took turns and are paired: a change of loss is the mean over rounds, with its 95% interval.",
+	NewLoss:    "Any loss is worse than none in every round.",
 }
 
 // WriteText prints the comparison for a terminal.
@@ -25,7 +28,7 @@ func (c *Comparison) WriteText(w io.Writer) error {
 		fmt.Fprintf(&b, "  %s\n", d)
 	}
 	fmt.Fprintf(&b, "Cells are paired by %s.\n", figure.List(c.PairedBy))
-	for _, test := range []Test{Exact, Paired, UTest} {
+	for _, test := range []Test{Exact, Paired, UTest, PairedMean, NewLoss} {
 		if slices.ContainsFunc(c.Pairs, func(p *Pair) bool { return p.Test == test }) {
 			fmt.Fprintln(&b, explained[test])
 		}
