@@ -29,6 +29,7 @@ func TestReportRefusesBadInput(t *testing.T) {
 	s.write("report.html", "the last one")
 	for args, want := range map[string]string{
 		dir + " nowhere":            "nowhere is not a run directory",
+		dir + "/run.json":           "run.json is not a run directory",
 		dir + " --out=":             "--out is empty",
 		dir + " --out none/a.html":  "no such file or directory",
 		dir + " --out " + dir + "/": "is a directory",

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 const (
@@ -26,8 +27,11 @@ func Read(dir string) (*Run, error) {
 	path := filepath.Join(dir, runFile)
 	header, err := os.ReadFile(path)
 	if err != nil {
-		if errors.Is(err, fs.ErrNotExist) {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
 			err = fmt.Errorf("%s is %w", dir, ErrNoRun)
+		case errors.Is(err, syscall.ENOTDIR):
+			err = fmt.Errorf("%s is not a run directory; give the directory that holds %s", dir, runFile)
 		}
 		return nil, err
 	}

@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/result"
 )
@@ -19,6 +21,12 @@ func (p *page) addChurn(rows []result.Row) {
 		}
 		if doubt := figure("clock_error"); doubt != nil && *doubt > 0 {
 			row.Findings = append([]string{fmt.Sprintf("Router and tester have two clocks, so convergence may be off by %s µs either way.", unit.number(doubt))}, row.Findings...)
+		}
+		for _, metric := range []string{"latency_p50", "latency_p99", "convergence_p50", "convergence_p99"} {
+			if r := find(rows, row.Cell, metric); r.Status == result.OK && r.Value == nil {
+				what, _, _ := strings.Cut(metric, "_")
+				row.Findings = append(slices.Clone(row.Findings), fmt.Sprintf("A dash under %s: %s.", what, r.Reason))
+			}
 		}
 		loss := percent(row.Value)
 		row.Value = nil // a loss is no median to draw

@@ -117,7 +117,8 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 			[]*runtest.Run{device("a").Latency("kernel", drifting...).Boot(result.Boot{Device: "b"}).Latency("kernel", 990, 1490, 1090, 1390, 1190, 1290)},
 			[]string{"No difference is shown between", "!Next is"},
 		},
-		"too few rounds": {[]*runtest.Run{device("a").Latency("kernel", 900).Latency("flower", 100)}, []string{"too few rounds", "no interval", "!lowest"}},
+		"too few rounds":       {[]*runtest.Run{device("a").Latency("kernel", 900).Latency("flower", 100)}, []string{"too few rounds", "no interval", "!lowest"}},
+		"a range runs upwards": {[]*runtest.Run{device("a").Throughput("kernel", false, 1e6).Throughput("flower", false, 4e6)}, []string{"from 1.00 Mpps to 4.00 Mpps"}},
 		"queues come with the device": {
 			[]*runtest.Run{withQueues("a", 1).Latency("kernel", drifting...), withQueues("b", 32).Latency("kernel", tiny...)},
 			[]string{"is 12.5 ns, by the kernel path on b", "Not like for like", "queues (1 on a; 32 on b)"},
@@ -240,4 +241,14 @@ func TestTenThousandTrialsStayUnderTenMegabytes(t *testing.T) {
 	if len(run.Trials) < 10_000 || page.Len() >= 10e6 || !strings.Contains(page.String(), run.Cells[len(run.Cells)-1].Name) {
 		t.Error("the report is too large, or lacks its last cell")
 	}
+}
+
+func TestChurnSaysWhyConvergenceIsMissing(t *testing.T) {
+	run := runtest.New("a").Latency("kernel", 1000)
+	run.Cells[0].Measure, run.Trials[0].Churn = result.Churn, &result.ChurnTrial{}
+	var text strings.Builder
+	if err := report.Text(&text, run.Run); err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, text.String(), "- / -", "A dash under convergence: too few routes change")
 }

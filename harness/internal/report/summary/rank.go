@@ -73,7 +73,11 @@ func (s *Summary) rank(figures []*figure.Figure, c *Column, scale figure.Scale, 
 	if len(figures) == 1 {
 		return fmt.Sprintf("the %s of %s is %s.", what, name(best), text(best))
 	}
-	unranked := fmt.Sprintf("the %s runs from %s to %s, and is not ranked: ", what, text(best), text(worst))
+	lowest, highest := best, worst
+	if best.HigherIsBetter() {
+		lowest, highest = worst, best
+	}
+	unranked := fmt.Sprintf("the %s runs from %s to %s, and is not ranked: ", what, text(lowest), text(highest))
 	if differ := figure.Mismatches(figures, slices.Concat(workloadTraits, figure.Without(figure.Conditions, partOfDevice...))); differ != nil {
 		var traits []string
 		for _, m := range differ {
