@@ -209,3 +209,11 @@ func TestDifferentLoadsAreWarnedOf(t *testing.T) {
 		t.Errorf("a thousandth is no other load: %s", text)
 	}
 }
+
+func TestCountedFramesDifferOnlyBeyondTheirWobble(t *testing.T) {
+	frame := func(instructions int64) compare.Side {
+		return compare.Side{Name: "run", Run: counting().Latency("kernel", instructions).Run}
+	}
+	wantText(t, gate(t, frame(4479), frame(4499)), "no difference shown")
+	wantText(t, gate(t, frame(4195), frame(4479)), "REGRESSION")
+}

@@ -153,7 +153,19 @@ func (p *Pair) cannotBeWorse() bool {
 func (p *Pair) testExact() bool {
 	p.Test = Exact
 	was, is := p.old.Sample(), p.new.Sample()
-	return was[len(was)-1] < is[0] || is[len(is)-1] < was[0]
+	apart := 1 + countWobble(p.old.Row)
+	return was[len(was)-1]*apart < is[0] || is[len(is)-1]*apart < was[0]
+}
+
+// countWobble is above the share by which two boots of one kernel count differently.
+func countWobble(row result.Row) float64 {
+	switch {
+	case row.Unit != "instructions":
+		return 0
+	case row.Measure == result.Lookup:
+		return 0.001
+	}
+	return 0.01
 }
 
 func (p *Pair) testPaired() bool {

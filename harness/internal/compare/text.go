@@ -12,7 +12,7 @@ import (
 )
 
 var explained = map[Test]string{
-	Exact:  "Counts are exact, so one round is enough.",
+	Exact:  "Counts repeat, so one round is enough.",
 	Paired: "Rounds took turns and are paired: a change is the median over rounds, with its 95% interval.",
 	UTest:  "Rounds are not paired: p is that of a Mann-Whitney test, and a difference needs p < 0.05.",
 
