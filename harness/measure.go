@@ -9,14 +9,11 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/reason"
 	"github.com/fwdbench/fwdbench/offload"
 )
 
-// unsupported is a reason in plain words that counts as errors.ErrUnsupported.
-type unsupported string
-
-func (u unsupported) Error() string      { return string(u) }
-func (unsupported) Is(target error) bool { return target == errors.ErrUnsupported }
+type unsupported = reason.Unsupported
 
 func (v *visit) check(ctx context.Context, c *cell) error {
 	if c.traffic == nil {

@@ -2,10 +2,10 @@ package offload
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
+	"github.com/fwdbench/fwdbench/internal/reason"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -84,8 +84,4 @@ func (r *Router) Path(name string) (Path, error) {
 	return r.paths[name], nil
 }
 
-// unsupported is a reason in plain words that counts as errors.ErrUnsupported.
-type unsupported string
-
-func (u unsupported) Error() string      { return string(u) }
-func (unsupported) Is(target error) bool { return target == errors.ErrUnsupported }
+type unsupported = reason.Unsupported

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/fwdbench/fwdbench/internal/reason"
 )
 
 // patience is how long an agent may take over a call that has no deadline of
@@ -64,8 +66,8 @@ func call[Answer any](ctx context.Context, c *Client, method string, request any
 		c.lost.Store(&err)
 		return none, err
 	}
-	if reason, ok := strings.CutPrefix(string(refusal), unsupportedMark); ok {
-		return none, unsupportedError(reason)
+	if why, ok := strings.CutPrefix(string(refusal), unsupportedMark); ok {
+		return none, unsupportedError(why)
 	}
 	return none, refusal
 }
@@ -76,7 +78,4 @@ func order(ctx context.Context, c *Client, method string, request any) error {
 	return err
 }
 
-type unsupportedError string
-
-func (e unsupportedError) Error() string      { return string(e) }
-func (unsupportedError) Is(target error) bool { return target == errors.ErrUnsupported }
+type unsupportedError = reason.Unsupported

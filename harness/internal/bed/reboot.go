@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/kexec"
+	"github.com/fwdbench/fwdbench/internal/reason"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -158,7 +159,4 @@ func (r *rebooter) refuse(wish kexec.Wish) error {
 	return unsupportedBoot(fmt.Sprintf("%s would have to be rebooted, but %s", HostName(r.device.Host), r.forbidden))
 }
 
-type unsupportedBoot string
-
-func (e unsupportedBoot) Error() string      { return string(e) }
-func (unsupportedBoot) Is(target error) bool { return target == errors.ErrUnsupported }
+type unsupportedBoot = reason.Unsupported
