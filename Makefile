@@ -3,6 +3,12 @@
 FWDBENCH := bin/fwdbench
 LINTER   := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
+# A module of its own, which keeps a large SDK out of ours.
+OTGSERVER := harness/internal/otg/otgserver
+
+# Packages that are tested at the same time.
+AT_ONCE ?= 2
+
 # Tests make namespaces and load BPF, so they run as root; the compiler does not.
 SUDO    := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=PATH,CI,FWDBENCH_BUILT,FWDBENCH_ALL_KERNELS)
 GO_TEST := FWDBENCH_BUILT=1 go test $(if $(SUDO),-exec '$(SUDO)')
@@ -23,13 +29,13 @@ demo: build
 	fi
 	@$(if $(SUDO),sudo chown -R $$(id -u):$$(id -g) runs)
 
-# One package at a time: tests that share two cores with a guest lose frames. Within a
-# package, those that boot guests run side by side, after the others.
+# The generator's tests go alone: beside a guest on two cores it misses its rates.
 test: build
 	scripts/setup test
 	scripts/setup guest
-	CGO_ENABLED=0 go -C harness/internal/otg/otgserver build '-gcflags=github.com/open-traffic-generator/...=-N -l -dwarf=false' -o $(CURDIR)/bin/otgserver
-	$(GO_TEST) -p 1 -count 1 -timeout 40m ./...
+	CGO_ENABLED=0 go -C $(OTGSERVER) build '-gcflags=github.com/open-traffic-generator/...=-N -l -dwarf=false' -o $(CURDIR)/bin/otgserver
+	$(GO_TEST) -p $(AT_ONCE) -count 1 -timeout 40m $$(go list ./... | grep -v /trafficgen)
+	$(GO_TEST) -p 1 -count 1 -timeout 40m ./trafficgen/...
 
 test-kernels: build
 	scripts/setup test
@@ -45,12 +51,13 @@ lint: go
 	go build ./...
 	go vet ./...
 	go run $(LINTER) run
+	cd $(OTGSERVER) && go vet ./... && go run $(LINTER) run
 
 check-generated: go
 	scripts/setup test
 	go generate ./...
 	go mod tidy -diff
-	@git diff --exit-code --stat -- '*_bpfel.*' || { echo "Generated files were stale; commit them." >&2; exit 1; }
+	@git diff --exit-code --stat -- '*_bpfel*' || { echo "Generated files were stale; commit them." >&2; exit 1; }
 
 cross: go
 	CGO_ENABLED=0 GOARCH=arm64 go build -o $(FWDBENCH)-arm64 .
