@@ -43,9 +43,10 @@ test-kernels: build
 	scripts/setup kernels
 	FWDBENCH_ALL_KERNELS=1 $(GO_TEST) -p 1 -count 1 -timeout 90m -run '^TestAllKernels' ./...
 
+# The command line's tests run the shipped binary, where the detector sees nothing.
 race: build
 	scripts/setup test
-	CGO_ENABLED=1 $(GO_TEST) -race -short -p 1 -count 1 -timeout 40m ./...
+	CGO_ENABLED=1 $(GO_TEST) -race -short -p 1 -count 1 -timeout 40m $$(go list ./... | grep -v /harness/cli)
 
 lint: go
 	go build ./...
