@@ -84,7 +84,7 @@ func lookupColumns(rows []result.Row, unit scale, byWay bool) []lookupColumn {
 			}
 			return metric("lookup_rate", "%.1f", 1e6)(r)
 		}},
-		{"of a frame", metric("lookup_share", "%.0f%%", 1)},
+		{"of a frame", metric("lookup_share", "%.1f%%", 1)},
 		{"minus smallest table", against(func(r, b result.Row) bool { return !byWay && r.Table != b.Table })},
 		{"minus fib", against(func(r, b result.Row) bool { return r.Algorithm != b.Algorithm })},
 		{"minus one CPU", against(func(r, b result.Row) bool { return *r.LookupCPUs != *b.LookupCPUs })},
