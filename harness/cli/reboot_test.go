@@ -13,7 +13,7 @@ import (
 // withGuestHost runs body beside a guest that has the kernels installed, and
 // has booted the first with the parameters.
 func withGuestHost(t *testing.T, kernels []string, parameters string, body func(*shell, *guestHost)) {
-	t.Parallel()
+	testenv.Parallel(t)
 	images, binary := prepareKernels(t, kernels...), testenv.Binary(t)
 	testenv.Isolate(t, func(t *testing.T) {
 		s := newShell(t, binary)

@@ -107,7 +107,7 @@ func act[T any](b *browser, action chromedp.Action[T]) T {
 }
 
 func TestMergedReportInABrowser(t *testing.T) {
-	t.Parallel()
+	testenv.Parallel(t)
 	testenv.NeedPrograms(t, "chromium", "pdftotext", "ip")
 	needGuest(t)
 	inShell(t, func(s *shell) {

@@ -35,6 +35,14 @@ func Isolate(t *testing.T, body func(t *testing.T)) {
 	t.Logf("in its namespaces:\n%s", out)
 }
 
+// Parallel is t.Parallel for a test that goes on to [Isolate]. The copy runs alone,
+// and so may still set its environment.
+func Parallel(t *testing.T) {
+	if os.Getenv(isolatedTest) == "" {
+		t.Parallel()
+	}
+}
+
 // IsolateBenchmark is [Isolate] for a benchmark. Body runs once, whatever
 // -benchtime says, and must not call b.Run. The metrics that it reports become
 // those of b, and what it logs is shown.
