@@ -2,9 +2,11 @@ package harness
 
 import (
 	"context"
+	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // readCPUs takes a reading on each real machine of the bed: this one, or a
@@ -12,6 +14,8 @@ import (
 func (v *visit) readCPUs(ctx context.Context) map[*agent.Client]machine.CPUUse {
 	readings := map[*agent.Client]machine.CPUUse{}
 	switch {
+	case slices.Contains(v.profile.Measure, result.Throughput):
+		// The router's polling threads end with each trial, and would pass for other programs.
 	case v.opts.Lab == nil:
 		if use, err := machine.Local.CPUUse(agent.Name); err == nil {
 			readings[nil] = use

@@ -121,3 +121,9 @@ func TestLoadsThatCannotBeMeasured(t *testing.T) {
 		t.Errorf("on a counting guest: %v", err)
 	}
 }
+
+func TestRouterUnderLoadIsNotTakenForOtherPrograms(t *testing.T) {
+	if readings := openLoaded(t).readCPUs(t.Context()); len(readings) > 0 {
+		t.Errorf("competing CPU use is read: %v", readings)
+	}
+}
