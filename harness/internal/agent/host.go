@@ -65,7 +65,7 @@ func (s *service) Claim(ports []string, claim *Claim) error {
 }
 
 // refuse is an answer, and no failure of the call.
-func (c *Claim) refuse(why error) error { //nolint:unparam // it stands in return statements
+func (c *Claim) refuse(why error) error {
 	c.Refusal = why.Error()
 	return nil
 }

@@ -64,7 +64,9 @@ func OnEachKernel(t *testing.T, m guest.Machine, body func(t *testing.T)) {
 	t.Helper()
 	for _, kernel := range Kernels {
 		t.Run(kernel, func(t *testing.T) {
-			t.Parallel()
+			if os.Getenv(inGuest) == "" { // there it runs alone, and may set its environment
+				t.Parallel()
+			}
 			Run(t, kernel, m, body)
 		})
 	}
