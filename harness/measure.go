@@ -93,7 +93,7 @@ func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error
 		return nil
 	}
 
-	trials, err := m.sit(v, ctx, s, round)
+	trials, err := v.withReference(ctx, m, s, round)
 	if err != nil {
 		return v.end(ctx, round, err, s...)
 	}

@@ -111,6 +111,11 @@ type Trial struct {
 	Reason   string    `json:"reason,omitempty"`
 	Findings []string  `json:"findings,omitempty"` // what the device did oddly
 
+	// Resume counts how often the run had been resumed. Each time has a fresh bed.
+	Resume int `json:"resume,omitempty"`
+	// Reference is how long a fixed piece of work took on the router's machine, just before and after.
+	Reference time.Duration `json:"reference_ns,omitempty"`
+
 	// Sample is the number of routes that stood in for a table which did not fit.
 	Sample int `json:"sample,omitempty"`
 	// CheckedAddresses is how many at the edges of routes went the right way before any was timed.
