@@ -15,6 +15,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/atomicfile"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -93,7 +94,7 @@ func present(cmd *cobra.Command, run *result.Run, dir string, asJSON bool) error
 		return err
 	}
 	path := filepath.Join(dir, "report.html")
-	saveErr := os.WriteFile(path, page.Bytes(), 0o644)
+	saveErr := atomicfile.Write(path, page.Bytes(), 0o600)
 
 	var err error
 	if asJSON {
