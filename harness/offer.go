@@ -21,6 +21,15 @@ func (v *visit) offer(ctx context.Context, c *cell, rate float64, duration time.
 	return v.loadSource().Offer(ctx, config, plan)
 }
 
+// granularity returns the time of which every load must last a multiple, or
+// zero if the load source declares none.
+func (v *visit) granularity() time.Duration {
+	if source, ok := v.loadSource().(interface{ Granularity() time.Duration }); ok {
+		return source.Granularity()
+	}
+	return 0
+}
+
 // probeRateUnderLoad spreads the profile's probes over a trial of latency.
 func (v *visit) probeRateUnderLoad() float64 {
 	p := &v.profile

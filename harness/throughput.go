@@ -25,6 +25,7 @@ var throughputMethod = loadMethod(method{
 func (r *rig) search(ctx context.Context, _ int) (result.Trial, error) {
 	t := r.profile.Throughput
 	goal := search.NewGoal(float64(t.PartialLoss)/100, float64(t.Width)/100, time.Duration(t.Duration), float64(t.MaxRate), r.lineRate())
+	goal.Granularity = r.granularity()
 
 	var judged []result.Trial
 	var spent []*result.CPUTime
@@ -97,7 +98,7 @@ func searchSeconds(p *profiles.Profile, c *cell, pace pace) float64 {
 		trials *= 1.5
 	}
 	seconds := rigSeconds(p, c, pace)
-	for _, duration := range search.Durations(time.Duration(t.Duration)) {
+	for _, duration := range search.Durations(time.Duration(t.Duration), 0) {
 		seconds += trials * trialSeconds(p, profiles.Duration(duration))
 	}
 	return seconds

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/fwdbench/fwdbench/trafficgen"
@@ -20,6 +21,9 @@ type Goal struct {
 	MaxRate    float64       // may be infinite: as fast as the tester can
 	Width      float64       // how far apart the bounds may be, as a share of the upper
 	Duration   time.Duration // of a trial that can be a lower bound
+
+	// Granularity, unless zero, is a time of which every trial must last a multiple.
+	Granularity time.Duration
 }
 
 // Measure offers a rate for a time. The rate is infinite if the goal's highest is.
@@ -37,9 +41,10 @@ var errInvalid = errors.New("invalid trial")
 // Run searches. An invalid trial ends it without bounds, and so does an error
 // from measure.
 func Run(ctx context.Context, goal Goal, measure Measure) (Result, error) {
+	goal.Duration = RoundUp(goal.Duration, goal.Granularity)
 	s := &searcher{Goal: goal, measure: measure}
 	guesses := make([]float64, len(goal.LossRatios))
-	for _, duration := range Durations(goal.Duration) {
+	for _, duration := range Durations(goal.Duration, goal.Granularity) {
 		// A trial for one ratio can overturn the lower bound of another.
 		for before := -1; before != len(s.trials); {
 			before = len(s.trials)
@@ -61,14 +66,22 @@ func Run(ctx context.Context, goal Goal, measure Measure) (Result, error) {
 }
 
 // Durations returns the length of the trials in each phase of a search.
-func Durations(final time.Duration) []time.Duration {
+func Durations(final, granularity time.Duration) []time.Duration {
 	const shortest, longestFirst = 50 * time.Millisecond, time.Second
-	first := min(max(final/25, shortest), longestFirst)
+	first := RoundUp(min(max(final/25, shortest), longestFirst), granularity)
 	if final < 2*first {
 		return []time.Duration{final}
 	}
 	middle := time.Duration(math.Sqrt(float64(first) * float64(final)))
-	return []time.Duration{first, middle.Round(time.Millisecond), final}
+	return slices.Compact([]time.Duration{first, RoundUp(middle.Round(time.Millisecond), granularity), final})
+}
+
+// RoundUp returns the least multiple of the granularity, if there is one, that is no shorter than d.
+func RoundUp(d, granularity time.Duration) time.Duration {
+	if granularity == 0 {
+		return d
+	}
+	return (d + granularity - 1).Truncate(granularity)
 }
 
 type searcher struct {
