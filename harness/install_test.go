@@ -85,3 +85,16 @@ func TestCapacitySaysWhatBecomesOfTheRest(t *testing.T) {
 		t.Errorf("under a covering route got %+v, %v; want %+v", trial.Capacity, err, want)
 	}
 }
+
+// The kernel's slab caches say what its nodes and routes take each.
+func TestAnInstalledTableHasItsMemory(t *testing.T) {
+	const leafAndAlias, nodeAndInfo = 48 + 56, 56 + 200
+	for family, least := range map[int]int64{4: leafAndAlias, 6: nodeAndInfo} {
+		v := openSmall(t, "tables=synthetic:full-view:20k", fmt.Sprint("families=", family), "paths=kernel", "measure=capacity", "rounds=1")
+		finish(t, v, "routes_offloaded")
+		installed := stored(t, v).Trials[0].Installed
+		if each := installed.Bytes / int64(installed.Routes[routes.Family(family)]); each < least*9/10 || each > 2*least {
+			t.Errorf("an IPv%d route takes %d bytes, want %d and its share of the tree", family, each, least)
+		}
+	}
+}

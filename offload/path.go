@@ -48,7 +48,7 @@ type Installed struct {
 	Settings  *Settings   `json:"settings,omitempty"`  // in force for this path, of those that any path sets
 
 	Entries int      `json:"entries,omitempty"`  // rules, where the table was compiled
-	Bytes   int64    `json:"bytes,omitempty"`    // of the path's own tables
+	Bytes   int64    `json:"bytes,omitempty"`    // of the path's own tables; in a stored run, else of the kernel's FIB
 	XDPMode string   `json:"xdp_mode,omitempty"` // "native" or "generic"
 	Notes   []string `json:"notes,omitempty"`    // what a reader of the figures should know
 }

@@ -84,7 +84,9 @@ func (p Path) Program(ctx context.Context, table *routes.Table) (offload.Install
 
 func (s *service) Program(r PathRequest, installed *offload.Installed) error {
 	return s.onPath(r, func(p offload.Path) (err error) {
-		*installed, err = p.Program(s.ctx, r.Table)
+		if *installed, err = p.Program(s.ctx, r.Table); err == nil && usesFIB(r.Path) {
+			installed.Bytes = fibBytes(r.Table)
+		}
 		return err
 	})
 }
