@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness/internal/report"
+	"github.com/fwdbench/fwdbench/internal/atomicfile"
 )
 
 func reportCommand() *cobra.Command {
@@ -36,7 +37,7 @@ func reportCommand() *cobra.Command {
 				_, err := page.WriteTo(cmd.OutOrStdout())
 				return err
 			}
-			if err := os.WriteFile(out, page.Bytes(), 0o644); err != nil {
+			if err := atomicfile.Write(out, page.Bytes(), 0o644); err != nil {
 				return inputError{err}
 			}
 			fmt.Fprintln(os.Stderr, "Report:", out)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/fwdbench/fwdbench/internal/atomicfile"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -40,10 +41,11 @@ func (r Record) Store() error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	// The names of the files hold ssh destinations.
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(path, data, 0o644)
+	return atomicfile.Write(path, data, 0o600)
 }
 
 // Load returns nil for ports that were never calibrated.
