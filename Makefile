@@ -19,7 +19,6 @@ build: go
 	CGO_ENABLED=0 go build -o $(FWDBENCH) .
 
 demo: build
-	@mkdir -p runs
 	$(SUDO) $(FWDBENCH) run quick
 	@echo
 	@if scripts/setup guest && $(SUDO) $(FWDBENCH) vm prepare; then \
@@ -27,7 +26,6 @@ demo: build
 	else \
 		echo "emulated-switch was left out: no guest can be had here, for the reason above."; \
 	fi
-	@$(if $(SUDO),sudo chown -R $$(id -u):$$(id -g) runs)
 
 # The generator's tests go alone: beside a guest on two cores it misses its rates.
 test: build

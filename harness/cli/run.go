@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,7 +14,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/atomicfile"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -93,8 +91,7 @@ func present(cmd *cobra.Command, run *result.Run, dir string, asJSON bool) error
 	if err := report.HTML(&page, run); err != nil {
 		return err
 	}
-	path := filepath.Join(dir, "report.html")
-	saveErr := atomicfile.Write(path, page.Bytes(), 0o600)
+	path, saveErr := result.StoreReport(dir, page.Bytes())
 
 	var err error
 	if asJSON {

@@ -16,6 +16,7 @@ const (
 	format     = 1
 	runFile    = "run.json"
 	trialsFile = "trials.jsonl"
+	reportFile = "report.html"
 )
 
 // ErrNoRun is what Read returns for a directory that holds none.

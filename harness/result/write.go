@@ -14,9 +14,10 @@ import (
 // A Writer adds to a run directory, and keeps other writers out of it.
 type Writer struct{ dir, trials *os.File }
 
-// Create starts a run directory. It never overwrites one.
+// Create starts a run directory. It never overwrites one. Only its owner can read
+// it, who under sudo is the user that called sudo.
 func Create(dir string, run *Run) (*Writer, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := makeDirs(dir, 0o700); err != nil {
 		return nil, err
 	}
 	run.Format = format
@@ -59,19 +60,22 @@ func open(dir string, run *Run, trials []Trial, check func() error) (_ *Writer, 
 	if err := check(); err != nil {
 		return nil, err
 	}
+	if err := makePrivate(w.dir); err != nil {
+		return nil, err
+	}
 
 	// run.json comes last, so that a directory with it is whole.
 	lines, err := encodeLines(trials)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.replace(trialsFile, lines); err != nil {
+	if err := replace(dir, trialsFile, lines); err != nil {
 		return nil, err
 	}
 	if err := w.Update(run); err != nil {
 		return nil, err
 	}
-	if w.trials, err = os.OpenFile(filepath.Join(dir, trialsFile), os.O_WRONLY|os.O_APPEND, 0); err != nil {
+	if w.trials, err = os.OpenFile(filepath.Join(dir, trialsFile), os.O_WRONLY|os.O_APPEND|unix.O_NOFOLLOW, 0); err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -83,7 +87,7 @@ func (w *Writer) Update(run *Run) error {
 	if err != nil {
 		return err
 	}
-	return w.replace(runFile, append(header, '\n'))
+	return replace(w.dir.Name(), runFile, append(header, '\n'))
 }
 
 // Append returns once the trials are on disk. Those that were measured together
@@ -102,6 +106,11 @@ func (w *Writer) Append(trials ...Trial) error {
 // Close ends the writing.
 func (w *Writer) Close() error { return errors.Join(w.trials.Close(), w.dir.Close()) }
 
+// StoreReport puts a report into a run directory, and returns its path.
+func StoreReport(dir string, page []byte) (string, error) {
+	return filepath.Join(dir, reportFile), replace(dir, reportFile, page)
+}
+
 func encodeLines(trials []Trial) ([]byte, error) {
 	var lines bytes.Buffer
 	for _, t := range trials {
@@ -110,21 +119,4 @@ func encodeLines(trials []Trial) ([]byte, error) {
 		}
 	}
 	return lines.Bytes(), nil
-}
-
-// replace changes a file whole or not at all.
-func (w *Writer) replace(name string, data []byte) error {
-	path := filepath.Join(w.dir.Name(), name)
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Close()); err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	return w.dir.Sync()
 }
