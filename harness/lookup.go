@@ -71,10 +71,21 @@ func (c *cell) lookupRequest(p *profiles.Profile) kmod.Request {
 	return kmod.Request{Destinations: c.addresses(), Lookups: p.Lookups, Threads: c.LookupCPUs, RouteOutput: c.RouteOutput}
 }
 
+// moduleChanges warns of the module where it is loaded into a kernel that outlasts the run.
+func (r *runner) moduleChanges(d *device) []string {
+	if p := &r.profile; p.LookupMethod != string(kmod.Module) || !slices.Contains(p.Measure, result.Lookup) || d.isGuest() || d.external() {
+		return nil
+	}
+	return []string{"load the lookup module on " + d.label + ", which taints its kernel until the next boot"}
+}
+
+func (d *device) isGuest() bool { return d.builder.Kind() == "vm" }
+
 func (v *visit) openMeter(ctx context.Context, c *cell) error {
 	s := c.station
 	return s.Agent.OpenMeter(ctx, meter.Options{
-		Lookup: v.profile.Lookup, Module: s.LookupModule, Counted: v.profile.CountInstructions, Ingress: s.Ports.Ingress,
+		Lookup: v.profile.Lookup, Counted: v.profile.CountInstructions, Ingress: s.Ports.Ingress,
+		Guest: v.boot.device.isGuest(), Module: s.LookupModule,
 	})
 }
 

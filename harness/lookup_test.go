@@ -9,6 +9,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload/routes"
+	"github.com/fwdbench/fwdbench/profiles"
 )
 
 func TestAlgorithmsAreComparedWithFIBUnderOneMethod(t *testing.T) {
@@ -105,6 +106,19 @@ func TestCountedLookups(t *testing.T) {
 		}
 		if count(srso+"=off/xdp-fib/*/"+family, "mitigation_cost") <= count(srso+"=off/xdp-table/*/"+family, "mitigation_cost") {
 			t.Errorf("with %s, xdp-fib pays no more for SRSO than xdp-table", family)
+		}
+	}
+}
+
+func TestPreviewWarnsOfTheModuleWhereItIsAskedFor(t *testing.T) {
+	for setting, want := range map[string]bool{"auto": false, "bpf": false, "module": true} {
+		p, err := profiles.Load("quick", "tables=synthetic:default-route", "working_set=10", "lookup_method="+setting)
+		if err != nil {
+			t.Fatal(err)
+		}
+		preview, err := DryRun(p, Options{Dir: t.TempDir()})
+		if err != nil || strings.Contains(strings.Join(preview.Changes, "\n"), "taints") != want {
+			t.Errorf("with %s the changes are %q: %v", setting, preview.Changes, err)
 		}
 	}
 }

@@ -99,7 +99,7 @@ func (r *runner) previewShift(preview *Preview, s shift, only bool) (seconds flo
 		preview.Warnings = append(preview.Warnings,
 			fmt.Sprintf("%s will not be rebooted (%s), so %s is unsupported unless it runs that already", b.device.label, lab.NoReboots(), b))
 	}
-	for _, change := range append(b.device.builder.Changes(r.order(b, len(b.seats(cells)))), r.settingChanges(b.device)...) {
+	for _, change := range slices.Concat(b.device.builder.Changes(r.order(b, len(b.seats(cells)))), r.settingChanges(b.device), r.moduleChanges(b.device)) {
 		if !slices.Contains(preview.Changes, change) {
 			preview.Changes = append(preview.Changes, change)
 		}

@@ -67,7 +67,7 @@ func (t *Timer) time(ctx context.Context, req Request) (Samples, error) {
 		return Samples{}, err
 	}
 	if req.function() == routeOutputIPv6 && t.method != Module {
-		return Samples{}, unsupported("only the module can call ip6_route_output")
+		return Samples{}, unsupported("only the module can call ip6_route_output, and these lookups are timed by BPF")
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

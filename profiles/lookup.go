@@ -9,7 +9,7 @@ import (
 type Lookup struct {
 	Lookups       int      `json:"lookups"`           // in each trial, on each CPU
 	Algorithms    []string `json:"algorithms"`        // "fib" is the kernel's own
-	LookupMethod  string   `json:"lookup_method"`     // "module", "bpf", or "auto" for the module where it can run
+	LookupMethod  string   `json:"lookup_method"`     // "module", "bpf", or "auto" for the module in our own guests and BPF elsewhere
 	LookupBatch   int      `json:"lookup_batch"`      // lookups between two reads of the clock
 	LookupCPUs    []int    `json:"lookup_cpus"`       // how many look up at once
 	IPv6Functions []string `json:"ipv6_function"`     // "fib6_lookup" or "ip6_route_output"

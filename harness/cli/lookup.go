@@ -26,7 +26,7 @@ var lookupFlags = []struct {
 	{"working-set", "working_set", "50000", "distinct destinations, as a `LIST`", true},
 	{"cpus", "lookup_cpus", "1", "how many CPUs look up at once, as a `LIST`", true},
 	{"ipv6-function", "ipv6_function", "fib6_lookup", "a `LIST` of fib6_lookup and ip6_route_output", true},
-	{"method", "lookup_method", "auto", "the `METHOD`: module, bpf or auto", false},
+	{"method", "lookup_method", "bpf", "the `METHOD`: bpf, or module, which taints the kernel", false},
 	{"lookups", "lookups", "200000", "time `N` lookups in each round", false},
 	{"batch", "lookup_batch", "256", "`N` lookups between two reads of the clock", false},
 	{"rounds", "rounds", "6", "repeat `N` times", false},
@@ -43,11 +43,11 @@ func lookupCommand() *cobra.Command {
 		Use:   "lookup",
 		Short: "Time route lookups in this router's live table",
 		Long: "Lookup times the kernel's lookup of destinations drawn from the main table of the current\n" +
-			"network namespace. It changes no route and sends no frame. It builds and loads a kernel\n" +
-			"module for as long as it measures, which taints the kernel; --method bpf does without.",
+			"network namespace. It changes no route and sends no frame. It loads no kernel module unless\n" +
+			"told to by --method module, which times the lookup more closely and taints the kernel.",
 		Example: "  sudo fwdbench lookup\n" +
 			"  sudo fwdbench lookup --families 4 --algorithms fib,lpm-trie,bsearch,dir-24-8\n" +
-			"  sudo fwdbench lookup --method bpf --cpus 1,4 --json",
+			"  sudo fwdbench lookup --method module --cpus 1,4 --json",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			profile, err := lookupProfile(cmd)

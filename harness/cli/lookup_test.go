@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -60,7 +61,8 @@ func TestLookupTimesTheLiveTable(t *testing.T) {
 }
 
 // The guest has no compiler, so its headers are a makefile that delivers the module ready-made.
-func TestLookupBuildsLoadsAndUnloadsTheModule(t *testing.T) {
+// To the fwdbench that runs in it, it is a machine like any other.
+func TestModuleIsLoadedOnlyWhenAskedFor(t *testing.T) {
 	binary := testenv.Binary(t)
 	m := guest.Machine{Programs: []string{"ip", "make", "cp", "mkdir", "rm", "uname", "timeout"}, Files: []string{binary}, Modules: []string{"veth"}}
 	guesttest.Run(t, "6.12", m, func(t *testing.T) {
@@ -68,13 +70,28 @@ func TestLookupBuildsLoadsAndUnloadsTheModule(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Setenv("FWDBENCH_CACHE", "/tmp/cache")
-		s, lookup := &shell{T: t}, binary+" lookup --rounds 1 --working-set 30 --lookups 1000 "
+		s, byDefault := &shell{T: t}, binary+" lookup --rounds 1 --working-set 30 --lookups 1000 "
+		lookup := byDefault + "--method module "
 		testenv.Shell(t, liveRouter+"; echo 1 >/proc/sys/net/ipv4/conf/all/forwarding")
-		s.wantText(testenv.Shell(t, lookup+"--families 4 --json"), `"method": "bpf"`, "headers are not in /lib/modules/")
+		s.wantText(testenv.Shell(t, lookup+"--families 4 --json"), `"status": "unsupported"`, "headers are not in /lib/modules/")
 
-		out := testenv.Shell(t, `build=/lib/modules/$(uname -r)/build; mkdir -p $build
-			printf 'modules:\n\tcp /tmp/ready.ko $(M)/fwdbench_lookup.ko\n' >$build/Makefile
-			`+lookup+`--families 6 --ipv6-function fib6_lookup,ip6_route_output; rm -r $build`)
+		const build = "/lib/modules/$(uname -r)/build"
+		testenv.Shell(t, "mkdir -p "+build+`; printf 'modules:\n\tcp /tmp/ready.ko $(M)/fwdbench_lookup.ko\n' >`+build+"/Makefile")
+		for _, command := range []string{
+			byDefault + "--families 4 --json",
+			byDefault + "--families 4 --json --method auto",
+			binary + " run lookup-ipv4 --out /tmp/run --json --set tables=synthetic:default-route --set rounds=1 --set working_set=30 --set lookups=1000",
+		} {
+			s.wantText(testenv.Shell(t, command), `"bpf_fib_lookup"`)
+			if taintedByModule(t) {
+				t.Fatalf("%s tainted the kernel", command)
+			}
+		}
+
+		out := testenv.Shell(t, lookup+"--families 6 --ipv6-function fib6_lookup,ip6_route_output; rm -r "+build)
+		if !taintedByModule(t) {
+			t.Error("the module left no taint, so that its absence proves nothing")
+		}
 		s.wantText(out, "by our kernel module", "ip6_route_output, by module", "avgdepth=")
 		s.wantText(testenv.Shell(t, lookup+"--json"), `"function": "fib_lookup"`, `"function": "fib6_lookup"`) // from the cache
 
@@ -83,4 +100,19 @@ func TestLookupBuildsLoadsAndUnloadsTheModule(t *testing.T) {
 			t.Errorf("the module is left: %v\n%s", err, modules)
 		}
 	})
+}
+
+// taintedByModule reports whether an out-of-tree module has ever been loaded.
+func taintedByModule(t *testing.T) bool {
+	t.Helper()
+	const outOfTree = 1 << 12 // TAINT_OOT_MODULE
+	text, err := os.ReadFile("/proc/sys/kernel/tainted")
+	if err != nil {
+		t.Fatal(err)
+	}
+	flags, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return flags&outOfTree != 0
 }

@@ -10,6 +10,6 @@ families: [6]
 destinations: sweep
 working_set: 40000
 measure: [lookup]
-ipv6_function: [fib6_lookup, ip6_route_output] # the second needs the module
+ipv6_function: [fib6_lookup, ip6_route_output] # the second needs --set lookup_method=module
 lookups: 1000000
 rounds: 6

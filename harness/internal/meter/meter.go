@@ -16,6 +16,7 @@ import (
 // Options say how lookups are to be timed.
 type Options struct {
 	profiles.Lookup
+	Guest   bool   // the kernel is that of a guest that fwdbench made, and may be tainted
 	Module  []byte // built for this kernel; without it one is built here
 	Counted bool   // the clock counts instructions
 	Ingress string // the port that the BPF helper is told the frame came in on
@@ -48,6 +49,8 @@ func Open(ctx context.Context, opts Options) (*Meter, error) {
 	case opts.LookupMethod == string(kmod.BPF):
 	case opts.ComparesAlgorithms():
 		m.why = "the other algorithms run under BPF"
+	case !opts.Guest && opts.LookupMethod != string(kmod.Module):
+		m.why = "the module would taint this kernel and was not asked for (lookup_method=module)"
 	default:
 		err := m.useModule(ctx)
 		if err == nil || ctx.Err() != nil || opts.LookupMethod == string(kmod.Module) {
