@@ -16,7 +16,7 @@ func arrayLayout(routes []route, size int, write func(memory []byte)) layout {
 	cells := (size + cellSize - 1) / cellSize
 	return layout{
 		spec: &ebpf.MapSpec{
-			Name: mapName(routes, "array"), Type: ebpf.Array, Flags: unix.BPF_F_MMAPABLE,
+			Name: nameOf(routes, "array"), Type: ebpf.Array, Flags: unix.BPF_F_MMAPABLE,
 			KeySize: 4, ValueSize: cellSize, MaxEntries: uint32(cells),
 		},
 		bytes: int64(cells) * cellSize,

@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -48,6 +49,8 @@ type layout struct {
 	spec  *ebpf.MapSpec
 	bytes int64
 	fill  func(*ebpf.Map) error
+
+	constants map[string]uint32 // that its lookup needs, by their names in lpm.h
 }
 
 // A planner lays out routes of one family, sorted so that each comes before those that it covers.
@@ -57,8 +60,9 @@ var planners = map[Algorithm]planner{Dir248: planStrides, BinarySearch: planRang
 
 // A Table is the routes of both families in the kernel's memory.
 type Table struct {
-	maps  map[string]*ebpf.Map // by their names in lpm.h
-	bytes int64
+	maps      map[string]*ebpf.Map // by their names in lpm.h
+	constants map[string]uint32
+	bytes     int64
 }
 
 // DefaultCap returns 1 GiB, or half of this machine's memory if that is less.
@@ -78,7 +82,7 @@ func Build(algorithm Algorithm, routes iter.Seq2[netip.Prefix, uint16], maxBytes
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{maps: map[string]*ebpf.Map{}}
+	t := &Table{maps: map[string]*ebpf.Map{}, constants: map[string]uint32{}}
 	for _, l := range layouts {
 		t.bytes += l.bytes
 	}
@@ -106,6 +110,7 @@ func (t *Table) add(l layout) error {
 		return fmt.Errorf("making %s: %w", l.spec.Name, err)
 	}
 	t.maps[l.spec.Name] = m
+	maps.Copy(t.constants, l.constants)
 	if err := l.fill(m); err != nil {
 		return fmt.Errorf("filling %s: %w", l.spec.Name, err)
 	}
@@ -170,6 +175,11 @@ func (t *Table) Load(spec *ebpf.CollectionSpec, to any) error {
 		}
 		spec.Maps[name].MaxEntries = m.MaxEntries()
 	}
+	for name, value := range t.constants {
+		if err := spec.Variables[name].Set(value); err != nil {
+			return err
+		}
+	}
 	return spec.LoadAndAssign(to, &ebpf.CollectionOptions{MapReplacements: t.maps})
 }
 
@@ -181,8 +191,8 @@ func (t *Table) Close() (err error) {
 	return err
 }
 
-// mapName returns the name in lpm.h of the family's map of that kind.
-func mapName(routes []route, kind string) string {
+// nameOf returns the name in lpm.h of the family's map or constant of that kind.
+func nameOf(routes []route, kind string) string {
 	if routes[0].prefix.Addr().Is4() {
 		return "lpm_ipv4_" + kind
 	}

@@ -81,10 +81,14 @@ static __always_inline __u32 lpm_u32(void *array, __u32 index)
 #define LPM_IPV4_GROUP 0x8000
 #define LPM_IPV6_GROUP 0x80000000
 
+/* The low bits of the root's index that no route tells apart. Table.Load sets them. */
+const volatile __u32 lpm_ipv4_unused_bits;
+const volatile __u32 lpm_ipv6_unused_bits;
+
 static __always_inline int lpm_dir_ipv4(__be32 addr)
 {
 	__u32 host = bpf_ntohl(addr);
-	__u32 entry = lpm_u16(&lpm_ipv4_array, host >> 8);
+	__u32 entry = lpm_u16(&lpm_ipv4_array, host >> 8 >> lpm_ipv4_unused_bits);
 
 	if (entry & LPM_IPV4_GROUP)
 		entry = lpm_u16(&lpm_ipv4_array,
@@ -94,7 +98,7 @@ static __always_inline int lpm_dir_ipv4(__be32 addr)
 
 static __always_inline int lpm_dir_ipv6(const __u8 addr[16])
 {
-	__u32 entry = lpm_u32(&lpm_ipv6_array, addr[0] << 8 | addr[1]);
+	__u32 entry = lpm_u32(&lpm_ipv6_array, (addr[0] << 8 | addr[1]) >> lpm_ipv6_unused_bits);
 
 	for (int i = 2; i < 16; i++) {
 		if (!(entry & LPM_IPV6_GROUP))

@@ -127,6 +127,31 @@ func TestMemory(t *testing.T) {
 	}
 }
 
+// A table of short prefixes is the baseline of every table's cost, so it must stay in the cache.
+func TestDir248RootIsNoWiderThanTheLongestPrefix(t *testing.T) {
+	testenv.NeedRoot(t)
+	for _, family := range []struct {
+		addr                string
+		rootBits, entrySize int
+	}{{"165.90.195.60", 24, 2}, {"a55a:c33c::", 16, 4}} {
+		hops := map[netip.Prefix]uint16{}
+		for bits := range family.rootBits + 1 {
+			hops[netip.PrefixFrom(netip.MustParseAddr(family.addr), bits).Masked()] = uint16(bits)
+			layouts, err := plan(Dir248, maps.All(hops))
+			if want := int64(max(cellSize, family.entrySize<<bits)); err != nil || layouts[0].bytes != want {
+				t.Fatalf("up to /%d takes %d bytes, want %d: %v", bits, layouts[0].bytes, want, err)
+			}
+			inKernel(t, Dir248, hops, func(lookup func(netip.Addr) int) {
+				for _, addr := range lpmtest.Probes(hops) {
+					if got, want := lookup(addr), lpmtest.Scan(hops, addr); got != want {
+						t.Fatalf("up to /%d: %s has next hop %d, want %d", bits, addr, got, want)
+					}
+				}
+			})
+		}
+	}
+}
+
 func TestDir248UsesEveryGroupNumberAndNoMore(t *testing.T) {
 	testenv.NeedRoot(t)
 	hops := map[netip.Prefix]uint16{}

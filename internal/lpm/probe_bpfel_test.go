@@ -16,16 +16,18 @@ import (
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	probeMapLpmIpv4Array = "lpm_ipv4_array"
-	probeMapLpmIpv4Trie  = "lpm_ipv4_trie"
-	probeMapLpmIpv6Array = "lpm_ipv6_array"
-	probeMapLpmIpv6Trie  = "lpm_ipv6_trie"
-	probeProgBsearchIpv4 = "bsearch_ipv4"
-	probeProgBsearchIpv6 = "bsearch_ipv6"
-	probeProgDirIpv4     = "dir_ipv4"
-	probeProgDirIpv6     = "dir_ipv6"
-	probeProgTrieIpv4    = "trie_ipv4"
-	probeProgTrieIpv6    = "trie_ipv6"
+	probeMapLpmIpv4Array      = "lpm_ipv4_array"
+	probeMapLpmIpv4Trie       = "lpm_ipv4_trie"
+	probeMapLpmIpv6Array      = "lpm_ipv6_array"
+	probeMapLpmIpv6Trie       = "lpm_ipv6_trie"
+	probeProgBsearchIpv4      = "bsearch_ipv4"
+	probeProgBsearchIpv6      = "bsearch_ipv6"
+	probeProgDirIpv4          = "dir_ipv4"
+	probeProgDirIpv6          = "dir_ipv6"
+	probeProgTrieIpv4         = "trie_ipv4"
+	probeProgTrieIpv6         = "trie_ipv6"
+	probeVarLpmIpv4UnusedBits = "lpm_ipv4_unused_bits"
+	probeVarLpmIpv6UnusedBits = "lpm_ipv6_unused_bits"
 )
 
 // loadProbe returns the embedded CollectionSpec for probe.
@@ -92,6 +94,8 @@ type probeMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type probeVariableSpecs struct {
+	LpmIpv4UnusedBits *ebpf.VariableSpec `ebpf:"lpm_ipv4_unused_bits"`
+	LpmIpv6UnusedBits *ebpf.VariableSpec `ebpf:"lpm_ipv6_unused_bits"`
 }
 
 // probeObjects contains all objects after they have been loaded into the kernel.
@@ -133,6 +137,8 @@ func (m *probeMaps) Close() error {
 //
 // It can be passed to loadProbeObjects or ebpf.CollectionSpec.LoadAndAssign.
 type probeVariables struct {
+	LpmIpv4UnusedBits *ebpf.Variable `ebpf:"lpm_ipv4_unused_bits"`
+	LpmIpv6UnusedBits *ebpf.Variable `ebpf:"lpm_ipv6_unused_bits"`
 }
 
 // probePrograms contains all programs after they have been loaded into the kernel.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"slices"
 	"unsafe"
 )
 
@@ -12,7 +13,14 @@ import (
 // set numbers a group. Any other is the next hop plus one, or 0 for a miss.
 //
 // With a root of three bytes and entries of two, this is DIR-24-8.
-type strideTable[E uint16 | uint32] struct{ rootBytes int }
+//
+// The root is no wider than the longest prefix. A default route painted over all
+// 32 MiB would miss the cache more often than a full view does, whose
+// destinations lie closer together.
+type strideTable[E uint16 | uint32] struct {
+	rootBytes  int
+	unusedBits int // of those bytes; with any there are no groups
+}
 
 const groupSize = 256
 
@@ -24,9 +32,11 @@ func planStrides(routes []route) (layout, error) {
 }
 
 func (strideTable[E]) groupFlag() E    { return ^(^E(0) >> 1) }
-func (s strideTable[E]) rootSize() int { return 1 << (8 * s.rootBytes) }
+func (s strideTable[E]) rootSize() int { return 1 << (8*s.rootBytes - s.unusedBits) }
 
 func (s strideTable[E]) plan(routes []route) (layout, error) {
+	longest := slices.MaxFunc(routes, func(a, b route) int { return a.prefix.Bits() - b.prefix.Bits() })
+	s.unusedBits = max(0, 8*s.rootBytes-longest.prefix.Bits())
 	groups := s.countGroups(routes)
 	// A group's number must fit beside the flag, and an entry's index in 32 bits.
 	if most := min(int(s.groupFlag()), (math.MaxUint32-s.rootSize())/groupSize); groups > most {
@@ -34,7 +44,9 @@ func (s strideTable[E]) plan(routes []route) (layout, error) {
 			Dir248, groups, 8*s.rootBytes, most))
 	}
 	size := (s.rootSize() + groups*groupSize) * int(unsafe.Sizeof(E(0)))
-	return arrayLayout(routes, size, func(memory []byte) { s.write(view[E](memory), routes) }), nil
+	l := arrayLayout(routes, size, func(memory []byte) { s.write(view[E](memory), routes) })
+	l.constants = map[string]uint32{nameOf(routes, "unused_bits"): uint32(s.unusedBits)}
+	return l, nil
 }
 
 // countGroups relies on the order: the routes that share a group are adjacent.
@@ -70,7 +82,7 @@ func (s strideTable[E]) write(entries []E, routes []route) {
 			}
 			level, index = groups[int(*entry&^s.groupFlag())*groupSize:], int(addr[depth])
 		}
-		paint(level[index:][:1<<(8*depth-r.prefix.Bits())], E(r.hop)+1)
+		paint(level[index>>s.unusedBits:][:1<<(8*depth-s.unusedBits-r.prefix.Bits())], E(r.hop)+1)
 	}
 }
 

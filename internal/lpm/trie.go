@@ -23,7 +23,7 @@ func planTrie(routes []route) (layout, error) {
 	addr := routes[0].prefix.Addr()
 	return layout{
 		spec: &ebpf.MapSpec{
-			Name: mapName(routes, "trie"), Type: ebpf.LPMTrie, Flags: unix.BPF_F_NO_PREALLOC,
+			Name: nameOf(routes, "trie"), Type: ebpf.LPMTrie, Flags: unix.BPF_F_NO_PREALLOC,
 			KeySize: uint32(4 + addr.BitLen()/8), ValueSize: 2, MaxEntries: uint32(len(routes)),
 		},
 		bytes: int64(len(routes)+countBranches(routes)) * trieNodeSize,

@@ -31,13 +31,15 @@ type tableWiring struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	tableMapLpmIpv4Array    = "lpm_ipv4_array"
-	tableMapLpmIpv4Trie     = "lpm_ipv4_trie"
-	tableMapLpmIpv6Array    = "lpm_ipv6_array"
-	tableMapLpmIpv6Trie     = "lpm_ipv6_trie"
-	tableMapVerdicts        = "verdicts"
-	tableProgForwardByTable = "forward_by_table"
-	tableVarWiring          = "wiring"
+	tableMapLpmIpv4Array      = "lpm_ipv4_array"
+	tableMapLpmIpv4Trie       = "lpm_ipv4_trie"
+	tableMapLpmIpv6Array      = "lpm_ipv6_array"
+	tableMapLpmIpv6Trie       = "lpm_ipv6_trie"
+	tableMapVerdicts          = "verdicts"
+	tableProgForwardByTable   = "forward_by_table"
+	tableVarLpmIpv4UnusedBits = "lpm_ipv4_unused_bits"
+	tableVarLpmIpv6UnusedBits = "lpm_ipv6_unused_bits"
+	tableVarWiring            = "wiring"
 )
 
 // loadTable returns the embedded CollectionSpec for table.
@@ -100,7 +102,9 @@ type tableMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type tableVariableSpecs struct {
-	Wiring *ebpf.VariableSpec `ebpf:"wiring"`
+	LpmIpv4UnusedBits *ebpf.VariableSpec `ebpf:"lpm_ipv4_unused_bits"`
+	LpmIpv6UnusedBits *ebpf.VariableSpec `ebpf:"lpm_ipv6_unused_bits"`
+	Wiring            *ebpf.VariableSpec `ebpf:"wiring"`
 }
 
 // tableObjects contains all objects after they have been loaded into the kernel.
@@ -144,7 +148,9 @@ func (m *tableMaps) Close() error {
 //
 // It can be passed to loadTableObjects or ebpf.CollectionSpec.LoadAndAssign.
 type tableVariables struct {
-	Wiring *ebpf.Variable `ebpf:"wiring"`
+	LpmIpv4UnusedBits *ebpf.Variable `ebpf:"lpm_ipv4_unused_bits"`
+	LpmIpv6UnusedBits *ebpf.Variable `ebpf:"lpm_ipv6_unused_bits"`
+	Wiring            *ebpf.Variable `ebpf:"wiring"`
 }
 
 // tablePrograms contains all programs after they have been loaded into the kernel.
