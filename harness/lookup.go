@@ -22,7 +22,7 @@ var lookupMethod = method{
 	ready:   (*visit).prepareLookups,
 	sit:     (*visit).timeLookups,
 	seconds: func(p *profiles.Profile, c *cell, pace pace) float64 {
-		return float64(p.Lookups+c.WorkingSet) * pace.lookup / 2
+		return float64(p.Lookups+c.WorkingSet) * pace.lookup
 	},
 }
 
@@ -85,8 +85,18 @@ func (v *visit) openMeter(ctx context.Context, c *cell) error {
 	s := c.station
 	return s.Agent.OpenMeter(ctx, meter.Options{
 		Lookup: v.profile.Lookup, Counted: v.profile.CountInstructions, Ingress: s.Ports.Ingress,
-		Guest: v.boot.device.isGuest(), Module: s.LookupModule,
+		Guest: v.boot.device.isGuest(), Module: s.LookupModule, Earlier: v.earlierMethod(),
 	})
+}
+
+// earlierMethod is that of the boot's stored lookups, if it has any.
+func (v *visit) earlierMethod() kmod.Method {
+	for _, t := range v.record.run.Trials {
+		if t.Lookups != nil && slices.ContainsFunc(v.boot.cells, func(c *cell) bool { return c.Name == t.Cell }) {
+			return t.Lookups.Method
+		}
+	}
+	return ""
 }
 
 // prepareLookups builds the cell's table and holds it to the reference match.

@@ -27,7 +27,7 @@ func TestAlgorithmsAreComparedWithFIBUnderOneMethod(t *testing.T) {
 			wantRow(t, row, result.Unsupported, "", "1000 CPUs")
 		default:
 			wantRow(t, row, result.OK, "", "")
-			if row.Method != "bpf" || row.BuildSeconds == nil || row.Algorithm != result.FIB && (row.Baseline != fib || row.MemoryBytes == nil) {
+			if row.Method != "bpf-common" || row.BuildSeconds == nil || row.Algorithm != result.FIB && (row.Baseline != fib || row.MemoryBytes == nil) {
 				t.Errorf("%+v", row)
 			}
 		}

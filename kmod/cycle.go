@@ -28,7 +28,7 @@ func keyOf(addr netip.Addr) (k key) {
 // A cycle feeds destinations to an engine, round and round.
 type cycle struct {
 	engine       engine
-	function     function
+	job          job
 	destinations []netip.Addr
 	batch        int
 	next         int   // destination
@@ -36,13 +36,13 @@ type cycle struct {
 }
 
 func newCycle(e engine, req Request) *cycle {
-	return &cycle{engine: e, function: req.function(), destinations: req.Destinations, batch: req.batch(), keys: make([]key, maxCall)}
+	return &cycle{engine: e, job: job{req.function(), req.Dependent}, destinations: req.Destinations, batch: req.batch(), keys: make([]key, maxCall)}
 }
 
 // overhead returns the median duration of an empty batch.
 func (c *cycle) overhead() (int64, error) {
 	nanos := make([]int64, emptyBatches)
-	if _, err := c.engine.run(c.function, nil, nanos); err != nil {
+	if _, err := c.engine.run(c.job, nil, nanos); err != nil {
 		return 0, err
 	}
 	slices.Sort(nanos)
@@ -62,7 +62,7 @@ func (c *cycle) run(ctx context.Context, nanos []int64) (hits int, err error) {
 				c.next = 0
 			}
 		}
-		n, err := c.engine.run(c.function, keys, call)
+		n, err := c.engine.run(c.job, keys, call)
 		if err != nil {
 			return 0, err
 		}

@@ -66,11 +66,14 @@ type helperEngine struct {
 	frame   [64]byte     // BPF_PROG_RUN wants one; the program never reads it
 }
 
-func (e *helperEngine) run(f function, keys []key, nanos []int64) (hits int, err error) {
+func (e *helperEngine) run(j job, keys []key, nanos []int64) (hits int, err error) {
 	batch := len(keys) / len(nanos)
 	request := bpftimer.HelperRequest{Ifindex: uint32(e.port.Index), Family: unix.AF_INET6, Count: uint32(batch)}
-	if f == lookupIPv4 {
+	if j.function == lookupIPv4 {
 		request.Family = unix.AF_INET
+	}
+	if j.dependent {
+		request.Dependent = 1
 	}
 	if err := e.objects.Request.Set(&request); err != nil {
 		return 0, err
@@ -98,14 +101,18 @@ func (e *helperEngine) runBatch(keys []key) (reply bpftimer.HelperReply, err err
 	if err := e.objects.Reply.Get(&reply); err != nil {
 		return reply, err
 	}
-	// With these verdicts the helper returned before it looked anything up.
+	return reply, checkVerdict(reply.Verdict, e.port)
+}
+
+// checkVerdict fails if the helper returned before it looked anything up.
+func checkVerdict(verdict int32, port *net.Interface) error {
 	switch {
-	case reply.Verdict == unix.BPF_FIB_LKUP_RET_FWD_DISABLED:
-		return reply, unsupported("forwarding of this family is off on " + e.port.Name + ", and bpf_fib_lookup then looks nothing up; it needs a port whose forwarding sysctl is 1")
-	case reply.Verdict < 0:
-		return reply, fmt.Errorf("on %s: %w", e.port.Name, os.NewSyscallError("bpf_fib_lookup", unix.Errno(-reply.Verdict)))
+	case verdict == unix.BPF_FIB_LKUP_RET_FWD_DISABLED:
+		return unsupported("forwarding of this family is off on " + port.Name + ", and bpf_fib_lookup then looks nothing up; it needs a port whose forwarding sysctl is 1")
+	case verdict < 0:
+		return fmt.Errorf("on %s: %w", port.Name, os.NewSyscallError("bpf_fib_lookup", unix.Errno(-verdict)))
 	}
-	return reply, nil
+	return nil
 }
 
 func (e *helperEngine) another() (engine, error) { return openHelper(e.port) }

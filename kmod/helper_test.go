@@ -63,8 +63,8 @@ func TestBPFCountsHitsAndMisses(t *testing.T) {
 		ipv4 := addrs("10.1.0.1 10.2.0.1 10.1.9.1 10.3.0.1 198.18.0.1")
 		ipv6 := addrs("2001:db8:1::1 2001:db8:2::1 2001:db8:1:9::1 2001:db8:3::1 2001:2::1")
 		for _, destinations := range [][]netip.Addr{ipv4, ipv6} {
-			for _, batch := range []int{0, 5, 1024} {
-				s, err := timer.Time(t.Context(), kmod.Request{Destinations: destinations, Lookups: 10240, Batch: batch})
+			for batch, dependent := range map[int]bool{0: false, 5: false, 1024: false, 10: true, 512: true} {
+				s, err := timer.Time(t.Context(), kmod.Request{Destinations: destinations, Lookups: 10240, Batch: batch, Dependent: dependent})
 				if err != nil {
 					t.Fatal(err)
 				}

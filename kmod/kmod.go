@@ -1,12 +1,14 @@
 // Package kmod times the kernel's route lookup from inside the kernel.
 //
-// There are two methods. [OpenModule] loads a kernel module that calls the
-// lookup and nothing else. [OpenBPF] needs no module, but times the
-// bpf_fib_lookup helper, which also checks the port and the MTU and finds the
-// neighbour. Their figures are not comparable.
+// [OpenModule] loads a kernel module that calls the lookup and nothing else.
+// [OpenBPF] needs no module, but times the bpf_fib_lookup helper, which also
+// checks the port and the MTU and finds the neighbour. [OpenTable] times the bare
+// search of another algorithm under BPF, on routes that the caller gives. No two
+// of these are comparable. [OpenCommon] puts any algorithm, the kernel's too,
+// behind one entry, so that they are.
 //
-// Both read the routes of the calling thread's network namespace and change none.
-// [OpenTable] times other algorithms under BPF, on routes that the caller gives.
+// The kernel's routes are those of the calling thread's network namespace, and
+// none is changed.
 package kmod
 
 import (
@@ -30,8 +32,9 @@ type Method string
 
 // The methods.
 const (
-	Module Method = "module" // fib_lookup, fib6_lookup or ip6_route_output, called by a kernel module
-	BPF    Method = "bpf"    // bpf_fib_lookup or a Table, called under BPF_PROG_RUN
+	Module Method = "module"     // fib_lookup, fib6_lookup or ip6_route_output, called by a kernel module
+	BPF    Method = "bpf"        // bpf_fib_lookup or a Table, called under BPF_PROG_RUN
+	Common Method = "bpf-common" // any algorithm in the place of the table lookup of bpf_fib_lookup
 )
 
 const (
@@ -55,6 +58,10 @@ type Request struct {
 	// RouteOutput times ip6_route_output in place of the IPv6 table lookup.
 	// Only the module can, and IPv4 ignores it.
 	RouteOutput bool `json:"route_output,omitempty"`
+	// Dependent computes each destination from the answer before it, so that the
+	// time of a lookup is its latency. Otherwise the CPU overlaps the lookups and
+	// their cache misses, and the time is the inverse of their throughput.
+	Dependent bool `json:"dependent,omitempty"`
 	// CPUs are those that may be used; the threads are pinned to the highest.
 	// Empty means those that the caller may run on.
 	CPUs []int `json:"cpus,omitempty"`

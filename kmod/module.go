@@ -91,10 +91,13 @@ func noModule(cause string) error {
 
 // moduleRequest is the module's struct lookup_request.
 type moduleRequest struct {
-	keys, nanos       unsafe.Pointer // amd64 and arm64 have 64-bit pointers
-	function          function
-	batch, batches, _ uint32
+	keys, nanos           unsafe.Pointer // amd64 and arm64 have 64-bit pointers
+	function              function
+	batch, batches, flags uint32
 }
+
+// flagDependent is the module's LOOKUP_F_DEPENDENT.
+const flagDependent = 1
 
 // ioctlTime is the module's LOOKUP_IOC_TIME.
 const ioctlTime = 1<<30 | unsafe.Sizeof(moduleRequest{})<<16 | 0xfb<<8 | 1
@@ -109,13 +112,16 @@ func openDevice() (engine, error) {
 	return moduleEngine{device}, nil
 }
 
-func (e moduleEngine) run(f function, keys []key, nanos []int64) (int, error) {
+func (e moduleEngine) run(j job, keys []key, nanos []int64) (int, error) {
 	req := moduleRequest{
 		keys:     unsafe.Pointer(unsafe.SliceData(keys)),
 		nanos:    unsafe.Pointer(unsafe.SliceData(nanos)),
-		function: f,
+		function: j.function,
 		batch:    uint32(len(keys) / len(nanos)),
 		batches:  uint32(len(nanos)),
+	}
+	if j.dependent {
+		req.flags = flagDependent
 	}
 	return e.ioctl(ioctlTime, unsafe.Pointer(&req))
 }

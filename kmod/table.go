@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"net"
 	"net/netip"
 	"os"
 	"slices"
@@ -19,12 +20,16 @@ import (
 	"github.com/fwdbench/fwdbench/kmod/internal/bpftimer"
 )
 
+// fib is the kernel's own table, which only the common entry reaches.
+const fib lpm.Algorithm = "fib"
+
 // algorithms are in the order of the program's enum algorithm.
-var algorithms = []lpm.Algorithm{lpm.Dir248, lpm.BinarySearch, lpm.Trie}
+var algorithms = []lpm.Algorithm{lpm.Dir248, lpm.BinarySearch, lpm.Trie, fib}
 
 // A TableSpec describes a lookup table of one family.
 type TableSpec struct {
-	// Algorithm is "dir-24-8", "bsearch" or "lpm-trie".
+	// Algorithm is "dir-24-8", "bsearch" or "lpm-trie". [OpenCommon] also takes
+	// "fib", the kernel's own table, which needs no Routes.
 	Algorithm string
 	IPv6      bool
 	// Routes are distinct prefixes of that family, each with a next hop below 32,767.
@@ -35,7 +40,7 @@ type TableSpec struct {
 }
 
 // A Table holds routes in BPF maps, apart from the kernel's own, and is a Timer
-// of lookups in them. Its method is [BPF].
+// of lookups in them. Its method is [BPF] or [Common].
 type Table struct {
 	Timer
 	// BuildTime is how long it took to lay the routes out and fill the maps.
@@ -44,10 +49,14 @@ type Table struct {
 	Bytes int64
 }
 
-// OpenTable builds a table. If that would pass its cap, or BPF cannot be used,
-// the error wraps [ErrNotSupported].
-func OpenTable(spec TableSpec) (*Table, error) {
-	if !slices.Contains(algorithms, lpm.Algorithm(spec.Algorithm)) {
+// OpenTable builds a table whose bare search is timed. If that would pass its cap,
+// or BPF cannot be used, the error wraps [ErrNotSupported].
+func OpenTable(spec TableSpec) (*Table, error) { return openTable(spec, nil) }
+
+// openTable puts the table behind the common entry if there is an ingress port.
+func openTable(spec TableSpec, ingress *net.Interface) (*Table, error) {
+	algorithm := lpm.Algorithm(spec.Algorithm)
+	if !slices.Contains(algorithms, algorithm) {
 		return nil, fmt.Errorf("no lookup algorithm is called %q", spec.Algorithm)
 	}
 	if spec.MaxBytes == 0 {
@@ -56,15 +65,21 @@ func OpenTable(spec TableSpec) (*Table, error) {
 	_ = rlimit.RemoveMemlock() // as in OpenBPF
 
 	start := time.Now()
-	maps, err := lpm.Build(lpm.Algorithm(spec.Algorithm), spec.Routes, spec.MaxBytes)
+	maps, err := new(lpm.Table), error(nil)
+	if algorithm != fib || ingress == nil {
+		maps, err = lpm.Build(algorithm, spec.Routes, spec.MaxBytes)
+	}
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
 		return nil, explainBPF(err)
 	} else if err != nil {
 		return nil, err
 	}
 	t := &Table{Timer: Timer{method: BPF}, BuildTime: time.Since(start), Bytes: maps.Bytes()}
+	if ingress != nil {
+		t.method = Common
+	}
 
-	e := &tableEngine{maps: maps, algorithm: lpm.Algorithm(spec.Algorithm), ipv6: spec.IPv6, ownsMaps: true}
+	e := &tableEngine{maps: maps, algorithm: algorithm, ipv6: spec.IPv6, ingress: ingress, ownsMaps: true}
 	if err := e.load(); err != nil {
 		return nil, errors.Join(explainBPF(err), e.close())
 	}
@@ -73,6 +88,7 @@ func OpenTable(spec TableSpec) (*Table, error) {
 }
 
 // NextHops looks each address up by the code that Time times. A miss is -1.
+// For "fib" the next hop is the index of the egress port.
 func (t *Table) NextHops(ctx context.Context, addrs []netip.Addr) ([]int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -106,10 +122,12 @@ var errOtherFamily = errors.New("the table is of the other family")
 
 // tableBatch is the program's struct batch.
 type tableBatch struct {
-	nanos int64
-	count uint64
-	keys  [maxBatch]key
-	hops  [maxBatch]int32
+	nanos     int64
+	count     uint64
+	dependent uint64
+	_         uint64 // zero
+	keys      [maxBatch]key
+	hops      [maxBatch]int32
 }
 
 // tableEngine runs the program once for each batch.
@@ -118,6 +136,7 @@ type tableEngine struct {
 	ownsMaps  bool
 	algorithm lpm.Algorithm
 	ipv6      bool
+	ingress   *net.Interface // of the common entry; nil for a bare search
 
 	objects bpftimer.TableObjects
 	mapping []byte
@@ -134,6 +153,9 @@ func (e *tableEngine) load() error {
 	if e.ipv6 {
 		err = errors.Join(err, spec.Variables["ipv6"].Set(uint32(1)))
 	}
+	if e.ingress != nil {
+		err = errors.Join(err, spec.Variables["ingress"].Set(uint32(e.ingress.Index)))
+	}
 	if err != nil {
 		return err
 	}
@@ -145,9 +167,12 @@ func (e *tableEngine) load() error {
 	return os.NewSyscallError("mmap", err)
 }
 
-func (e *tableEngine) run(f function, keys []key, nanos []int64) (hits int, err error) {
-	if (f == lookupIPv6) != e.ipv6 {
+func (e *tableEngine) run(j job, keys []key, nanos []int64) (hits int, err error) {
+	if (j.function == lookupIPv6) != e.ipv6 {
 		return 0, errOtherFamily
+	}
+	if e.batch.dependent = 0; j.dependent {
+		e.batch.dependent = 1
 	}
 	batch := len(keys) / len(nanos)
 	for i := range nanos {
@@ -167,11 +192,14 @@ func (e *tableEngine) run(f function, keys []key, nanos []int64) (hits int, err 
 func (e *tableEngine) runBatch(keys []key) error {
 	e.batch.count = uint64(copy(e.batch.keys[:], keys))
 	_, err := e.objects.TimeBatch.Run(&ebpf.RunOptions{Data: e.frame[:]})
-	return err
+	if err != nil || e.ingress == nil || len(keys) == 0 {
+		return err
+	}
+	return e.checkEntry()
 }
 
 func (e *tableEngine) another() (engine, error) {
-	other := &tableEngine{maps: e.maps, algorithm: e.algorithm, ipv6: e.ipv6}
+	other := &tableEngine{maps: e.maps, algorithm: e.algorithm, ipv6: e.ipv6, ingress: e.ingress}
 	if err := other.load(); err != nil {
 		return nil, errors.Join(err, other.close())
 	}

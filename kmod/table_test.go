@@ -74,7 +74,7 @@ func TestTablesCountOnEveryCPU(t *testing.T) {
 }
 
 func TestTableRefuses(t *testing.T) {
-	routes := map[netip.Prefix]uint16{netip.MustParsePrefix("10.0.0.0/8"): 1}
+	routes := map[netip.Prefix]uint16{netip.MustParsePrefix("10.0.0.0/24"): 1}
 	table := openTable(t, "bsearch", false, routes)
 	if _, err := table.Time(t.Context(), kmod.Request{Destinations: addrs("2001:db8::1"), Lookups: 1}); err == nil {
 		t.Error("timed IPv6 destinations in an IPv4 table")

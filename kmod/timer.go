@@ -14,13 +14,19 @@ import (
 type engine interface {
 	// run fills nanos with the durations of as many batches, which share keys
 	// equally and in order. Without keys the batches are empty.
-	run(f function, keys []key, nanos []int64) (hits int, err error)
+	run(j job, keys []key, nanos []int64) (hits int, err error)
 	// another returns an engine that can run at the same time.
 	another() (engine, error)
 	close() error
 }
 
-// A function is what an engine is to time: the module's enum lookup_function.
+// A job is what an engine is to time.
+type job struct {
+	function  function
+	dependent bool
+}
+
+// A function is the module's enum lookup_function.
 type function uint32
 
 const (

@@ -21,7 +21,7 @@ type fakeEngine struct {
 	stopped bool // the clock
 }
 
-func (e *fakeEngine) run(_ function, keys []key, nanos []int64) (hits int, err error) {
+func (e *fakeEngine) run(_ job, keys []key, nanos []int64) (hits int, err error) {
 	if len(keys) > maxCall || len(nanos) > maxCall {
 		return 0, unix.E2BIG
 	}

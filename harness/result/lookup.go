@@ -29,6 +29,8 @@ type LookupTrial struct {
 	LookupNanos  int64        `json:"lookup_nanos,omitempty"`
 	LookupTable  *LookupTable `json:"lookup_table,omitempty"`
 	MethodReason string       `json:"method_reason,omitempty"` // why BPF stood in for the module
+	// Dependent holds the same lookups again, each waiting for the answer before it.
+	Dependent *LookupTrial `json:"dependent,omitempty"`
 }
 
 // A LookupTable describes what was searched. What is not known is zero.

@@ -13,6 +13,9 @@ const keptBatches = 501
 // Thin keeps evenly spaced ranks of a long trial's batches, from the fastest to the
 // slowest. They have the same distribution, and LookupNanos keeps the mean exact.
 func (t *LookupTrial) Thin() {
+	if t.Dependent != nil {
+		t.Dependent.Thin()
+	}
 	all := t.Lookups.Nanos
 	if len(all) <= keptBatches {
 		return

@@ -127,8 +127,8 @@ func becomeRouter() error {
 
 // rawRequest is the module's struct lookup_request, free of kmod's checks.
 type rawRequest struct {
-	keys, nanos                        uintptr
-	function, batch, batches, reserved uint32
+	keys, nanos                     uintptr
+	function, batch, batches, flags uint32
 }
 
 // rawBuffer is global so that it stays where the requests point.
@@ -165,7 +165,7 @@ func (pid1) SendMalformed(ko []byte, answers *map[string]unix.Errno) error {
 		"no function":       {buf, buf, 0, 1, 1, 0},
 		"unknown function":  {buf, buf, unknown, 1, 1, 0},
 		"no batches":        {buf, buf, fib, 1, 0, 0},
-		"reserved word":     {buf, buf, fib, 1, 1, 1},
+		"unknown flag":      {buf, buf, fib, 1, 1, 2},
 		"long batch":        {buf, buf, fib, 1025, 1, 0},
 		"long call":         {buf, buf, fib, 1024, 5, 0},
 		"many empty":        {buf, buf, fib, 0, 4097, 0},

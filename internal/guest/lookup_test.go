@@ -77,10 +77,12 @@ func testLookupCounts(t *testing.T, g testGuest, ko []byte) {
 			{kmod.BPF, true, false, 0, 4096},
 		} {
 			req.Batch, req.RouteOutput = c.batch, c.output
-			var s kmod.Samples
-			g.call(t, "Time", TimeArgs{ko, c.method, c.routed, req}, &s)
-			if s.Method != c.method || s.Hits != c.hits || s.Misses != req.Lookups-c.hits || len(s.Nanos)*s.Batch != req.Lookups {
-				t.Errorf("%s, %+v: %s gave %d hits and %d misses in %d samples", list, c, s.Method, s.Hits, s.Misses, len(s.Nanos))
+			for _, req.Dependent = range []bool{false, true} {
+				var s kmod.Samples
+				g.call(t, "Time", TimeArgs{ko, c.method, c.routed, req}, &s)
+				if s.Method != c.method || s.Hits != c.hits || s.Misses != req.Lookups-c.hits || len(s.Nanos)*s.Batch != req.Lookups {
+					t.Errorf("%s, %+v, dependent %t: %s gave %d hits and %d misses in %d samples", list, c, req.Dependent, s.Method, s.Hits, s.Misses, len(s.Nanos))
+				}
 			}
 		}
 	}
@@ -137,7 +139,7 @@ func testMalformedRequests(t *testing.T, g testGuest, ko []byte) {
 		"no function":       unix.EOPNOTSUPP,
 		"unknown function":  unix.EOPNOTSUPP,
 		"no batches":        unix.EINVAL,
-		"reserved word":     unix.EINVAL,
+		"unknown flag":      unix.EINVAL,
 		"long batch":        unix.E2BIG,
 		"long call":         unix.E2BIG,
 		"many empty":        unix.E2BIG,

@@ -8,6 +8,10 @@
  * caches with a pass that it discards, and learns the clock's overhead from
  * batches of no lookups.
  *
+ * The CPU overlaps independent lookups, so their time gives a throughput. With
+ * LOOKUP_F_DEPENDENT each destination is computed from the route found before,
+ * and their time is the latency of one.
+ *
  * Another ioctl measures the depth of the IPv6 tree, which /proc does not show.
  */
 
@@ -42,6 +46,8 @@ enum lookup_function {
 	LOOKUP_IP6_ROUTE_OUTPUT,
 };
 
+#define LOOKUP_F_DEPENDENT	BIT(0)
+
 union lookup_key {
 	__be32 ipv4;
 	struct in6_addr ipv6;
@@ -54,7 +60,7 @@ union lookup_key {
  * @function: what to time, an enum lookup_function
  * @batch: lookups in each batch, possibly none
  * @batches: number of batches
- * @reserved: zero
+ * @flags: LOOKUP_F_DEPENDENT or zero
  */
 struct lookup_request {
 	__aligned_u64 keys;
@@ -62,7 +68,7 @@ struct lookup_request {
 	__u32 function;
 	__u32 batch;
 	__u32 batches;
-	__u32 reserved;
+	__u32 flags;
 };
 
 /**
@@ -102,8 +108,26 @@ static __always_inline u64 fenced_clock(void)
 	return now;
 }
 
-static int time_fib(struct net *net, const union lookup_key *keys, u32 count,
-		    u64 *nanos)
+/* Return zero, but not before @answer is known. */
+static __always_inline u32 zero_after(unsigned long answer)
+{
+	unsigned long zero = 0;
+
+	OPTIMIZER_HIDE_VAR(zero);
+	return answer & zero;
+}
+
+static __always_inline void wait_for(struct in6_addr *addr, unsigned long answer)
+{
+	u32 zero = zero_after(answer);
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(addr->s6_addr32); i++)
+		addr->s6_addr32[i] |= (__force __be32)zero;
+}
+
+static __always_inline int time_fib(struct net *net, const union lookup_key *keys,
+				    u32 count, bool dependent, u64 *nanos)
 {
 	struct flowi4 fl4 = {
 		.flowi4_iif = LOOPBACK_IFINDEX,
@@ -117,6 +141,8 @@ static int time_fib(struct net *net, const union lookup_key *keys, u32 count,
 	start = fenced_clock();
 	for (i = 0; i < count; i++) {
 		fl4.daddr = keys[i].ipv4;
+		if (dependent)
+			fl4.daddr |= (__force __be32)zero_after((unsigned long)res.nhc);
 		if (!fib_lookup(net, &fl4, &res, 0))
 			hits += res.type == RTN_UNICAST;
 	}
@@ -124,10 +150,11 @@ static int time_fib(struct net *net, const union lookup_key *keys, u32 count,
 	return hits;
 }
 
-static int time_fib6(struct net *net, const union lookup_key *keys, u32 count,
-		     u64 *nanos)
+static __always_inline int time_fib6(struct net *net, const union lookup_key *keys,
+				     u32 count, bool dependent, u64 *nanos)
 {
 	struct flowi6 fl6 = { .flowi6_iif = LOOPBACK_IFINDEX };
+	unsigned long answer = 0;
 	int hits = 0;
 	u64 start;
 	u32 i;
@@ -137,18 +164,22 @@ static int time_fib6(struct net *net, const union lookup_key *keys, u32 count,
 		struct fib6_result res = {};
 
 		fl6.daddr = keys[i].ipv6;
+		if (dependent)
+			wait_for(&fl6.daddr, answer);
 		/* A miss yields the null entry, which is RTN_UNREACHABLE. */
 		if (!fib6_lookup(net, 0, &fl6, &res, 0))
 			hits += res.fib6_type == RTN_UNICAST;
+		answer = res.fib6_type;
 	}
 	*nanos = fenced_clock() - start;
 	return hits;
 }
 
 /* The table lookup, and then taking and dropping this CPU's copy of the route. */
-static int time_ip6_route_output(struct net *net, const union lookup_key *keys,
-				 u32 count, u64 *nanos)
+static __always_inline int time_ip6_route_output(struct net *net, const union lookup_key *keys,
+						 u32 count, bool dependent, u64 *nanos)
 {
+	unsigned long answer = 0;
 	struct flowi6 fl6 = {};
 	int hits = 0;
 	u64 start;
@@ -159,31 +190,45 @@ static int time_ip6_route_output(struct net *net, const union lookup_key *keys,
 		struct dst_entry *dst;
 
 		fl6.daddr = keys[i].ipv6;
+		if (dependent)
+			wait_for(&fl6.daddr, answer);
 		dst = ip6_route_output(net, NULL, &fl6);
 		hits += !dst->error &&
 			!(container_of(dst, struct rt6_info, dst)->rt6i_flags &
 			  (RTF_LOCAL | RTF_ANYCAST));
+		answer = (unsigned long)dst->dev;
 		dst_release(dst);
 	}
 	*nanos = fenced_clock() - start;
 	return hits;
 }
 
+/* @dependent is a constant, so that no timed loop tests it. */
+static __always_inline int time_function(const struct lookup_request *req,
+					 const union lookup_key *keys,
+					 bool dependent, u64 *nanos)
+{
+	struct net *net = current->nsproxy->net_ns;
+
+	if (req->function == LOOKUP_FIB)
+		return time_fib(net, keys, req->batch, dependent, nanos);
+	if (req->function == LOOKUP_FIB6)
+		return time_fib6(net, keys, req->batch, dependent, nanos);
+	return time_ip6_route_output(net, keys, req->batch, dependent, nanos);
+}
+
 /* Look up as the receive path does: under RCU, with bottom halves off. */
 static int time_batch(const struct lookup_request *req,
 		      const union lookup_key *keys, u64 *nanos)
 {
-	struct net *net = current->nsproxy->net_ns;
 	int hits;
 
 	local_bh_disable();
 	rcu_read_lock();
-	if (req->function == LOOKUP_FIB)
-		hits = time_fib(net, keys, req->batch, nanos);
-	else if (req->function == LOOKUP_FIB6)
-		hits = time_fib6(net, keys, req->batch, nanos);
+	if (req->flags & LOOKUP_F_DEPENDENT)
+		hits = time_function(req, keys, true, nanos);
 	else
-		hits = time_ip6_route_output(net, keys, req->batch, nanos);
+		hits = time_function(req, keys, false, nanos);
 	rcu_read_unlock();
 	local_bh_enable();
 	return hits;
@@ -220,7 +265,7 @@ static int check_request(const struct lookup_request *req)
 		return -EOPNOTSUPP;
 	if (req->function != LOOKUP_FIB && !ipv6_mod_enabled())
 		return -EAFNOSUPPORT;
-	if (!req->batches || req->reserved)
+	if (!req->batches || req->flags & ~LOOKUP_F_DEPENDENT)
 		return -EINVAL;
 	if (req->batch > MAX_BATCH || req->batches > MAX_CALL ||
 	    req->batch * req->batches > MAX_CALL)

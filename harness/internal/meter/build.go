@@ -19,27 +19,42 @@ func (m *Meter) Build(s Subject, table *routes.Table) error {
 	if _, done := m.facts[s]; done {
 		return nil
 	}
+	spec := kmod.TableSpec{Algorithm: s.Algorithm, IPv6: s.Family == routes.IPv6, MaxBytes: int64(m.opts.LookupMemory) << 20}
 	if s.Algorithm == result.FIB {
 		facts, err := m.shape(s.Family)
+		if err == nil && m.common {
+			_, err = m.open(s, spec)
+		}
 		if err == nil {
 			m.facts[s] = facts
 		}
 		return err
 	}
-	built, err := kmod.OpenTable(kmod.TableSpec{
-		Algorithm: s.Algorithm, IPv6: s.Family == routes.IPv6, MaxBytes: int64(m.opts.LookupMemory) << 20,
-		Routes: func(yield func(netip.Prefix, uint16) bool) {
-			for prefix := range table.All(s.Family) {
-				if !yield(prefix, uint16(routes.NextHop(prefix, nextHops))) {
-					return
-				}
+	spec.Routes = func(yield func(netip.Prefix, uint16) bool) {
+		for prefix := range table.All(s.Family) {
+			if !yield(prefix, uint16(routes.NextHop(prefix, nextHops))) {
+				return
 			}
-		},
-	})
+		}
+	}
+	built, err := m.open(s, spec)
 	if err == nil {
-		m.tables[s], m.facts[s] = built, result.LookupTable{BuildTime: built.BuildTime, Bytes: built.Bytes}
+		m.facts[s] = result.LookupTable{BuildTime: built.BuildTime, Bytes: built.Bytes}
 	}
 	return err
+}
+
+// open makes the subject's table behind the entry that all of this meter's share.
+func (m *Meter) open(s Subject, spec kmod.TableSpec) (table *kmod.Table, err error) {
+	if m.common {
+		table, err = kmod.OpenCommon(m.opts.Ingress, spec)
+	} else {
+		table, err = kmod.OpenTable(spec)
+	}
+	if err == nil {
+		m.tables[s] = table
+	}
+	return table, err
 }
 
 // shape leaves out what this kernel or method cannot show.

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/reason"
 	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -20,6 +22,9 @@ type Options struct {
 	Module  []byte // built for this kernel; without it one is built here
 	Counted bool   // the clock counts instructions
 	Ingress string // the port that the BPF helper is told the frame came in on
+
+	// Earlier is the method of the rounds that a resumed run has, which the rest must match.
+	Earlier kmod.Method
 }
 
 // A Subject is one algorithm on the routes of one family.
@@ -36,7 +41,8 @@ type Meter struct {
 	// an agent in a namespace is killed and would leave it behind.
 	module []byte
 	helper *kmod.Timer
-	why    string // not the module
+	common bool   // fib is among the tables, all behind one entry
+	why    string // not the module, or not the common entry
 
 	tables map[Subject]*kmod.Table
 	facts  map[Subject]result.LookupTable
@@ -45,23 +51,40 @@ type Meter struct {
 // Open chooses the method. If none can run, the error is errors.ErrUnsupported.
 func Open(ctx context.Context, opts Options) (*Meter, error) {
 	m := &Meter{opts: opts, tables: map[Subject]*kmod.Table{}, facts: map[Subject]result.LookupTable{}}
+	named := kmod.Method(opts.LookupMethod)
 	switch {
-	case opts.LookupMethod == string(kmod.BPF):
 	case opts.ComparesAlgorithms():
-		m.why = "the other algorithms run under BPF"
-	case !opts.Guest && opts.LookupMethod != string(kmod.Module):
-		m.why = "the module would taint this kernel and was not asked for (lookup_method=module)"
-	default:
+		if !slices.Contains(opts.Algorithms, result.FIB) {
+			break
+		}
+		err := kmod.HaveCommon(ctx)
+		if err == nil && opts.Earlier == kmod.BPF {
+			err = errors.New("the run was begun without the common entry")
+		}
+		if m.common = err == nil; m.common {
+			return m, nil
+		}
+		m.why = err.Error()
+	case named == kmod.BPF:
+	case named == kmod.Module:
+		return m, m.useModule(ctx)
+	case opts.Guest:
 		err := m.useModule(ctx)
-		if err == nil || ctx.Err() != nil || opts.LookupMethod == string(kmod.Module) {
+		if err == nil || ctx.Err() != nil {
 			return m, err
 		}
 		m.why = err.Error()
+	case opts.Earlier == kmod.Module:
+		return m, reason.Unsupported("the earlier rounds were timed by the module, and " + notAsked + "; start a new run")
+	default:
+		m.why = notAsked
 	}
 	var err error
 	m.helper, err = kmod.OpenBPF(opts.Ingress)
 	return m, err
 }
+
+const notAsked = "the module would taint this kernel and was not asked for (lookup_method=module)"
 
 func (m *Meter) useModule(ctx context.Context) (err error) {
 	ko := m.opts.Module
@@ -90,7 +113,7 @@ func (m *Meter) withKernelTimer(f func(*kmod.Timer) error) error {
 	return errors.Join(f(timer), timer.Close())
 }
 
-// Time measures one trial. Any algorithm but fib must have been built.
+// Time measures one trial. Where algorithms are compared, the subject must have been built.
 func (m *Meter) Time(ctx context.Context, s Subject, req kmod.Request) (result.LookupTrial, error) {
 	trial := result.LookupTrial{Lookups: new(kmod.Samples), MethodReason: m.why}
 	if facts, ok := m.facts[s]; ok {
@@ -98,19 +121,27 @@ func (m *Meter) Time(ctx context.Context, s Subject, req kmod.Request) (result.L
 	}
 	req.Batch = m.opts.LookupBatch
 	run := func(timer *kmod.Timer) (err error) {
-		if *trial.Lookups, err = timer.Time(ctx, req); err != nil || !m.opts.Counted {
+		if *trial.Lookups, err = timer.Time(ctx, req); err != nil {
 			return err
 		}
-		return dropInterrupts(ctx, timer, req, trial.Lookups)
+		if m.opts.Counted { // a count is the same whether or not lookups overlap
+			return dropInterrupts(ctx, timer, req, trial.Lookups)
+		}
+		req.Dependent = true
+		dependent, err := timer.Time(ctx, req)
+		trial.Dependent = &result.LookupTrial{Lookups: &dependent}
+		return err
 	}
+	var err error
 	switch table := m.tables[s]; {
-	case s.Algorithm == result.FIB:
-		return trial, m.withKernelTimer(run)
-	case table == nil:
-		return trial, fmt.Errorf("no %s table has been built", s.Algorithm)
+	case table != nil:
+		err = run(&table.Timer)
+	case s.Algorithm == result.FIB && !m.common:
+		err = m.withKernelTimer(run)
 	default:
-		return trial, run(&table.Timer)
+		err = fmt.Errorf("no %s table has been built", s.Algorithm)
 	}
+	return trial, err
 }
 
 // dropInterrupts repeats a count and keeps the least of each batch. Every pass

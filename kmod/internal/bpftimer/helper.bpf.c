@@ -7,6 +7,8 @@
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
 
+#include "verdict.h"
+
 #define MAX_BATCH 1024
 
 /* Any length makes the helper check the route's MTU, as it does under XDP. */
@@ -16,6 +18,8 @@ struct request {
 	__u32 ifindex;
 	__u32 family;
 	__u32 count;
+	__u32 dependent; /* each destination waits for the answer before it */
+	__u32 zero;	 /* which neither the compiler nor the CPU can know */
 };
 
 struct reply {
@@ -36,24 +40,14 @@ struct {
 	__type(value, __u32[MAX_BATCH][4]);
 } batch SEC(".maps");
 
-/* The verdicts that the helper reaches only with a unicast route in hand. */
-#define HIT_VERDICTS (1 << BPF_FIB_LKUP_RET_SUCCESS | \
-		      1 << BPF_FIB_LKUP_RET_UNSUPP_LWT | \
-		      1 << BPF_FIB_LKUP_RET_NO_NEIGH | \
-		      1 << BPF_FIB_LKUP_RET_FRAG_NEEDED)
-
-SEC("tc")
-int time_batch(struct __sk_buff *skb)
+/* dependent is a constant, so that no timed loop tests it. */
+static __always_inline void time_lookups(struct __sk_buff *skb, __u32 (*keys)[4],
+					 const int dependent)
 {
 	const struct request req = request;
-	__u32 hits = 0, zero = 0;
-	__u32 (*keys)[4];
+	__u32 hits = 0, wait = 0;
 	int verdict = 0;
 	__u64 start;
-
-	keys = bpf_map_lookup_elem(&batch, &zero);
-	if (!keys)
-		return 0;
 
 	start = bpf_ktime_get_ns();
 	for (__u32 i = 0; i < MAX_BATCH && i < req.count; i++) {
@@ -65,13 +59,32 @@ int time_batch(struct __sk_buff *skb)
 		};
 
 		/* ipv4_dst is the first word of ipv6_dst. */
-		__builtin_memcpy(fib.ipv6_dst, keys[i], sizeof(fib.ipv6_dst));
+		for (int word = 0; word < 4; word++)
+			fib.ipv6_dst[word] = keys[i][word] | wait;
 		verdict = bpf_fib_lookup(skb, &fib, sizeof(fib), 0);
-		hits += HIT_VERDICTS >> (verdict & 31) & 1;
+		hits += is_hit(verdict);
+		if (dependent)
+			wait = (fib.ifindex | fib.dmac[0]) & req.zero;
 	}
 	reply.nanos = bpf_ktime_get_ns() - start;
 	reply.hits = hits;
 	reply.verdict = verdict;
+}
+
+SEC("tc")
+int time_batch(struct __sk_buff *skb)
+{
+	__u32 (*keys)[4];
+	__u32 first = 0;
+
+	keys = bpf_map_lookup_elem(&batch, &first);
+	if (!keys)
+		return 0;
+
+	if (request.dependent)
+		time_lookups(skb, keys, 1);
+	else
+		time_lookups(skb, keys, 0);
 	return 0;
 }
 

@@ -21,10 +21,12 @@ type HelperReply struct {
 }
 
 type HelperRequest struct {
-	_       structs.HostLayout
-	Ifindex uint32
-	Family  uint32
-	Count   uint32
+	_         structs.HostLayout
+	Ifindex   uint32
+	Family    uint32
+	Count     uint32
+	Dependent uint32
+	Zero      uint32
 }
 
 // Names of all BPF objects in the ELF.

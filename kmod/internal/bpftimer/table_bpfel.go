@@ -14,10 +14,12 @@ import (
 )
 
 type TableBatch struct {
-	_     structs.HostLayout
-	Nanos int64
-	Count uint64
-	Keys  [1024]struct {
+	_         structs.HostLayout
+	Nanos     int64
+	Count     uint64
+	Dependent uint64
+	Zero      uint64
+	Keys      [1024]struct {
 		_      structs.HostLayout
 		Halves [2]uint64
 	}
@@ -28,14 +30,18 @@ type TableBatch struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	TableMapBatch        = "batch"
-	TableMapLpmIpv4Array = "lpm_ipv4_array"
-	TableMapLpmIpv4Trie  = "lpm_ipv4_trie"
-	TableMapLpmIpv6Array = "lpm_ipv6_array"
-	TableMapLpmIpv6Trie  = "lpm_ipv6_trie"
-	TableProgTimeBatch   = "time_batch"
-	TableVarAlgorithm    = "algorithm"
-	TableVarIpv6         = "ipv6"
+	TableMapBatch             = "batch"
+	TableMapLpmIpv4Array      = "lpm_ipv4_array"
+	TableMapLpmIpv4Trie       = "lpm_ipv4_trie"
+	TableMapLpmIpv6Array      = "lpm_ipv6_array"
+	TableMapLpmIpv6Trie       = "lpm_ipv6_trie"
+	TableProgTimeBatch        = "time_batch"
+	TableVarAlgorithm         = "algorithm"
+	TableVarIngress           = "ingress"
+	TableVarIpv6              = "ipv6"
+	TableVarLpmIpv4UnusedBits = "lpm_ipv4_unused_bits"
+	TableVarLpmIpv6UnusedBits = "lpm_ipv6_unused_bits"
+	TableVarVerdict           = "verdict"
 )
 
 // LoadTable returns the embedded CollectionSpec for Table.
@@ -98,8 +104,12 @@ type TableMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type TableVariableSpecs struct {
-	Algorithm *ebpf.VariableSpec `ebpf:"algorithm"`
-	Ipv6      *ebpf.VariableSpec `ebpf:"ipv6"`
+	Algorithm         *ebpf.VariableSpec `ebpf:"algorithm"`
+	Ingress           *ebpf.VariableSpec `ebpf:"ingress"`
+	Ipv6              *ebpf.VariableSpec `ebpf:"ipv6"`
+	LpmIpv4UnusedBits *ebpf.VariableSpec `ebpf:"lpm_ipv4_unused_bits"`
+	LpmIpv6UnusedBits *ebpf.VariableSpec `ebpf:"lpm_ipv6_unused_bits"`
+	Verdict           *ebpf.VariableSpec `ebpf:"verdict"`
 }
 
 // TableObjects contains all objects after they have been loaded into the kernel.
@@ -143,8 +153,12 @@ func (m *TableMaps) Close() error {
 //
 // It can be passed to LoadTableObjects or ebpf.CollectionSpec.LoadAndAssign.
 type TableVariables struct {
-	Algorithm *ebpf.Variable `ebpf:"algorithm"`
-	Ipv6      *ebpf.Variable `ebpf:"ipv6"`
+	Algorithm         *ebpf.Variable `ebpf:"algorithm"`
+	Ingress           *ebpf.Variable `ebpf:"ingress"`
+	Ipv6              *ebpf.Variable `ebpf:"ipv6"`
+	LpmIpv4UnusedBits *ebpf.Variable `ebpf:"lpm_ipv4_unused_bits"`
+	LpmIpv6UnusedBits *ebpf.Variable `ebpf:"lpm_ipv6_unused_bits"`
+	Verdict           *ebpf.Variable `ebpf:"verdict"`
 }
 
 // TablePrograms contains all programs after they have been loaded into the kernel.
