@@ -3,7 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"os"
-	"strconv"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -75,6 +75,11 @@ func TestModuleIsLoadedOnlyWhenAskedFor(t *testing.T) {
 		testenv.Shell(t, liveRouter+"; echo 1 >/proc/sys/net/ipv4/conf/all/forwarding")
 		s.wantText(testenv.Shell(t, lookup+"--families 4 --json"), `"status": "unsupported"`, "headers are not in /lib/modules/")
 
+		// The guest's own drivers have tainted it, but what was never built cannot have been loaded.
+		built := func() bool {
+			modules, _ := filepath.Glob("/tmp/cache/modules/*.ko") // the pattern is valid
+			return len(modules) > 0
+		}
 		const build = "/lib/modules/$(uname -r)/build"
 		testenv.Shell(t, "mkdir -p "+build+`; printf 'modules:\n\tcp /tmp/ready.ko $(M)/fwdbench_lookup.ko\n' >`+build+"/Makefile")
 		for _, command := range []string{
@@ -83,14 +88,14 @@ func TestModuleIsLoadedOnlyWhenAskedFor(t *testing.T) {
 			binary + " run lookup-ipv4 --out /tmp/run --json --set tables=synthetic:default-route --set rounds=1 --set working_set=30 --set lookups=1000",
 		} {
 			s.wantText(testenv.Shell(t, command), `"bpf_fib_lookup"`)
-			if taintedByModule(t) {
-				t.Fatalf("%s tainted the kernel", command)
+			if built() {
+				t.Fatalf("%s built the module", command)
 			}
 		}
 
 		out := testenv.Shell(t, lookup+"--families 6 --ipv6-function fib6_lookup,ip6_route_output; rm -r "+build)
-		if !taintedByModule(t) {
-			t.Error("the module left no taint, so that its absence proves nothing")
+		if !built() {
+			t.Error("the module is not in the cache, so its absence proved nothing")
 		}
 		s.wantText(out, "by our kernel module", "ip6_route_output, by module", "avgdepth=")
 		s.wantText(testenv.Shell(t, lookup+"--json"), `"function": "fib_lookup"`, `"function": "fib6_lookup"`) // from the cache
@@ -100,19 +105,4 @@ func TestModuleIsLoadedOnlyWhenAskedFor(t *testing.T) {
 			t.Errorf("the module is left: %v\n%s", err, modules)
 		}
 	})
-}
-
-// taintedByModule reports whether an out-of-tree module has ever been loaded.
-func taintedByModule(t *testing.T) bool {
-	t.Helper()
-	const outOfTree = 1 << 12 // TAINT_OOT_MODULE
-	text, err := os.ReadFile("/proc/sys/kernel/tainted")
-	if err != nil {
-		t.Fatal(err)
-	}
-	flags, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return flags&outOfTree != 0
 }
