@@ -8,12 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness/internal/compare"
+	"github.com/fwdbench/fwdbench/harness/internal/redact"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 func exportCommand() *cobra.Command {
 	var format string
+	var redacted bool
 	cmd := &cobra.Command{
 		Use:   "export DIR...",
 		Short: "Print the result rows of runs, one for each cell and metric",
@@ -28,6 +30,9 @@ func exportCommand() *cobra.Command {
 			runs, err := readRuns(dirs)
 			if err != nil {
 				return inputError{err}
+			}
+			if redacted {
+				runs = redact.Runs(runs...)
 			}
 			if format == "benchstat" {
 				return compare.Benchstat(cmd.OutOrStdout(), runs...)
@@ -44,6 +49,7 @@ func exportCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&format, "format", "json", "json, csv, or benchstat for a line for each round")
 	cmd.Flags().Bool("json", false, "the same as --format json")
+	cmd.Flags().BoolVar(&redacted, "redact", false, "leave out what the report does: hosts, directories, error texts and devices that were not measured")
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
 	return cmd
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"embed"
 	"encoding/base64"
-	"errors"
 	"html/template"
 	"io"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/internal/redact"
 	"github.com/fwdbench/fwdbench/harness/internal/report/appendix"
 	"github.com/fwdbench/fwdbench/harness/internal/report/plots"
 	"github.com/fwdbench/fwdbench/harness/internal/report/summary"
@@ -59,11 +59,13 @@ type caveat struct {
 }
 
 // HTML writes the runs as one page that loads nothing else and runs no script.
+// It is for outsiders, and so is made from redacted copies alone.
 func HTML(w io.Writer, runs ...*result.Run) error {
-	figures := figure.Of(runs...)
-	if len(figures) == 0 {
-		return errors.New("there is no cell to report on")
+	runs = slices.DeleteFunc(redact.Runs(runs...), func(run *result.Run) bool { return len(run.Cells) == 0 })
+	if len(runs) == 0 {
+		return document.ExecuteTemplate(w, "empty.html", nil)
 	}
+	figures := figure.Of(runs...)
 	r := &htmlReport{
 		Devices: figure.List(figure.Values(figures, figure.Device)), Dates: dates(runs),
 		Summary: summary.Of(figures), Plots: plots.Of(figures), Measures: map[string]bool{},

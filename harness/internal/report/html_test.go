@@ -197,7 +197,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 }
 
-func TestPrintedProfileAndLabLoadAsTheyWere(t *testing.T) {
+func TestPrintedProfileLoadsAsItWas(t *testing.T) {
 	save := func(text string) string {
 		path := filepath.Join(t.TempDir(), "saved.yaml")
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
@@ -205,28 +205,18 @@ func TestPrintedProfileAndLabLoadAsTheyWere(t *testing.T) {
 		}
 		return path
 	}
-	lab, err := profiles.LoadLab(save("devices:\n" +
-		"  - {label: a, host: a, ports: [p0, p1], tester_ports: [t0, t1], reboot: false}\n" +
-		"  - {label: b, paths: [external], gateway_mac: '02:00:00:00:00:01', tester_ports: [t2, t3]}\n"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	for _, name := range profiles.Names() {
 		profile, err := profiles.Load(name)
 		if err != nil {
 			t.Fatal(err)
 		}
 		run := runtest.New("a").Latency("kernel", 1)
-		run.Profile, run.Lab = *profile, lab
+		run.Profile = *profile
 		page := render(t, run)
 
 		profileAgain, err := profiles.Load(save(page.all("profile")[0].FirstChild.Data))
 		if diff := cmp.Diff(profile, profileAgain); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
-		}
-		labAgain, err := profiles.LoadLab(save(page.all("lab")[0].FirstChild.Data))
-		if diff := cmp.Diff(lab, labAgain); err != nil || diff != "" {
-			t.Fatalf("the lab: %v\n%s", err, diff)
 		}
 	}
 }

@@ -98,7 +98,7 @@ func describeTuning(m result.Machine) string {
 func describePorts(ports []result.Port) string {
 	var lines []string
 	for _, p := range ports {
-		parts := []string{p.Driver, labelled("firmware", p.Firmware), p.Bus}
+		parts := []string{p.Driver, labelled("firmware", p.Firmware)}
 		if result.LineRate(64, p) > 0 { // a virtual port's speed is made up
 			parts = append(parts, figure.Quantity(float64(p.SpeedMbps)*1e6, "bit/s"))
 		}

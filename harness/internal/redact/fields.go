@@ -1,0 +1,105 @@
+package redact
+
+import (
+	"net/netip"
+	"reflect"
+)
+
+// A rule turns a text into what may be told of it.
+type rule func(string) string
+
+// rules are by package, type and field.
+type rules map[string]rule
+
+func keep(s string) string { return s }
+
+// fieldRules lists the fields whose texts may stay. A rule holds for all that its
+// field contains, unless a field within has one of its own.
+func fieldRules(n *names, f *filter) rules {
+	r := rules{"result.Machine.Host": n.machine, "result.Port.Name": n.port, "result.Table.LeftOut": f.leftOut}
+	for _, field := range []string{
+		// Words from a fixed list.
+		"profiles.Profile.Bed", "profiles.Profile.Paths", "profiles.Profile.Destinations", "profiles.Profile.Measure",
+		"profiles.Profile.NextHops", "profiles.Profile.Lookup", "profiles.Profile.Throughput", "profiles.Profile.Churn",
+		"result.Boot.Bed", "result.Cell.Measure", "result.Cell.Destinations", "result.Cell.Path", "result.Cell.LookupCell",
+		"result.Cell.LoadCell", "result.CPUTime.Method", "offload.Installed.Order", "offload.Installed.XDPMode",
+
+		// What the user asked for, and named.
+		"profiles.Profile.Name", "profiles.Profile.Settings", "profiles.Boot.CPU", "profiles.Boot.Mitigations",
+		"result.Boot.Device", "offload.Installed.Settings",
+
+		// Makes, versions and settings, which many machines share.
+		"result.Run.Version", "result.Table.Checksum", "result.Boot.Driver", "result.Boot.Firmware",
+		"result.Port.Driver", "result.Port.Firmware", "offload.Occupancy.Resource", "offload.Counters.Devlink",
+		"result.Machine.Kernel", "result.Machine.Compiler", "result.Machine.CPU", "result.Machine.Microcode",
+		"result.Machine.Mitigations", "result.Machine.Vulnerabilities", "result.Machine.Governor",
+		"result.Machine.FrequencyKHz", "result.Machine.Boost", "result.Machine.SMT", "result.Machine.Isolated",
+		"result.Machine.NoHZFull", "result.Machine.IdleStates",
+
+		// Rewritten by names.lab and names.renameFiles.
+		"result.Run.Lab", "profiles.Profile.Tables", "profiles.Boot.Kernel", "result.Table.Name",
+		"result.Cell.Name", "result.Cell.Table", "result.Trial.Cell",
+	} {
+		r[field] = keep
+	}
+	for _, field := range []string{
+		"result.Trial.Reason", "result.Trial.Findings", "result.Table.Notes", "result.Machine.NoKernelLog",
+		"result.LookupTrial.MethodReason", "result.SearchTrial.NoCPU", "trafficgen.Result.Reason",
+		"offload.Installed.Overflow", "offload.Installed.Notes",
+	} {
+		r[field] = f.sentence
+	}
+	return r
+}
+
+// apply rewrites v, and first copies what v shares with the original. Without a
+// rule, texts, addresses and bytes become empty.
+func (r rules) apply(v reflect.Value, inForce rule) {
+	switch t := v.Type(); {
+	case v.IsZero():
+	case inForce == nil && canIdentify(t):
+		v.SetZero()
+	case t == reflect.TypeFor[string](): // other string types are sets of constants
+		v.SetString(inForce(v.String()))
+	case t.Kind() == reflect.Struct:
+		for field, value := range v.Fields() {
+			if own, ok := r[t.String()+"."+field.Name]; ok {
+				r.apply(value, own)
+			} else if field.IsExported() {
+				r.apply(value, inForce)
+			}
+		}
+	case t.Kind() == reflect.Pointer:
+		v.Set(r.copyOf(v.Elem(), inForce).Addr())
+	case t.Kind() == reflect.Slice:
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(t, 0, v.Len()), v))
+		for i := range v.Len() {
+			r.apply(v.Index(i), inForce)
+		}
+	case t.Kind() == reflect.Map:
+		m := reflect.MakeMap(t)
+		for key, value := range v.Seq2() {
+			m.SetMapIndex(key, r.copyOf(value, inForce))
+		}
+		v.Set(m)
+	}
+}
+
+func (r rules) copyOf(v reflect.Value, inForce rule) reflect.Value {
+	c := reflect.New(v.Type()).Elem()
+	c.Set(v)
+	r.apply(c, inForce)
+	return c
+}
+
+func canIdentify(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Slice, reflect.Array:
+		return t.Elem().Kind() == reflect.Uint8 || canIdentify(t.Elem())
+	case reflect.Map:
+		return canIdentify(t.Key())
+	case reflect.Interface:
+		return true
+	}
+	return t == reflect.TypeFor[string]() || t == reflect.TypeFor[netip.Addr]() || t == reflect.TypeFor[netip.Prefix]()
+}

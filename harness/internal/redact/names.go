@@ -1,0 +1,171 @@
+package redact
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// The forms of placeholders. No name under .invalid resolves (RFC 6761), so a lab
+// that is run before it is filled in reaches nobody's host.
+const (
+	machineForm   = "machine-%d"
+	sshForm       = "ssh-%d.invalid"
+	generatorForm = "https://generator-%d.invalid"
+	portForm      = "port-%d"
+	dirForm       = "dir-%d/"
+	macForm       = "00:00:5e:00:53:%02x" // kept for documentation
+)
+
+// names hands out placeholders, and knows what the runs call things.
+type names struct {
+	numbers map[string]map[string]int // by form and name
+
+	public  map[string]bool   // names that stay
+	private map[string]string // in lower case, with what stands for each in a sentence
+}
+
+func newNames() *names {
+	return &names{numbers: map[string]map[string]int{}, public: map[string]bool{}, private: map[string]string{}}
+}
+
+// placeholder numbers the names of one form in the order in which they come.
+func (n *names) placeholder(form, name string) string {
+	if name == "" {
+		return ""
+	}
+	if n.numbers[form] == nil {
+		n.numbers[form] = map[string]int{}
+	}
+	numbers := n.numbers[form]
+	if numbers[name] == 0 {
+		numbers[name] = len(numbers) + 1
+	}
+	return fmt.Sprintf(form, numbers[name])
+}
+
+// machine takes a kernel's node name, or the URL of a generator.
+func (n *names) machine(name string) string {
+	switch {
+	case name == "(none)": // a guest's
+		return name
+	case strings.Contains(name, "://"):
+		return n.placeholder(generatorForm, name)
+	}
+	return n.placeholder(machineForm, name)
+}
+
+// port replaces a lab's, which may be named for a MAC address, a chassis or a
+// customer. Those of a bed that fwdbench made stay.
+func (n *names) port(name string) string {
+	if n.numbers[portForm][name] == 0 {
+		return name
+	}
+	return n.placeholder(portForm, name)
+}
+
+// learn notes every name by which a sentence could refer to something of the run's.
+func (n *names) learn(run *result.Run) {
+	shown := withoutIdleDevices(run)
+	n.learnLab(shown.Lab)
+	for _, b := range shown.Boots {
+		for _, name := range []string{b.Device, b.Driver, b.Firmware, b.Kernel, b.Tester.Kernel, b.Asked.CPU} {
+			n.public[name] = true
+		}
+		n.learnHost(b.Host, n.machine(b.Host))
+		n.learnHost(b.Tester.Host, n.machine(b.Tester.Host))
+		n.learnFile(b.Asked.Kernel, n.file(b.Asked.Kernel))
+		if run.Lab != nil { // which may have been changed before the run was resumed
+			for _, p := range slices.Concat(b.Ports, b.TesterPorts) {
+				n.learnPort(p.Name)
+			}
+		}
+	}
+	for _, t := range run.Tables {
+		n.learnFile(t.Name, n.file(t.Name))
+	}
+	for i, table := range n.tableFiles(run.Profile.Tables) {
+		n.learnFile(run.Profile.Tables[i], table)
+	}
+	if run.Lab != nil {
+		for _, d := range run.Lab.Devices {
+			n.learnHost(d.Host, leftOut)
+			n.hide(d.Label, leftOut) // unless it is public
+		}
+	}
+}
+
+func (n *names) learnLab(lab *profiles.Lab) {
+	if lab == nil {
+		return
+	}
+	shown := n.lab(lab)
+	n.learnHost(lab.Tester.Host, shown.Tester.Host)
+	n.learnHost(lab.Tester.OTG, shown.Tester.OTG)
+	for i, d := range lab.Devices {
+		n.learnHost(d.Host, shown.Devices[i].Host)
+		n.hide(d.GatewayMAC, shown.Devices[i].GatewayMAC)
+		for _, port := range slices.Concat(d.Ports, d.TesterPorts) {
+			n.learnPort(port)
+		}
+	}
+}
+
+// learnHost takes a host name, an ssh destination or a URL, and also notes its parts.
+func (n *names) learnHost(host, placeholder string) {
+	n.hide(host, placeholder)
+	user := ""
+	if u, err := url.Parse(host); err == nil && u.Host != "" {
+		user, host = u.User.Username(), u.Hostname()
+	} else if i := strings.LastIndex(host, "@"); i >= 0 {
+		user, host = host[:i], host[i+1:]
+	}
+	short, _, _ := strings.Cut(host, ".")
+	n.hide(host, placeholder)
+	n.hide(short, placeholder)
+	n.hide(user, leftOut)
+}
+
+func (n *names) learnPort(name string) { n.hide(name, n.placeholder(portForm, name)) }
+
+func (n *names) learnFile(path, shown string) {
+	if n.public[shown] = true; path != shown {
+		n.hide(path, shown)
+	}
+}
+
+func (n *names) hide(name, placeholder string) {
+	if name = strings.ToLower(name); name != placeholder && !ordinary(name) {
+		n.private[name] = cmp.Or(n.private[name], placeholder)
+	}
+}
+
+// lab keeps the cabling: which devices share a host or a port, and which use VLANs.
+func (n *names) lab(lab *profiles.Lab) *profiles.Lab {
+	if lab == nil {
+		return nil
+	}
+	ports := func(names []string) (shown []string) {
+		for _, name := range names {
+			shown = append(shown, n.placeholder(portForm, name))
+		}
+		return shown
+	}
+	c := &profiles.Lab{Tester: profiles.Tester{Host: n.placeholder(sshForm, lab.Tester.Host), OTG: n.placeholder(generatorForm, lab.Tester.OTG)}}
+	for _, d := range lab.Devices {
+		shown := profiles.Device{
+			Label: d.Label, Paths: d.Paths, Reboot: d.Reboot, Host: n.placeholder(sshForm, d.Host),
+			Ports: ports(d.Ports), TesterPorts: ports(d.TesterPorts), GatewayMAC: n.placeholder(macForm, d.GatewayMAC),
+		}
+		if d.VLANs != nil {
+			shown.VLANs = []int{10, 20}
+		}
+		c.Devices = append(c.Devices, shown)
+	}
+	return c
+}
