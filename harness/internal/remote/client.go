@@ -25,7 +25,8 @@ func (*NoClientError) Error() string {
 // ssh_config can put the name in a ProxyCommand.
 var destination = regexp.MustCompile(`^[\w:][\w.:@%+/\[\]-]*$`)
 
-// sshArgs overrides only those settings that would break the stream.
+// sshArgs overrides only those settings that would break the stream, or give a
+// host under test a way back to this machine.
 func sshArgs(host string) []string {
 	var args []string
 	if config := os.Getenv(configVariable); config != "" {
@@ -34,7 +35,9 @@ func sshArgs(host string) []string {
 	return append(args,
 		"-T", // a terminal would rewrite bytes
 		"-o", "RemoteCommand=none",
-		"-o", "ClearAllForwardings=yes",
+		"-o", "ForwardAgent=no",
+		"-o", "ForwardX11=no",
+		"-o", "ClearAllForwardings=yes", // of ports, sockets and tunnels
 		"-o", "ControlPath=none", // a shared connection would not have our keep-alives
 		"-o", fmt.Sprint("ServerAliveInterval=", keepAlive.Seconds()),
 		"-o", "ServerAliveCountMax=6",

@@ -3,6 +3,7 @@ package remote
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -110,5 +111,46 @@ func TestShortCopyIsNotRun(t *testing.T) {
 		pretend(t, host, "head", "/usr/bin/head -c 1000")
 		wantDialError(t, address, "could not be copied")
 		wantEmpty(t, host.Temp)
+	})
+}
+
+// The same configuration forwards all three to a plain ssh.
+func TestNothingIsForwardedToAHost(t *testing.T) {
+	testenv.NeedPrograms(t, "ssh-agent", "ss")
+	testenv.Isolate(t, func(t *testing.T) {
+		host, socket := farHost(t), filepath.Join(t.TempDir(), "agent")
+		keyAgent := exec.CommandContext(t.Context(), "ssh-agent", "-D", "-a", socket)
+		if err := keyAgent.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = keyAgent.Wait() }) // it is killed
+		t.Setenv("DISPLAY", ":77")
+		testenv.Shell(t, fmt.Sprintf(`
+			ip -n far link set lo up
+			for try in $(seq 100); do test -S %[1]s || sleep 0.1; done
+			sed -i 's|IdentityAgent none|IdentityAgent %[1]s|' "$FWDBENCH_SSH_CONFIG"
+			printf '%%s\n' 'ForwardAgent yes' 'ForwardX11 yes' 'ForwardX11Trusted yes' 'RemoteForward 7777 127.0.0.1:7777' 'LogLevel DEBUG1' >>"$FWDBENCH_SSH_CONFIG"
+			echo '{ env; ss -ltn; } >$HOME/seen' >%[2]s/.bashrc`, socket, host.Home))
+
+		// This server has no X11, so there it is the client that tells of the request.
+		forwarded := func(args ...string) (found []string) {
+			said, err := exec.Command("ssh", args...).CombinedOutput()
+			if err != nil {
+				t.Fatalf("%v\n%s", err, said)
+			}
+			seen := string(said) + testenv.Shell(t, "cat "+host.Home+"/seen")
+			for _, sign := range []string{"SSH_AUTH_SOCK=", "Requesting X11 forwarding", "127.0.0.1:7777 "} {
+				if strings.Contains(seen, sign) {
+					found = append(found, sign)
+				}
+			}
+			return found
+		}
+		if found := forwarded(sshArgs(address)...); found != nil {
+			t.Errorf("the host got %q", found)
+		}
+		if found := forwarded("-F", os.Getenv(configVariable), address, "true"); len(found) != 3 {
+			t.Errorf("a plain ssh forwards only %q", found)
+		}
 	})
 }
