@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -22,6 +23,7 @@ func cleanCommand() *cobra.Command {
 		Short: "Undo what a killed run has left on this machine or in a lab",
 		Long: "A run puts every machine back by itself, unless its agent there was killed.\n" +
 			"Clean undoes the journals of such agents, and leaves alone the runs that are under way.\n" +
+			"It restores the configuration of an Open Traffic Generator that a killed run had replaced.\n" +
 			"A host that a killed run left in another boot goes back to its own with --allow-reboot.",
 		Example: "  sudo fwdbench clean\n" +
 			"  fwdbench clean --lab lab.yaml",
@@ -38,6 +40,8 @@ func cleanCommand() *cobra.Command {
 				return needRoot(errors.New("cleaning this machine changes its ports"))
 			}
 			cleaned, err := cleanHosts(cmd.Context(), lab, allowReboot)
+			generators, generatorErr := cleanGenerators(cmd.Context(), lab)
+			cleaned, err = append(cleaned, generators...), errors.Join(err, generatorErr)
 			if asJSON {
 				return errors.Join(err, printJSON(cmd.OutOrStdout(), cleaned))
 			}
@@ -54,7 +58,7 @@ func cleanCommand() *cobra.Command {
 }
 
 type cleanedHost struct {
-	Host string `json:"host"` // empty for this machine
+	Host string `json:"host"` // empty for this machine; the URL of a generator
 	netconf.Recovery
 	Rebooted bool   `json:"rebooted"`
 	Error    string `json:"error,omitempty"`
@@ -62,14 +66,13 @@ type cleanedHost struct {
 
 // cleanHosts goes on past a host that fails.
 func cleanHosts(ctx context.Context, lab *profiles.Lab, allowReboot bool) ([]cleanedHost, error) {
-	progress := func(step string) { fmt.Fprintln(os.Stderr, step) }
 	var cleaned []cleanedHost
 	var errs []error
 	for _, host := range lab.Hosts() {
 		recovery, err := bed.Clean(ctx, host)
 		c := cleanedHost{Host: host, Recovery: recovery}
 		if err == nil {
-			c.Rebooted, err = bed.RestoreBoot(ctx, lab, host, allowReboot, progress)
+			c.Rebooted, err = bed.RestoreBoot(ctx, lab, host, allowReboot, printStep)
 		}
 		if err != nil {
 			c.Error = err.Error()
@@ -78,6 +81,31 @@ func cleanHosts(ctx context.Context, lab *profiles.Lab, allowReboot bool) ([]cle
 	}
 	return cleaned, errors.Join(errs...)
 }
+
+// cleanGenerators restores the lab's generator or, without a lab, any that a run here has claimed.
+func cleanGenerators(ctx context.Context, lab *profiles.Lab) (cleaned []cleanedHost, err error) {
+	var generators []*otg.Client
+	if t := lab.Tester; t.OTG != "" {
+		generators = append(generators, otg.New(t.OTG, t.OTGInsecure, printStep))
+	} else if lab.Devices == nil {
+		generators, err = otg.Claimed(printStep)
+	}
+	for _, generator := range generators {
+		c := cleanedHost{Host: generator.URL()}
+		switch restored, failure := generator.Recover(ctx); {
+		case errors.Is(failure, otg.ErrInUse):
+			c.Live = 1
+		case failure != nil:
+			c.Error, err = failure.Error(), errors.Join(err, failure)
+		case restored:
+			c.Undone = 1
+		}
+		cleaned = append(cleaned, c)
+	}
+	return cleaned, err
+}
+
+func printStep(step string) { fmt.Fprintln(os.Stderr, step) }
 
 func (c cleanedHost) String() string {
 	runs := func(n int) string {

@@ -17,7 +17,7 @@ type otgDevice struct {
 }
 
 func (d otgDevice) Changes(o Order) []string {
-	changes := []string{fmt.Sprintf("replace the configuration of the generator at %s, send frames from its port %s, and leave it empty",
+	changes := []string{fmt.Sprintf("save and replace the configuration of the generator at %s, send frames from its port %s, and restore it",
 		d.generator.URL(), d.TesterPorts[0])}
 	if d.external() {
 		return changes
@@ -44,15 +44,13 @@ func (d otgDevice) Open(ctx context.Context, o Order) (*Bed, error) {
 		}
 		// The generator's ports come first, or the router's would have no link.
 		b.Routers = []*Router{d.cabled()}
-		if err := d.generator.Claim(ctx, b.Routers[0].TesterTX, b.Routers[0].TesterRX); err != nil {
+		if err := d.generator.Claim(ctx, b.Routers[0].TesterTX, b.Routers[0].TesterRX); errors.Is(err, otg.ErrInUse) {
+			return Refusal{err}
+		} else if err != nil {
 			return err
 		}
 		b.Generator = d.generator
-		b.closers = append(b.closers, func() error {
-			ctx, cancel := context.WithTimeout(context.Background(), rescueTimeout)
-			defer cancel()
-			return d.generator.Release(ctx)
-		})
+		b.closers = append(b.closers, func() error { return d.generator.Release(context.Background()) })
 		if d.external() {
 			return nil
 		}

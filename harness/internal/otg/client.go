@@ -11,85 +11,115 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 )
 
 const (
-	// patience is for one request. A chassis may take minutes to hand over its ports.
-	patience  = 5 * time.Minute
-	maxAnswer = 1 << 20
+	// requestTimeout allows for a chassis, which may take minutes to hand over its ports.
+	requestTimeout = 5 * time.Minute
+	// maxAnswer has room for someone else's configuration with a full table of BGP routes.
+	maxAnswer = 1 << 28
 )
 
-// A Client talks to one generator, and takes it for its own.
+// A Client talks to one generator. It sends frames between Claim and Release.
 type Client struct {
-	url  string
-	http *http.Client
-	warn func(string)
+	url      string
+	insecure bool
+	http     *http.Client
+	warn     func(string)
+
+	lock   *os.File      // while the generator is claimed
+	limits map[shape]int // frames a second, or zero for none; see MeasureLimit
 }
+
+// A refusal is the generator's own answer to a request that it will not carry out.
+type refusal struct {
+	path   string
+	Errors []string
+}
+
+func (r refusal) Error() string {
+	return fmt.Sprintf("the generator refused %s: %s", r.path, strings.Join(r.Errors, "; "))
+}
+
+func isRefusal(err error) bool { return errors.As(err, new(refusal)) }
 
 // New returns a client for the API at url. An insecure one takes any certificate.
 // Warn gets the generator's warnings.
 func New(url string, insecure bool, warn func(string)) *Client {
-	return &Client{url: strings.TrimSuffix(url, "/"), warn: warn, http: &http.Client{
+	return &Client{url: strings.TrimSuffix(url, "/"), insecure: insecure, warn: warn, limits: map[shape]int{}, http: &http.Client{
 		// Requests go to that host alone: by no proxy, and after no redirect.
 		Transport:     &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: insecure}, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Timeout:       patience,
+		Timeout:       requestTimeout,
 	}}
 }
 
 // URL is where the generator is.
 func (c *Client) URL() string { return c.url }
 
-// Claim replaces the generator's configuration with one of these ports alone.
-func (c *Client) Claim(ctx context.Context, tx, rx string) error {
-	return c.order(ctx, "/config", object{"ports": ports(tx, rx)})
+// setConfig waits for the answer even after an interrupt. An abandoned request
+// could take effect after the one that restores the configuration.
+func (c *Client) setConfig(ctx context.Context, config any) error {
+	return c.order(context.WithoutCancel(ctx), "/config", config)
 }
 
-// Release leaves the generator without a configuration.
-func (c *Client) Release(ctx context.Context) error { return c.order(ctx, "/config", object{}) }
+func (c *Client) transmit(ctx context.Context, state string) error {
+	return c.order(ctx, "/control/state", choice("traffic", choice("flow_transmit", object{"state": state})))
+}
 
 // order makes a request that is answered with warnings at most.
-func (c *Client) order(ctx context.Context, path string, request object) error {
+func (c *Client) order(ctx context.Context, path string, request any) error {
 	var answer struct{ Warnings []string }
-	err := c.post(ctx, path, request, &answer)
+	err := c.call(ctx, http.MethodPost, path, request, &answer)
 	for _, warning := range answer.Warnings {
 		c.warn("the generator warns: " + warning)
 	}
 	return err
 }
 
-func (c *Client) post(ctx context.Context, path string, request object, answer any) error {
-	body, err := json.Marshal(request)
+// call makes a request that is answered in JSON.
+func (c *Client) call(ctx context.Context, method, path string, request, answer any) error {
+	body, err := c.fetch(ctx, method, path, request)
 	if err != nil {
 		return err
-	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+path, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	post.Header.Set("Content-Type", "application/json")
-	response, err := c.http.Do(post)
-	if errors.As(err, new(*tls.CertificateVerificationError)) {
-		return fmt.Errorf("%w; if the generator signs its own certificate, give the lab's tester otg_insecure: true", err)
-	} else if err != nil {
-		return fmt.Errorf("reaching the generator: %w", err)
-	}
-	defer response.Body.Close()
-	if body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer)); err != nil {
-		return fmt.Errorf("reading the generator's answer to %s: %w", path, err)
-	}
-
-	if response.StatusCode != http.StatusOK {
-		var refusal struct{ Errors []string }
-		if json.Unmarshal(body, &refusal) != nil || len(refusal.Errors) == 0 {
-			return fmt.Errorf("%s%s answers %s; is that an Open Traffic Generator?", c.url, path, response.Status)
-		}
-		return fmt.Errorf("the generator refused %s: %s", path, strings.Join(refusal.Errors, "; "))
 	}
 	if err := json.Unmarshal(body, answer); err != nil {
 		return fmt.Errorf("%s%s does not answer as an Open Traffic Generator: %w", c.url, path, err)
 	}
 	return nil
+}
+
+func (c *Client) fetch(ctx context.Context, method, path string, request any) (body []byte, err error) {
+	if request != nil {
+		if body, err = json.Marshal(request); err != nil {
+			return nil, err
+		}
+	}
+	r, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	r.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(r)
+	if errors.As(err, new(*tls.CertificateVerificationError)) {
+		return nil, fmt.Errorf("%w; if the generator signs its own certificate, give the lab's tester otg_insecure: true", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("reaching the generator: %w", err)
+	}
+	defer response.Body.Close()
+	if body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer)); err != nil {
+		return nil, fmt.Errorf("reading the generator's answer to %s: %w", path, err)
+	}
+
+	if response.StatusCode != http.StatusOK {
+		refused := refusal{path: path}
+		if json.Unmarshal(body, &refused) != nil || len(refused.Errors) == 0 {
+			return nil, fmt.Errorf("%s%s answers %s; is that an Open Traffic Generator?", c.url, path, response.Status)
+		}
+		return nil, refused
+	}
+	return body, nil
 }

@@ -3,10 +3,10 @@ package otg
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
+	"net/http"
+	"sync"
 	"time"
 
 	"github.com/fwdbench/fwdbench/trafficgen"
@@ -16,140 +16,140 @@ import (
 // nothing is known but how many came back.
 const Engine trafficgen.Engine = "otg"
 
+// Granularity is what every load lasts a multiple of: IxNetwork refuses fractions of a second.
+const Granularity = time.Second
+
 const (
-	pollInterval = 50 * time.Millisecond
-	// counterLag outlasts a generator that refreshes its counters once a second.
-	counterLag = 1100 * time.Millisecond
-	// overtime is how long a generator may take beyond twice the duration.
-	overtime      = 30 * time.Second
-	rateTolerance = 0.01
+	// maxOverrun is how long a slow generator may send beyond its time before it is stopped.
+	maxOverrun = 3 * time.Second
+	// settleTimeout is for a load to start, and for its counters to stand still.
+	settleTimeout = 30 * time.Second
 )
 
+// ErrNoCapture means that the generator refuses to capture frames, as UHD400 does.
+var ErrNoCapture = errors.New("the generator captures no frames")
+
 // Offer sends one load, and counts what comes back. Of frames it heeds TX and RX,
-// which are port locations, Gateway, Targets, FrameSize, VLAN and Flows; of plan,
-// Rate, Duration and Drain. The result has no latency: the API gives a minimum,
-// a mean and a maximum, from which no quantile follows.
+// which are port locations, Gateway, Targets, TTL, FrameSize, VLAN and Flows; of
+// plan, Rate, Drain and Duration, which it rounds up to the Granularity. The result
+// has no latency: the API gives a minimum, a mean and a maximum, and no quantile.
 func (c *Client) Offer(ctx context.Context, frames trafficgen.Config, plan trafficgen.Plan) (trafficgen.Result, error) {
-	if len(frames.Targets) == 0 || plan.Duration <= 0 {
-		return trafficgen.Result{}, errors.New("a load needs destinations and a duration")
+	l := newLoad(frames, plan)
+	if limit := c.limits[l.shape()]; limit > 0 && (l.pps == 0 || l.pps > limit) {
+		l.pps = limit
 	}
-	frames.RX = cmp.Or(frames.RX, frames.TX)
-	if err := c.order(ctx, "/config", configuration(frames, plan)); err != nil {
+	if err := c.configure(ctx, l); err != nil {
 		return trafficgen.Result{}, err
 	}
-	err := c.transmit(ctx, "start")
-	var t tally
+	h, err := c.send(ctx, l, plan.Drain)
+	if err != nil {
+		return trafficgen.Result{}, err
+	}
+	return l.result(h.last().counters, h.rate(), plan.Rate), nil
+}
+
+// Once is the plan that sends to each of so many targets at least once.
+func Once(targets int) trafficgen.Plan {
+	return trafficgen.Plan{Rate: float64(max(targets, minFlowPPS)), Duration: Granularity}
+}
+
+// Capture sends to each target at least once, and returns a pcap or pcapng file
+// of what the receiving port got.
+func (c *Client) Capture(ctx context.Context, frames trafficgen.Config) ([]byte, error) {
+	l := newLoad(frames, Once(len(frames.Targets)))
+	l.capture = true
+	capture := func(state string) error {
+		return c.order(ctx, "/control/state", choice("port", choice("capture", object{"port_names": []string{l.receiver()}, "state": state})))
+	}
+	err := c.configure(ctx, l)
 	if err == nil {
-		t, err = c.follow(ctx, plan)
+		err = capture("start")
+	}
+	if isRefusal(err) {
+		return nil, fmt.Errorf("%w: %w", ErrNoCapture, err)
+	} else if err != nil {
+		return nil, err
+	}
+	if _, err := c.send(ctx, l, 0); err != nil {
+		return nil, err
+	}
+	if err := capture("stop"); err != nil {
+		return nil, err
+	}
+	return c.fetch(ctx, http.MethodPost, "/monitor/capture", object{"port_name": l.receiver()})
+}
+
+func (c *Client) configure(ctx context.Context, l load) error {
+	if n := len(l.frames.Targets); n == 0 || n > MaxTargets || l.seconds <= 0 {
+		return fmt.Errorf("a load needs a duration, and from 1 to %d destinations", MaxTargets)
+	}
+	return c.setConfig(ctx, l.config())
+}
+
+// send starts the configured load, and leaves it stopped whatever happens.
+func (c *Client) send(ctx context.Context, l load, drain time.Duration) (*history, error) {
+	h := &history{started: time.Now(), duration: time.Duration(l.seconds) * time.Second}
+	err := c.transmit(ctx, "start")
+	if err == nil {
+		err = c.follow(ctx, l, drain, h)
 	}
 	if err != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
-		return trafficgen.Result{}, cmp.Or(err, c.transmit(ctx, "stop"))
+		return nil, cmp.Or(err, c.transmit(ctx, "stop"))
 	}
-	return t.result(frames, plan), nil
+	return h, nil
 }
 
-func (c *Client) transmit(ctx context.Context, state string) error {
-	return c.order(ctx, "/control/state", choice("traffic", choice("flow_transmit", object{"state": state})))
-}
-
-// A tally is the flow's counters, and what their growth has shown.
-type tally struct {
-	counters
-	sendingTook time.Duration // at least
-}
-
-type counters struct {
-	stopped        bool
-	sent, received uint64
-}
-
-// follow reads the counters until the flow has ended and they have settled.
-func (c *Client) follow(ctx context.Context, plan trafficgen.Plan) (t tally, err error) {
-	start := time.Now()
-	var firstSent, lastAsked, lastChange time.Time
-	var sendingTill time.Duration // from firstSent; holds only if more frames follow
-	for deadline := start.Add(2*plan.Duration + plan.Drain + overtime); time.Now().Before(deadline); {
-		select {
-		case <-ctx.Done():
-			return t, ctx.Err()
-		case <-time.After(pollInterval):
+// follow reads the counters until the flows have ended and the counters have settled.
+func (c *Client) follow(ctx context.Context, l load, drain time.Duration, h *history) error {
+	var firstSent, lastChange time.Time
+	stop := sync.OnceValue(func() error { return c.transmit(ctx, "stop") })
+	for deadline := time.Now().Add(h.duration + drain + settleTimeout); time.Now().Before(deadline); {
+		if err := sleep(ctx, pollInterval); err != nil {
+			return err
 		}
-		asked, earlier := time.Now(), t.counters
-		if t.counters, err = c.counters(ctx); err != nil {
-			return t, err
+		earlier := h.last()
+		now, err := c.read(ctx, l.flows())
+		if err != nil {
+			return err
 		}
-		if t.counters != earlier {
-			lastChange = time.Now()
+		h.readings = append(h.readings, now)
+		if now.sent == 0 { // the start takes effect later than its answer
+			continue
 		}
-		switch {
-		case t.sent == 0:
-			continue // the start takes effect later than its answer
-		case firstSent.IsZero():
-			firstSent = time.Now()
-		case t.sent > earlier.sent:
-			// Counters may lag, so only a count that was later overtaken proves that
-			// the flow was still running when it appeared.
-			t.sendingTook, sendingTill = sendingTill, lastAsked.Sub(firstSent)
+		if now.counters != earlier.counters {
+			firstSent, lastChange = cmp.Or(firstSent, now.answered), now.answered
 		}
-		lastAsked = asked
+		if now.sent > earlier.sent && !now.stopped && now.asked.Sub(firstSent) > h.duration+maxOverrun {
+			if err := stop(); err != nil {
+				return err
+			}
+		}
 
-		complete := t.received >= t.sent && plan.Rate > 0 && t.keptRate(plan) && t.counters == earlier
-		if t.stopped && (complete || asked.Sub(lastChange) > max(plan.Drain, counterLag)) {
-			return t, nil
+		allBack := l.pps > 0 && now.sent >= uint64(l.pps*l.seconds) && now.received >= now.sent && now.counters == earlier.counters
+		if now.stopped && (allBack || now.asked.Sub(lastChange) > max(drain, counterLag)) {
+			return nil
 		}
 	}
-	return t, fmt.Errorf("a load of %v had not ended after %v; the generator has sent %d frames",
-		plan.Duration, time.Since(start).Round(time.Second), t.sent)
+	return fmt.Errorf("a load of %v had not ended after %v; the generator has sent %d frames",
+		h.duration, time.Since(h.started).Round(time.Second), h.last().sent)
 }
 
-func (c *Client) counters(ctx context.Context) (counters, error) {
-	var answer struct {
-		Flows []struct {
-			Name, Transmit string
-			Sent           json.Number `json:"frames_tx"` // in quotes or not
-			Received       json.Number `json:"frames_rx"`
-		} `json:"flow_metrics"`
-	}
-	if err := c.post(ctx, "/monitor/metrics", choice("flow", object{"flow_names": []string{flowName}}), &answer); err != nil {
-		return counters{}, err
-	}
-	if len(answer.Flows) != 1 || answer.Flows[0].Name != flowName {
-		return counters{}, errors.New("the generator has no counters for our flow; is someone else using it?")
-	}
-	flow := answer.Flows[0]
-	sent, sentErr := strconv.ParseUint(cmp.Or(flow.Sent.String(), "0"), 10, 64)
-	received, receivedErr := strconv.ParseUint(cmp.Or(flow.Received.String(), "0"), 10, 64)
-	if err := cmp.Or(sentErr, receivedErr); err != nil {
-		return counters{}, fmt.Errorf("reading the generator's counters: %w", err)
-	}
-	return counters{flow.Transmit == "stopped", sent, received}, nil
-}
-
-// rate allows for both ways of falling short: too few frames, or too long a time.
-func (t tally) rate(plan trafficgen.Plan) float64 {
-	return float64(t.sent) / max(plan.Duration, t.sendingTook).Seconds()
-}
-
-func (t tally) keptRate(plan trafficgen.Plan) bool {
-	return t.rate(plan) >= plan.Rate*(1-rateTolerance)
-}
-
-func (t tally) result(frames trafficgen.Config, plan trafficgen.Plan) trafficgen.Result {
+func (l load) result(c counters, rate, asked float64) trafficgen.Result {
 	r := trafficgen.Result{
-		Status: trafficgen.OK, Engine: Engine, FrameSize: frames.FrameSize, Rate: t.rate(plan),
-		Sent: t.sent, Received: min(t.received, t.sent),
+		Status: trafficgen.OK, Engine: Engine, FrameSize: l.frames.FrameSize, Rate: rate,
+		Sent: c.sent, Received: min(c.received, c.sent),
 	}
-	r.Lost, r.Duplicated = r.Sent-r.Received, t.received-r.Received
+	r.Lost, r.Duplicated = r.Sent-r.Received, c.received-r.Received
 	switch {
 	case r.Received == 0:
-		r.Status, r.Reason = trafficgen.Invalid, fmt.Sprintf("nothing came back to %s; likely causes: %s is not the MAC of the router's port, "+
-			"the generator's port takes only frames to its own MAC, or the cables or VLANs lead elsewhere", frames.RX, frames.Gateway)
+		r.Status, r.Reason = trafficgen.Invalid, fmt.Sprintf("nothing came back to the generator; likely causes: %s is not the MAC of the router's port, "+
+			"the generator's port takes only frames to its own MAC, or the cables or VLANs lead elsewhere", l.frames.Gateway)
 	case r.Duplicated > 0:
-		r.Status, r.Reason = trafficgen.Invalid, fmt.Sprintf("%d frames came back of %d sent, and copies can hide a loss", t.received, t.sent)
-	case !t.keptRate(plan):
-		r.Status, r.Reason = trafficgen.GeneratorLimited, fmt.Sprintf("the generator sent %.0f of the %.0f frames a second asked for", r.Rate, plan.Rate)
+		r.Status, r.Reason = trafficgen.Invalid, fmt.Sprintf("%d frames came back of %d sent, and copies can hide a loss", c.received, c.sent)
+	case short(rate, asked):
+		r.Status, r.Reason = trafficgen.GeneratorLimited, fmt.Sprintf("the generator sent %.0f of the %.0f frames a second asked for", rate, asked)
 	}
 	return r
 }

@@ -55,6 +55,10 @@ func TestOffer(t *testing.T) {
 		testenv.Shell(t, cabling)
 		v4, v6, tagged := framesTo(64, "10.0.0.1", "10.0.0.2"), framesTo(128, "2001:db8::1", "2001:db8::2"), framesTo(68, "10.0.0.1")
 		tagged.VLAN, tagged.RX = 7, ""
+		many := framesTo(64)
+		for addr := netip.MustParseAddr("10.0.0.0"); len(many.Targets) < 2500; addr = addr.Next() {
+			many.Targets = append(many.Targets, trafficgen.Target{Addr: addr})
+		}
 
 		// nftables is the witness of what the frames hold: it drops a known share of them.
 		for _, tt := range []struct {
@@ -64,22 +68,24 @@ func TestOffer(t *testing.T) {
 			status             trafficgen.Status
 			sent, lost         uint64
 		}{
-			{"no loss", "", "counter", v4, 2000, trafficgen.OK, 1000, 0},
-			{"IPv4", "", "ip saddr 198.18.0.2 ip daddr 10.0.0.2 ip ttl 2 ip length 46 udp sport 49153 udp dport 9 drop", v4, 2000, trafficgen.OK, 1000, 250},
-			{"IPv6", "", "ip6 saddr 2001:2::2 ip6 daddr 2001:db8::2 ip6 hoplimit 2 ip6 length 70 drop", v6, 2000, trafficgen.OK, 1000, 500},
-			{"one port and a VLAN", "", `vlan id 7 numgen inc mod 10 != 0 fwd to "in"`, tagged, 2000, trafficgen.OK, 1000, 100},
-			{"nothing back", "", "ip protocol udp drop", v4, 2000, trafficgen.Invalid, 1000, 1000},
-			{"copies", "", `ip protocol udp dup to "out"`, v4, 2000, trafficgen.Invalid, 1000, 0},
-			{"line rate", "-ceiling=3000", "counter", v4, 0, trafficgen.OK, 1500, 0},
-			{"generator sends too few", "-ceiling=1000", "counter", v4, 2000, trafficgen.GeneratorLimited, 500, 0},
-			{"generator takes too long", "-ceiling=500 -stretch", "counter", v4, 2000, trafficgen.GeneratorLimited, 1000, 0},
-			{"counters lag", "-refresh=1s", "counter", v4, 2000, trafficgen.OK, 1000, 0},
+			{"no loss", "", "counter", v4, 1000, trafficgen.OK, 1000, 0},
+			{"IPv4", "", "ip saddr 198.18.0.2 ip daddr 10.0.0.2 ip ttl 2 ip length 46 udp sport 49153 udp dport 9 drop", v4, 1000, trafficgen.OK, 1000, 250},
+			{"IPv6", "", "ip6 saddr 2001:2::2 ip6 daddr 2001:db8::2 ip6 hoplimit 2 ip6 length 70 drop", v6, 1000, trafficgen.OK, 1000, 500},
+			{"one port and a VLAN", "", `vlan id 7 numgen inc mod 10 != 0 fwd to "in"`, tagged, 1000, trafficgen.OK, 1000, 100},
+			{"more destinations than a list takes", "", "ip daddr 10.0.8.0/21 drop", many, 2500, trafficgen.OK, 2500, 2500 - 2048},
+			{"too slow for many flows", "", "counter", many, 100, trafficgen.OK, 100, 0},
+			{"nothing back", "", "ip protocol udp drop", v4, 1000, trafficgen.Invalid, 1000, 1000},
+			{"copies", "", `ip protocol udp dup to "out"`, v4, 1000, trafficgen.Invalid, 1000, 0},
+			{"line rate", "-ceiling=1500", "counter", many, 0, trafficgen.OK, 1500, 0},
+			{"generator sends too few", "-ceiling=500", "counter", v4, 1000, trafficgen.GeneratorLimited, 500, 0},
+			{"generator takes too long", "-ceiling=500 -stretch", "counter", v4, 1000, trafficgen.GeneratorLimited, 1000, 0},
+			{"counters lag", "-refresh=1s", "counter", v4, 1000, trafficgen.OK, 1000, 0},
 		} {
 			onIngress(t, tt.rules)
 			client := otg.New(server.Start(t, strings.Fields(tt.flags)...), false, func(s string) { t.Error(s) })
 			var r trafficgen.Result
 			for range 3 { // the server may stall on a busy machine, and is then rightly found too slow
-				var err error
+				var err error // and it refuses the half second unless that is rounded up
 				if r, err = client.Offer(t.Context(), tt.frames, trafficgen.Plan{Rate: tt.rate, Duration: 500 * time.Millisecond}); err != nil {
 					t.Fatalf("%s: %v", tt.name, err)
 				}
@@ -87,12 +93,27 @@ func TestOffer(t *testing.T) {
 					break
 				}
 			}
-			if r.Status != tt.status || r.Sent != tt.sent || r.Lost != tt.lost || r.Received != tt.sent-tt.lost || r.Rate > float64(2*tt.sent) {
+			if r.Status != tt.status || r.Sent != tt.sent || r.Lost != tt.lost || r.Received != tt.sent-tt.lost || r.Rate > float64(tt.sent) {
 				t.Errorf("%s: got %+v", tt.name, r)
 			}
-			if err := client.Release(t.Context()); err != nil {
-				t.Error(err)
-			}
+		}
+	})
+}
+
+// This generator would take 500 s over the load that measures it.
+func TestGeneratorFarBelowItsLineRate(t *testing.T) {
+	server := otgtest.Build(t)
+	testenv.NeedPrograms(t, "ip")
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, cabling)
+		client := otg.New(server.Start(t, "-speed=100", "-ceiling=1488", "-stretch", "-refresh=1s", "-no-rate"), false, nil)
+		frames := framesTo(64, "10.0.0.1")
+		if err := client.MeasureLimit(t.Context(), frames, 0); err != nil {
+			t.Fatal(err)
+		}
+		r, err := client.Offer(t.Context(), frames, trafficgen.Plan{Rate: 1800, Duration: time.Second})
+		if t.Log(r.Rate); err != nil || r.Status != trafficgen.GeneratorLimited || r.Rate > 1520 || r.Rate < 1200 || r.Lost != 0 {
+			t.Errorf("got %+v, %v", r, err)
 		}
 	})
 }
@@ -102,6 +123,7 @@ func TestRefusalsAndInterruption(t *testing.T) {
 	testenv.NeedPrograms(t, "ip")
 	testenv.Isolate(t, func(t *testing.T) {
 		testenv.Shell(t, cabling)
+		t.Setenv("FWDBENCH_STATE", t.TempDir())
 		client, long := otg.New(server.Start(t), false, nil), trafficgen.Plan{Rate: 1000, Duration: 20 * time.Second}
 		wantError(t, client.Claim(t.Context(), "tx", "eth9"), "the generator refused /config: no port is at eth9")
 
@@ -127,6 +149,7 @@ func TestServersThatAreNotAsExpected(t *testing.T) {
 	testenv.NeedPrograms(t, "ip")
 	testenv.Isolate(t, func(t *testing.T) {
 		testenv.Shell(t, "ip link set lo up")
+		t.Setenv("FWDBENCH_STATE", t.TempDir())
 		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch r.URL.Path {
 			case "/warns/config":

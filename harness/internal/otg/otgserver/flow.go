@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"log"
+	"math"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -18,7 +20,7 @@ const longest = time.Minute
 
 // A flow sends its frames from one port, and counts those that reach another.
 type flow struct {
-	name   string
+	spec   gosnappi.Flow
 	frames *frames
 	rate   float64
 	count  uint64
@@ -28,33 +30,49 @@ type flow struct {
 	sent, received  atomic.Uint64
 	threads         sync.WaitGroup
 
-	shown   [2]uint64
-	shownAt time.Time
+	startedAt, shownAt time.Time
+	shown              counts
 }
 
-func newFlow(spec gosnappi.Flow, ports map[string]*net.Interface) (_ *flow, err error) {
+type counts struct {
+	sent, received uint64
+	rate           float32 // of sending
+}
+
+// askedRate is in frames a second. A port without a speed is full at the ceiling.
+func askedRate(spec gosnappi.Flow) float64 {
+	if spec.Rate().Choice() != gosnappi.FlowRateChoice.PERCENTAGE {
+		return float64(spec.Rate().Pps())
+	}
+	const preambleAndGap = 20
+	line := cmp.Or(float64(*speed)*1e6/8/float64(spec.Size().Fixed()+preambleAndGap), *ceiling)
+	return line * float64(spec.Rate().Percentage()) / 100
+}
+
+// newFlow returns one that manages only that share of its rate.
+func newFlow(spec gosnappi.Flow, ports map[string]*net.Interface, share float64) (_ *flow, err error) {
 	ends := spec.TxRx().Port()
 	switch {
 	case len(ends.RxNames()) != 1 || ports[ends.TxName()] == nil || ports[ends.RxNames()[0]] == nil:
 		return nil, errors.New("the flow names ports that are not configured")
-	case spec.Duration().Choice() != gosnappi.FlowDurationChoice.FIXED_SECONDS || !spec.Metrics().Enable():
-		return nil, errors.New("the flow needs a length in seconds, and metrics")
+	case spec.Duration().Choice() != gosnappi.FlowDurationChoice.FIXED_SECONDS:
+		return nil, errors.New("the flow needs a length in seconds")
 	}
-	f := &flow{name: spec.Name()}
+	seconds := float64(spec.Duration().FixedSeconds().Seconds())
+	if seconds != math.Trunc(seconds) { // as on IxNetwork
+		return nil, errors.New("seconds must be a whole number")
+	}
+	f := &flow{spec: spec, rate: askedRate(spec) * share}
 	if f.frames, err = newFrames(spec); err != nil {
 		return nil, err
 	}
-
-	if spec.Rate().Choice() == gosnappi.FlowRateChoice.PERCENTAGE {
-		f.rate = *ceiling * float64(spec.Rate().Percentage()) / 100
-	} else {
-		f.rate = float64(spec.Rate().Pps())
+	switch {
+	case askedRate(spec) < 50: // as on UHD400, nothing is sent
+	case *stretch:
+		f.count = uint64(math.Round(askedRate(spec) * seconds))
+	default:
+		f.count = uint64(math.Round(f.rate * seconds))
 	}
-	counted := min(f.rate, *ceiling)
-	if *stretch {
-		counted = f.rate
-	}
-	f.rate, f.count = min(f.rate, *ceiling), uint64(counted*float64(spec.Duration().FixedSeconds().Seconds())+0.5)
 
 	if f.tx, err = open(ports[ends.TxName()], 0); err != nil {
 		return nil, err
@@ -83,6 +101,7 @@ func (f *flow) start() {
 	if f.sending.CompareAndSwap(false, true) {
 		f.sent.Store(0)
 		f.received.Store(0)
+		f.startedAt, f.shownAt = time.Now(), time.Time{}
 		f.threads.Go(f.send)
 	}
 }
@@ -122,9 +141,14 @@ func (f *flow) receive() {
 	}
 }
 
-func (f *flow) counts() (sent, received uint64) {
-	if time.Since(f.shownAt) >= *refresh {
-		f.shown, f.shownAt = [2]uint64{f.sent.Load(), f.received.Load()}, time.Now()
+// counts are new at each multiple of the refresh time since the start.
+func (f *flow) counts() counts {
+	elapsed := time.Since(f.startedAt)
+	if due := f.startedAt.Add(elapsed.Truncate(*refresh)); due.After(f.shownAt) {
+		f.shown, f.shownAt = counts{sent: f.sent.Load(), received: f.received.Load()}, due
+		if f.sending.Load() {
+			f.shown.rate = float32(float64(f.shown.sent) / elapsed.Seconds())
+		}
 	}
-	return f.shown[0], f.shown[1]
+	return f.shown
 }

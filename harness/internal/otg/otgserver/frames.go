@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 
@@ -56,6 +57,9 @@ func newFrames(spec gosnappi.Flow) (*frames, error) {
 	}
 	if len(f.destinations) == 0 || f.sourcePorts == nil || room < len(f.signature) {
 		return nil, fmt.Errorf("a flow needs destinations, UDP, and room for %d bytes after that", len(f.signature))
+	}
+	if len(f.destinations) > 1000 { // as on UHD400
+		return nil, errors.New("a field takes at most 1000 values")
 	}
 	payload := make(gopacket.Payload, room)
 	copy(payload, f.signature)

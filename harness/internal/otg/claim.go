@@ -1,0 +1,166 @@
+package otg
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+)
+
+// ErrInUse means that someone else is using the generator. Nothing was changed.
+var ErrInUse = errors.New("is in use")
+
+// A configuration is one that was read from a generator, and can be set again.
+type configuration struct {
+	text         json.RawMessage
+	Ports, Flows []struct{ Name string }
+}
+
+func (c configuration) ours() bool { return len(c.Ports) > 0 && c.Ports[0].Name == txPort }
+
+func (c *Client) getConfig(ctx context.Context) (config configuration, err error) {
+	if err := c.call(ctx, http.MethodGet, "/config", nil, &config.text); err != nil {
+		return config, err
+	}
+	if err := json.Unmarshal(config.text, &config); err != nil {
+		return config, fmt.Errorf("%s/config does not answer as an Open Traffic Generator: %w", c.url, err)
+	}
+	return config, nil
+}
+
+// Claim saves the generator's configuration on disk, and replaces it with one of
+// these ports alone. It first restores what a killed run had saved. After an error
+// there is nothing to release.
+func (c *Client) Claim(ctx context.Context, tx, rx string) error {
+	if err := c.takeLock(); err != nil {
+		return err
+	}
+	if err := c.saveIfIdle(ctx); err != nil {
+		return errors.Join(err, c.dropLock())
+	}
+	clear(c.limits)
+	if err := c.setConfig(ctx, object{"ports": ports(tx, rx)}); err != nil {
+		return errors.Join(err, c.Release(ctx))
+	}
+	return nil
+}
+
+func (c *Client) saveIfIdle(ctx context.Context) error {
+	if restored, err := c.recover(ctx); err != nil {
+		return err
+	} else if restored {
+		c.warn("restored the generator's configuration, which a killed run had replaced")
+	}
+	config, err := c.getConfig(ctx)
+	if err != nil {
+		return err
+	}
+	if config.ours() {
+		return fmt.Errorf("the generator at %s %w by fwdbench on another machine or account; wait for that run, or if it was killed "+
+			"run 'fwdbench clean --lab FILE' there, or give the generator any other configuration", c.url, ErrInUse)
+	}
+	activity, err := c.activity(ctx, config)
+	if err != nil {
+		return fmt.Errorf("cannot tell whether the generator is sending: %w", err)
+	}
+	if activity != "" {
+		return fmt.Errorf("the generator at %s %w: %s; stop that, or wait for it to end", c.url, ErrInUse, activity)
+	}
+	return c.save(config.text)
+}
+
+// activity says what the generator is doing, if anything. Flows without metrics,
+// and emulated protocols, show only in the counters of its ports.
+func (c *Client) activity(ctx context.Context, config configuration) (string, error) {
+	if len(config.Ports) == 0 {
+		return "", nil
+	}
+	if len(config.Flows) > 0 {
+		flows, err := c.metrics(ctx, "flow")
+		if err != nil && !isRefusal(err) { // IxNetwork refuses if no flow has metrics
+			return "", err
+		}
+		for _, flow := range flows {
+			if flow.Transmit == "started" || flow.Transmit == "paused" {
+				return fmt.Sprintf("its flow %q is %s", flow.Name, flow.Transmit), nil
+			}
+		}
+	}
+
+	before, err := c.metrics(ctx, "port")
+	if err != nil {
+		return "", err
+	}
+	if err := sleep(ctx, counterLag); err != nil {
+		return "", err
+	}
+	after, err := c.metrics(ctx, "port")
+	for _, port := range after {
+		grew := slices.ContainsFunc(before, func(was metric) bool { return was.Name == port.Name && was.Sent < port.Sent })
+		switch {
+		case grew || port.Transmit == "started":
+			return fmt.Sprintf("its port %q is sending", port.Name), nil
+		case port.Capture == "started":
+			return fmt.Sprintf("its port %q is capturing", port.Name), nil
+		}
+	}
+	return "", err
+}
+
+// Release restores the configuration that Claim saved, even after an interrupt.
+// If that fails, it stays on disk for Recover.
+func (c *Client) Release(ctx context.Context) error {
+	saved, err := readSaved(c.savedPath())
+	if err == nil {
+		err = c.restore(ctx, saved)
+	}
+	return errors.Join(err, c.dropLock())
+}
+
+func (c *Client) restore(ctx context.Context, saved savedConfig) error {
+	if err := c.setConfig(ctx, saved.Config); err != nil {
+		return fmt.Errorf("restoring the generator's configuration: %w\nit is kept in %s, and 'fwdbench clean --lab FILE' tries again", err, c.savedPath())
+	}
+	return os.Remove(c.savedPath())
+}
+
+// Recover restores the configuration that a killed run had saved, and reports
+// whether it did. The error is ErrInUse while that run is alive.
+func (c *Client) Recover(ctx context.Context) (restored bool, err error) {
+	if _, err := os.Stat(c.savedPath()); errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	if err := c.takeLock(); err != nil {
+		return false, err
+	}
+	restored, err = c.recover(ctx)
+	return restored, errors.Join(err, c.dropLock())
+}
+
+func (c *Client) recover(ctx context.Context) (restored bool, err error) {
+	saved, err := readSaved(c.savedPath())
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	now, err := c.getConfig(ctx)
+	if err != nil {
+		return false, err
+	}
+	if len(now.Ports) > 0 && !now.ours() {
+		aside := c.savedPath() + ".old"
+		c.warn("the generator has been configured since a run was killed, and is left as it is; what that run had saved is in " + aside)
+		return false, os.Rename(c.savedPath(), aside)
+	}
+	if len(now.Flows) > 0 { // they may still be sending
+		if err := c.transmit(ctx, "stop"); err != nil && !isRefusal(err) {
+			return false, err
+		}
+	}
+	err = c.restore(ctx, saved)
+	return err == nil, err
+}

@@ -1,0 +1,139 @@
+package otg
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// A generator that is too slow for a load either sends fewer frames, or sends
+// them all and takes longer. The first shows in its count. The second is hidden
+// in a short load, since counters may be a second old, so a long one measures it.
+const (
+	limitDuration = 5 * time.Second
+	// rateWindow is the longest that a generator is taken to average its own rate over.
+	rateWindow    = 2 * time.Second
+	rateTolerance = 0.01
+)
+
+func short(rate, of float64) bool { return rate < of*(1-rateTolerance) }
+
+// A shape is what the speed of a generator depends on.
+type shape struct {
+	ipv4                      bool
+	frameSize, targets, flows int
+}
+
+func (l load) shape() shape {
+	f := l.frames
+	return shape{len(f.Targets) > 0 && f.Targets[0].Addr.Is4(), f.FrameSize, len(f.Targets), f.Flows}
+}
+
+// MeasureLimit sends such frames at the highest rate that they will be offered at,
+// or at the line rate if that is zero, once for each claim. If the generator
+// took too long, Offer from then on asks it for no more than it kept here.
+func (c *Client) MeasureLimit(ctx context.Context, frames trafficgen.Config, highest float64) error {
+	l := newLoad(frames, trafficgen.Plan{Rate: highest, Duration: limitDuration})
+	if _, done := c.limits[l.shape()]; done {
+		return nil
+	}
+	if err := c.configure(ctx, l); err != nil {
+		return err
+	}
+	h, err := c.send(ctx, l, 0)
+	if err != nil {
+		return err
+	}
+	c.limits[l.shape()] = h.limit()
+	return nil
+}
+
+// A history is the readings of one load.
+type history struct {
+	started  time.Time // just before the request to start
+	duration time.Duration
+	readings []reading
+}
+
+func (h *history) last() reading {
+	if len(h.readings) == 0 {
+		return reading{}
+	}
+	return h.readings[len(h.readings)-1]
+}
+
+// A step is a new count of frames sent, and when the generator began to show it.
+type step struct {
+	reading
+	after time.Time // and before the reading was answered
+}
+
+// steps ends with the final count. Each of the others was taken while sending.
+func (h *history) steps() (steps []step) {
+	earlier := reading{asked: h.started}
+	for _, r := range h.readings {
+		if r.sent > earlier.sent {
+			steps = append(steps, step{r, earlier.asked})
+		}
+		earlier = r
+	}
+	return steps
+}
+
+// rate is the frames sent over the time asked for, or over a longer time for
+// which the count was seen to grow.
+func (h *history) rate() float64 {
+	took := h.duration
+	if steps := h.steps(); len(steps) > 2 {
+		took = max(took, steps[len(steps)-2].after.Sub(steps[0].answered))
+	}
+	return float64(h.last().sent) / took.Seconds()
+}
+
+// limit is the rate that the generator kept, by its own account or else by our
+// clock. It is zero if the generator ended on time, as its counts then hold.
+func (h *history) limit() int {
+	kept := h.ownRate()
+	if kept == 0 {
+		kept = h.leastRate()
+	}
+	if !short(kept, float64(h.last().sent)/h.duration.Seconds()) {
+		return 0
+	}
+	return max(int(kept), minFlowPPS)
+}
+
+// ownRate is the median of the rates that the generator gave in the middle of
+// sending, or zero if it gave none.
+func (h *history) ownRate() float64 {
+	var rates []float64
+	steps := h.steps()
+	for _, s := range steps[:len(steps)-1] {
+		if s.asked.Sub(steps[0].answered) >= rateWindow && s.sendRate > 0 {
+			rates = append(rates, s.sendRate)
+		}
+	}
+	if rates == nil {
+		return 0
+	}
+	slices.Sort(rates)
+	return rates[len(rates)/2]
+}
+
+// leastRate is the highest rate that the counts prove over most of the load.
+// Where they come slowly it is below the truth, and never above.
+func (h *history) leastRate() float64 {
+	between := func(from, to step) float64 {
+		return float64(to.sent-from.sent) / to.answered.Sub(from.after).Seconds()
+	}
+	steps := h.steps()
+	final := len(steps) - 1
+	rate := between(step{after: h.started}, steps[final])
+	// Any one answer may have been held up, so several pairs are tried.
+	for first, last := 0, final-1; first < last && first <= final/8; first, last = first+1, last-1 {
+		rate = max(rate, between(steps[first], steps[last]))
+	}
+	return rate
+}
