@@ -8,6 +8,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/bed"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -29,9 +30,22 @@ type boot struct {
 	cells  []*cell
 }
 
-// allows reports whether the method can measure anything on this kind of device.
-func (d *device) allows(m method) bool {
-	return (m.external || !d.external()) && (m.installs || !d.uncabled)
+// check says why this kind of device cannot measure the cell, whatever its bed
+// turns out to be. An external router must hold the profile's largest table.
+func (d *device) check(c *cell, largest *table) error {
+	switch m := methodOf(c); {
+	case d.uncabled && !m.installs:
+		return unsupported(d.label + " takes routes but forwards nothing, so only install and capacity are measured on it")
+	case !d.external():
+		return nil
+	case !m.external:
+		return unsupported(c.Measure + " is measured from inside a router, and fwdbench only sends frames through an external one")
+	case c.table != largest:
+		return unsupported("an external router keeps one table, the profile's largest; load this one and measure it in a run of its own")
+	case c.Variant != offload.Variant{}:
+		return unsupported("fwdbench cannot add a rule or a dead link to an external router")
+	}
+	return nil
 }
 
 // external reports whether someone else has set the router up, so that we know
@@ -127,7 +141,8 @@ type shift struct {
 // shifts gives each variant a bed of its own, unless it can have a router of its own.
 func (d *device) shifts() (shifts []shift) {
 	for _, b := range d.boots {
-		for _, cells := range groupBy(b.cells, func(c *cell) any {
+		supported := slices.DeleteFunc(slices.Clone(b.cells), func(c *cell) bool { return c.unsupported != nil })
+		for _, cells := range groupBy(supported, func(c *cell) any {
 			if d.builder.SideBySide() {
 				return nil
 			}

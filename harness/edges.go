@@ -19,8 +19,14 @@ const strayWait = 100 * time.Millisecond
 // disproved is the error of a path that forwards wrongly. Its cells are invalid.
 type disproved struct{ error }
 
-// inconclusive stands for the number of addresses that were checked.
-const inconclusive = 0
+// A tableCheck is what frames have shown of a router's table.
+type tableCheck struct {
+	addresses int    // that went the right way; zero if the check proves nothing
+	finding   string // what it could not show
+	err       error  // why an external router is not measured
+}
+
+const lostAtRandom = "Frames were lost at random, so the edges of routes could not all be checked."
 
 var errSilent = errors.New("nothing came back")
 
@@ -36,7 +42,11 @@ func (c *cell) edgeKey() edgeKey { return edgeKey{c.table, c.Path, c.Family} }
 // checkEdges is the correctness pass. Random destinations almost never fall at
 // the ends of a route, which is where a compiled table goes wrong.
 func (v *visit) checkEdges(ctx context.Context, c *cell) error {
-	if _, done := c.station.checked[c.edgeKey()]; done || v.bed.Generator != nil { // which shows no next hop
+	if _, done := c.station.checked[c.edgeKey()]; done {
+		return nil
+	}
+	if v.bed.Generator != nil {
+		c.station.checked[c.edgeKey()] = tableCheck{finding: "With an Open Traffic Generator the edges of routes are not checked."}
 		return nil
 	}
 	edges := c.table.routes.Edges(routes.Family(c.Family), max(v.profile.Probes/4, 64), uint64(v.profile.Seed))
@@ -62,9 +72,9 @@ func (v *visit) checkEdges(ctx context.Context, c *cell) error {
 		return err
 	}
 	if all {
-		c.station.checked[c.edgeKey()] = len(covered) + len(uncovered)
+		c.station.checked[c.edgeKey()] = tableCheck{addresses: len(covered) + len(uncovered)}
 	} else {
-		c.station.checked[c.edgeKey()] = inconclusive
+		c.station.checked[c.edgeKey()] = tableCheck{finding: lostAtRandom}
 	}
 	return nil
 }

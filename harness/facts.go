@@ -45,7 +45,11 @@ func (v *visit) takeFacts(ctx context.Context) (err error) {
 	now, router := earlier, v.stations[0]
 	if v.bed.Generator != nil {
 		now.Tester.Host = v.bed.Generator.URL()
-	} else if now.Tester, err = v.bed.Tester.Describe(ctx); err != nil {
+		now.TesterPorts, err = v.describeGenerator(ctx)
+	} else {
+		now.Tester, err = v.bed.Tester.Describe(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	if router.Agent != nil {

@@ -19,6 +19,8 @@ type cell struct {
 	station *station
 	done    map[int]bool // rounds
 	ended   bool         // it cannot be measured, and a trial says why
+
+	unsupported error // why its kind of device can never measure it
 }
 
 // firstMissing returns the first of these rounds that is still to do, or 0.
@@ -49,23 +51,16 @@ func multiply(p *profiles.Profile, tables []*table, devices []*device) error {
 	if err != nil {
 		return err
 	}
+	largest := slices.MaxFunc(tables, func(a, b *table) int { return size(a.routes) - size(b.routes) })
 	for _, d := range devices {
 		for _, b := range d.boots {
 			for _, workload := range workloads {
 				for _, m := range methods {
-					if slices.Contains(p.Measure, m.measure) && d.allows(m) {
+					if slices.Contains(p.Measure, m.measure) {
 						workload.Measure = m.measure
 						b.cells = append(b.cells, m.cells(p, workload, d.paths)...)
 					}
 				}
-			}
-			if d.external() {
-				// Its table is not ours to change: the largest only gives destinations.
-				largest := slices.MaxFunc(tables, func(a, b *table) int { return size(a.routes) - size(b.routes) })
-				b.cells = slices.DeleteFunc(b.cells, func(c *cell) bool { return c.table != largest || c.Variant != offload.Variant{} })
-			}
-			if len(b.cells) == 0 {
-				return fmt.Errorf("%s: nothing in this profile can be measured on %s; add latency to measure, with no rule or dead link", p.Name, d.label)
 			}
 			// A name starts with as much of the boot as there is to choose.
 			prefix := []string{b.Kernel, b.CPU, b.Mitigations}
@@ -75,8 +70,13 @@ func multiply(p *profiles.Profile, tables []*table, devices []*device) error {
 			prefix = slices.DeleteFunc(prefix, func(s string) bool { return s == "" })
 			for _, c := range b.cells {
 				c.Name, c.Boot, c.done = strings.Join(append(prefix, c.Name), "/"), b.index, map[int]bool{}
+				c.unsupported = d.check(c, largest)
+				c.ended = c.unsupported != nil
 			}
 		}
+	}
+	if !slices.ContainsFunc(devices, func(d *device) bool { return len(d.shifts()) > 0 }) {
+		return fmt.Errorf("%s: nothing in this profile can be measured on %s; add latency to measure, with no rule or dead link", p.Name, devices[0].label)
 	}
 	return nil
 }

@@ -81,9 +81,7 @@ func (r *runner) countTrials() (done, total int) {
 func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error {
 	var s sitting
 	for _, c := range all {
-		if v.boot.device.external() {
-			s = append(s, c)
-		} else if err := m.ready(v, ctx, c); err == nil {
+		if err := v.ready(ctx, m, c); err == nil {
 			s = append(s, c)
 		} else if err := v.end(ctx, round, err, c); err != nil {
 			return err
@@ -107,9 +105,9 @@ func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error
 			trials[i].Findings = append(trials[i].Findings,
 				fmt.Sprintf("The table does not fit (%s), so this was measured on a sample of %d routes.", c.table.overflow, trials[i].Sample))
 		}
-		pass, ran := c.station.checked[c.edgeKey()]
-		if trials[i].CheckedAddresses = pass; ran && pass == inconclusive {
-			trials[i].Findings = append(trials[i].Findings, "Frames were lost at random, so the edges of routes could not all be checked.")
+		check := c.station.checked[c.edgeKey()]
+		if trials[i].CheckedAddresses = check.addresses; check.finding != "" {
+			trials[i].Findings = append(trials[i].Findings, check.finding)
 		}
 		trials[i].Cell, trials[i].Round, trials[i].Time = c.Name, round, time.Now().UTC()
 		c.done[round] = true
@@ -117,9 +115,22 @@ func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error
 	return v.record.add(trials...)
 }
 
+// ready brings the router to the cell's starting state, or sees that an external one is in it.
+func (v *visit) ready(ctx context.Context, m method, c *cell) (err error) {
+	if v.boot.device.external() {
+		err = v.checkExternal(ctx, c)
+	} else {
+		err = m.ready(v, ctx, c)
+	}
+	if err != nil {
+		return err
+	}
+	return v.measureGenerator(ctx, c)
+}
+
 // end records why cells cannot be measured, and takes them out of later rounds.
 // An interruption is no fact about a cell, and ends the run instead.
-func (v *visit) end(ctx context.Context, round int, cause error, cells ...*cell) error {
+func (r *runner) end(ctx context.Context, round int, cause error, cells ...*cell) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -134,5 +145,20 @@ func (v *visit) end(ctx context.Context, round int, cause error, cells ...*cell)
 		c.ended = true
 		trials = append(trials, result.Trial{Cell: c.Name, Round: round, Time: time.Now().UTC(), Status: status, Reason: cause.Error()})
 	}
-	return v.record.add(trials...)
+	return r.record.add(trials...)
+}
+
+// endUnsupported gives a trial to each cell that the device needs no bed to refuse.
+func (r *runner) endUnsupported(ctx context.Context, d *device) error {
+	for _, b := range d.boots {
+		for _, c := range b.cells {
+			if c.unsupported == nil {
+				continue
+			}
+			if err := r.end(ctx, 1, c.unsupported, c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

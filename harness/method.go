@@ -25,8 +25,8 @@ type method struct {
 	alone bool
 	// installs is set where installing the table is what is measured.
 	installs bool
-	// external allows it on a router that someone else has set up, where check
-	// and ready are left out.
+	// external allows it on a router that someone else has set up, where
+	// checkExternal takes the place of check and ready.
 	external bool
 }
 

@@ -2,6 +2,8 @@ package harness
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
@@ -9,8 +11,8 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-const countedOnly = "An Open Traffic Generator only counts frames: their next hop, TTL and contents were not checked, " +
-	"nor were the edges of routes, and what it dropped itself reads as the router's loss."
+const countedOnly = "An Open Traffic Generator only counts frames under load: their next hop, TTL and contents were not checked, " +
+	"and what it dropped itself reads as the router's loss."
 
 // A loadSource is the tester's agent, or the lab's Open Traffic Generator.
 type loadSource interface {
@@ -26,16 +28,39 @@ func (v *visit) loadSource() loadSource {
 	return v.bed.Tester
 }
 
-// otgSource keeps nothing from one load to the next.
-type otgSource struct{ client *otg.Client }
+// otgSource has nothing to set up or take down around a cell's loads.
+type otgSource struct{ *otg.Client }
 
 func (otgSource) HoldGenerator(context.Context) error { return nil }
 func (otgSource) EndLoad(context.Context) error       { return nil }
+func (otgSource) Granularity() time.Duration          { return otg.Granularity }
 
-// Offer stretches a warm-up, which may be too short for a generator to send anything.
-func (s otgSource) Offer(ctx context.Context, frames trafficgen.Config, plan trafficgen.Plan) (trafficgen.Result, error) {
-	plan.Duration = max(plan.Duration, 50*time.Millisecond)
-	return s.client.Offer(ctx, frames, plan)
+func (c *cell) takesLoad() bool {
+	return c.Measure == result.Throughput || c.Measure == result.LossCurve
+}
+
+// measureGenerator finds how fast the generator can send the cell's frames, which
+// a short trial does not show.
+func (v *visit) measureGenerator(ctx context.Context, c *cell) error {
+	if v.bed.Generator == nil || !c.takesLoad() {
+		return nil
+	}
+	frames := c.frames(c.traffic.sequence)
+	frames.Flows = v.profile.Throughput.Flows
+	highest := (&rig{visit: v, cell: c}).highestRate()
+	if math.IsInf(highest, 1) {
+		highest = 0
+	}
+	return v.bed.Generator.MeasureLimit(ctx, frames, highest)
+}
+
+// describeGenerator returns its ports, whose speed sets the line rate.
+func (v *visit) describeGenerator(ctx context.Context) (described []result.Port, err error) {
+	ports, err := v.bed.Generator.AwaitLinks(ctx)
+	for _, port := range ports {
+		described = append(described, result.Port{Name: port.Name, SpeedMbps: port.SpeedMbps})
+	}
+	return described, err
 }
 
 // checkGenerator refuses what takes more than counting frames.
@@ -46,6 +71,9 @@ func (v *visit) checkGenerator(c *cell) error {
 		return unsupported("an Open Traffic Generator gives only the least, mean and greatest latency, and so no percentile")
 	case c.Measure == result.Churn:
 		return unsupported("churn needs the next hop of single frames, which an Open Traffic Generator does not tell")
+	case c.takesLoad() && len(c.traffic.sequence) > otg.MaxTargets:
+		return unsupported(fmt.Sprintf("these destinations are a sequence of %d, and an Open Traffic Generator takes %d; lower working_set",
+			len(c.traffic.sequence), otg.MaxTargets))
 	case c.Cores > 0 && c.station.onVeth():
 		return errForeignVeth
 	}

@@ -86,6 +86,12 @@ func (r *runner) measureDevice(ctx context.Context, d *device) (err error) {
 	// The device is put back even after an interrupt.
 	defer func() { err = errors.Join(err, d.builder.Close(context.WithoutCancel(ctx))) }()
 
+	defer func() {
+		if err == nil || r.record.written { // refused input leaves no run directory
+			err = errors.Join(err, r.endUnsupported(context.WithoutCancel(ctx), d))
+		}
+	}()
+
 	shifts := d.shifts()
 	if len(shifts) == 1 {
 		return r.visit(ctx, shifts[0], 1, r.profile.Rounds)

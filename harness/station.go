@@ -18,8 +18,8 @@ type station struct {
 	programmed map[string]offload.Installed // by path
 	active     string
 	warm       map[*traffic]bool
-	checked    map[edgeKey]int // addresses
-	broken     error           // its state is unknown since this
+	checked    map[edgeKey]tableCheck
+	broken     error // its state is unknown since this
 }
 
 // program puts the cell's table on the cell's path, unless it is there.

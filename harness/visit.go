@@ -78,7 +78,7 @@ func (v *visit) openBed(ctx context.Context) (err error) {
 		return err
 	}
 	for i, cells := range seats {
-		s := &station{Router: v.bed.Routers[i], warm: map[*traffic]bool{}, checked: map[edgeKey]int{}}
+		s := &station{Router: v.bed.Routers[i], warm: map[*traffic]bool{}, checked: map[edgeKey]tableCheck{}}
 		if s.Agent == nil {
 			s.device.MAC = s.GatewayMAC
 		} else if err := v.openRouter(ctx, s); err != nil {

@@ -28,6 +28,9 @@ func NextHopMAC(route netip.Prefix) [6]byte {
 	return hopMAC(routes.NextHop(route, nextHops))
 }
 
+// IsNextHopMAC reports whether NextHopMAC returns mac for any route.
+func IsNextHopMAC(mac [6]byte) bool { return mac == hopMAC(int(mac[5])%nextHops) }
+
 func hopMAC(hop int) [6]byte {
 	return [6]byte{0x02, 0xfb, 0, 0, 0, byte(hop)}
 }

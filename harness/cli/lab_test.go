@@ -157,38 +157,6 @@ func TestPortsBed(t *testing.T) {
 	})
 }
 
-func TestExternalRouterIsMeasuredAndLeftAlone(t *testing.T) {
-	inLab(t, func(l *lab) {
-		l.write("lab.yaml", "devices: [{label: dut, tester_ports: [t0, t1], gateway_mac: '02:00:00:00:00:01'}]\n")
-		l.sh(`
-			ip netns add router
-			ip link set r0 netns router address 02:00:00:00:00:01
-			ip link set r1 netns router
-			ip netns exec router sh -ec '
-				sysctl -w net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1 net.ipv4.conf.all.rp_filter=0 net.ipv4.conf.r0.rp_filter=0
-				for port in r0 r1; do ip link set $port addrgenmode none; ip link set $port up; done
-				ip address add 198.18.0.1/24 dev r0
-				ip address add 198.19.0.1/24 dev r1
-				for hop in 198.19.0.2 fe80::2; do
-					ip neighbour add $hop lladdr 02:00:00:00:00:02 dev r1
-					ip route add default via $hop dev r1
-				done'`)
-		wantAsFound := l.remember("router")
-		l.run(0, labRun+" --out r")
-		l.wantComplete("r", "ports")
-		if row := l.export("r")[0]; row.Path != "external" || row.ForwardedBy != "unknown" || row.Value == nil {
-			l.Errorf("%+v", row)
-		}
-		wantAsFound()
-
-		l.sh("ip -n router route del default")
-		l.run(1, labRun+" --set families=4 --out dropped")
-		if row := l.export("dropped")[0]; row.Status == result.OK || row.Value != nil {
-			l.Errorf("a router that forwards nothing has the result %+v", row)
-		}
-	})
-}
-
 func TestLabRefusesBeforeAnyChange(t *testing.T) {
 	inLab(t, func(l *lab) {
 		l.sh("ip address add 198.18.9.1/24 dev r0; tc qdisc add dev t1 clsact")

@@ -1,18 +1,22 @@
 package cli_test
 
 import (
+	"fmt"
+	"io"
+	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/fwdbench/fwdbench/harness/internal/otg/otgtest"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-func inGeneratorLab(t *testing.T, body func(l *lab, url string)) {
+func inGeneratorLab(t *testing.T, flags string, body func(l *lab, url string)) {
 	server := otgtest.Build(t)
 	inLab(t, func(l *lab) {
 		l.sh("ip link set t0 up")
-		url := server.Start(l.T, "-ceiling=8000")
+		url := server.Start(l.T, strings.Fields(flags)...)
 		l.write("lab.yaml", "tester: {otg: '"+url+"'}\ndevices: [{label: dut, ports: [r0, r1], tester_ports: [t0, t1]}]\n")
 		l.write("lab-profile.yaml", "tables: [edge.txt]\nworking_set: 50\nrounds: 1\nmeasure: [throughput]\n"+
 			"throughput: {duration: 90ms, width: 5%, curve_step: 50, loads: [50]}\n")
@@ -21,13 +25,15 @@ func inGeneratorLab(t *testing.T, body func(l *lab, url string)) {
 }
 
 func TestLoadFromAGenerator(t *testing.T) {
-	inGeneratorLab(t, func(l *lab, url string) {
+	inGeneratorLab(t, "-ceiling=8000", func(l *lab, url string) {
 		wantAsFound := l.remember()
 		out, _ := l.run(0, labRun+" --dry-run")
 		l.wantText(out, "replace the configuration of the generator at "+url)
 
-		l.run(0, labRun+" --out run --set measure=latency,throughput,loss-curve,churn,capacity")
+		wantRestored := l.configureGenerator(url, true)
+		l.run(0, labRun+" --out run --set families=6 --set measure=latency,throughput,loss-curve,churn,capacity")
 		wantAsFound()
+		wantRestored()
 		seen := map[string]int{}
 		for _, row := range l.export("run") {
 			switch seen[row.Measure]++; {
@@ -56,12 +62,13 @@ func TestLoadFromAGenerator(t *testing.T) {
 		out, _ = l.run(1, labRun+" --out wrong")
 		l.wantText(out, "no port is at t9")
 		wantAsFound()
+		wantRestored()
 	})
 }
 
 // The generator gets its frames back over a cable of its own, and so counts no loss.
 func TestGeneratorThatBypassesTheRouterIsInvalid(t *testing.T) {
-	inGeneratorLab(t, func(l *lab, _ string) {
+	inGeneratorLab(t, "-ceiling=8000", func(l *lab, _ string) {
 		l.sh("ip link add name loop0 up type veth peer name loop1; ip link set loop1 up")
 		l.write("lab.yaml", strings.Replace(l.read("lab.yaml"), "t0, t1", "loop0, loop1", 1))
 		l.run(1, labRun+" --out run --set families=4")
@@ -74,19 +81,133 @@ func TestGeneratorThatBypassesTheRouterIsInvalid(t *testing.T) {
 // tbf passes 2,000 frames a second of 60 bytes, and 100 more from its bucket and
 // queue. So a trial of 1 s loses nothing up to 2,100, and 2% at 2,143.
 func TestGeneratorFindsTheLimitOfARouter(t *testing.T) {
-	inGeneratorLab(t, func(l *lab, url string) {
-		l.sh(`ip netns add router; ip link set r0 netns router address 02:00:00:00:00:01; ip link set r1 netns router
-			ip netns exec router sh -ec '
-				sysctl -w net.ipv4.ip_forward=1 net.ipv6.conf.all.disable_ipv6=1; ip link set r0 up; ip link set r1 up
-				ip addr add 198.18.0.1/24 dev r0; ip addr add 198.19.0.1/24 dev r1
-				ip neigh add 198.19.0.2 lladdr 02:fb:00:00:00:00 dev r1; ip route add 10.0.0.0/8 via 198.19.0.2
-				tc qdisc add dev r1 root tbf rate 960kbit burst 4200 limit 1800'`)
-		l.write("lab.yaml", "tester: {otg: '"+url+"'}\ndevices: [{label: dut, gateway_mac: '02:00:00:00:00:01', tester_ports: [t0, t1]}]\n")
+	inGeneratorLab(t, "-ceiling=8000", func(l *lab, url string) {
+		l.makeExternal(url)
+		l.onRouter("ip route add 10.0.0.0/8 via 198.19.0.16; tc qdisc add dev r1 root tbf rate 960kbit burst 4200 limit 1800")
 		l.run(0, labRun+" --out run --set families=4 --set throughput.duration=1s --set throughput.partial_loss=2% --set throughput.max_rate=4000")
 		// A server that stalls sends bursts, and can only make the figure lower.
 		row := l.export("run")[0]
 		if l.Log(row.Metric, *row.Value); row.Metric != "pdr" || row.Status != result.OK || *row.Value < 1000 || *row.Value > 2250 {
 			l.Errorf("%+v", row)
 		}
+	})
+}
+
+// Its port carries 1,488 frames a second, and it sends 1,200 whatever it is asked
+// for. In a trial of a second its counters never show that it took too long.
+func TestSlowGeneratorIsReportedAtItsOwnRate(t *testing.T) {
+	inGeneratorLab(t, "-speed=1 -ceiling=1200 -stretch -refresh=1s", func(l *lab, url string) {
+		l.makeExternal(url)
+		l.onRouter("ip route add 10.0.0.0/8 via 198.19.0.16")
+		l.run(0, labRun+" --out run --set families=4")
+		row := l.export("run")[0]
+		if l.Log(row.Metric, *row.Value); row.Metric != "pdr" || row.Status != result.GeneratorLimited || *row.Value < 1100 || *row.Value > 1212 {
+			l.Errorf("%+v", row)
+		}
+		if row.LineRate == nil || *row.LineRate != 1488 {
+			l.Errorf("the line rate is %v", row.LineRate)
+		}
+	})
+}
+
+func (l *lab) askGenerator(method, url, request string) string {
+	l.Helper()
+	r, err := http.NewRequestWithContext(l.Context(), method, url, strings.NewReader(request))
+	if err != nil {
+		l.Fatal(err)
+	}
+	response, err := http.DefaultClient.Do(r)
+	if err != nil {
+		l.Fatal(err)
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
+		l.Fatalf("%s: %s %v", url, answer, err)
+	}
+	return string(answer)
+}
+
+// configureGenerator does so as another user would, with a flow of 30 s. The
+// function that it returns checks that the generator has that configuration.
+func (l *lab) configureGenerator(url string, metrics bool) (wantRestored func()) {
+	l.Helper()
+	l.askGenerator(http.MethodPost, url+"/config", fmt.Sprintf(`{
+		"ports": [{"name": "a", "location": "t0"}, {"name": "b", "location": "t1"}],
+		"flows": [{"name": "soak", "tx_rx": {"choice": "port", "port": {"tx_name": "a", "rx_names": ["b"]}},
+			"packet": [{"choice": "ethernet"}, {"choice": "ipv4", "ipv4": {"dst": {"choice": "values", "values": ["10.0.0.1"]}}},
+				{"choice": "udp", "udp": {"src_port": {"choice": "increment"}}}],
+			"rate": {"choice": "pps", "pps": 100}, "metrics": {"enable": %t},
+			"duration": {"choice": "fixed_seconds", "fixed_seconds": {"seconds": 30}}}]}`, metrics))
+	theirs := l.askGenerator(http.MethodGet, url+"/config", "")
+	return func() {
+		l.Helper()
+		if now := l.askGenerator(http.MethodGet, url+"/config", ""); now != theirs {
+			l.Fatalf("the generator had %s\nand now has %s", theirs, now)
+		}
+	}
+}
+
+func TestGeneratorThatIsSendingIsRefused(t *testing.T) {
+	inGeneratorLab(t, "", func(l *lab, url string) {
+		for metrics, want := range map[bool]string{true: `its flow "soak" is started`, false: `its port "a" is sending`} {
+			wantUntouched, wantAsFound := l.configureGenerator(url, metrics), l.remember()
+			l.askGenerator(http.MethodPost, url+"/control/state",
+				`{"choice": "traffic", "traffic": {"choice": "flow_transmit", "flow_transmit": {"state": "start"}}}`)
+			_, message := l.run(2, labRun+" --out run")
+			l.wantText(message, want)
+			wantUntouched()
+			wantAsFound()
+			if metrics {
+				l.wantText(l.askGenerator(http.MethodPost, url+"/monitor/metrics", `{"choice": "flow"}`), "started")
+			}
+		}
+	})
+}
+
+func TestGeneratorIsRestoredAfterASignal(t *testing.T) {
+	inGeneratorLab(t, "", func(l *lab, url string) {
+		l.makeExternal(url)
+		l.onRouter("ip route add 10.0.0.0/8 via 198.19.0.16")
+		wantRestored, wantAsFound := l.configureGenerator(url, true), l.remember()
+		stopRun := func(signal syscall.Signal, exit int, meanwhile func()) {
+			controller, wait := l.start(endlessRun + " --resume --out run")
+			eventually(l.T, "our flow", func() bool { return strings.Contains(l.askGenerator(http.MethodGet, url+"/config", ""), "fwdbench-0") })
+			meanwhile()
+			l.signal(controller.Pid, signal)
+			wait(exit)
+		}
+
+		stopRun(syscall.SIGINT, 1, func() {
+			out, _ := l.run(0, "clean --lab lab.yaml")
+			l.wantText(out, url+": nothing to undo; 1 run still under way")
+			_, message := l.run(2, labRun+" --out second")
+			l.wantText(message, "in use by another run")
+
+			here := l.env
+			l.env = []string{"FWDBENCH_STATE=" + l.TempDir()}
+			_, message = l.run(2, labRun+" --out second")
+			l.wantText(message, "in use by fwdbench on another machine")
+			l.env = here
+		})
+		wantRestored()
+
+		for _, clean := range []string{"clean --lab lab.yaml", "clean"} {
+			stopRun(syscall.SIGKILL, -1, func() {})
+			out, _ := l.run(0, clean)
+			l.wantText(out, url+": undid 1 run")
+			wantRestored()
+		}
+
+		stopRun(syscall.SIGKILL, -1, func() {})
+		l.run(0, labRun+" --out next --set measure=latency") // which the generator cannot do
+		wantRestored()
+		wantAsFound()
+
+		stopRun(syscall.SIGKILL, -1, func() {})
+		wantNewer := l.configureGenerator(url, false)
+		_, message := l.run(0, "clean")
+		l.wantText(message, "is left as it is")
+		wantNewer()
 	})
 }

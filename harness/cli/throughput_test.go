@@ -61,17 +61,8 @@ func TestLoadOnALabsPortsResumesAndLeavesThemAsFound(t *testing.T) {
 
 func TestLoadOnAnExternalRouter(t *testing.T) {
 	inLab(t, func(l *lab) {
-		l.write("lab.yaml", "devices: [{label: dut, tester_ports: [t0, t1], gateway_mac: '02:00:00:00:00:01'}]\n")
-		l.sh(`
-			ip netns add router
-			ip link set r0 netns router address 02:00:00:00:00:01
-			ip link set r1 netns router
-			ip netns exec router sh -ec '
-				sysctl -w net.ipv4.ip_forward=1 net.ipv4.conf.all.rp_filter=0 net.ipv4.conf.r0.rp_filter=0
-				ip link set r0 up; ip address add 198.18.0.1/24 dev r0
-				ip link set r1 up; ip address add 198.19.0.1/24 dev r1
-				ip neighbour add 198.19.0.2 lladdr 02:00:00:00:00:02 dev r1
-				ip route add default via 198.19.0.2'`)
+		l.makeExternal("")
+		l.onRouter(l.loadTable("edge.txt", 1))
 		l.run(0, labRun+gentleLoad+" --set throughput.cores=1,2 --out r")
 		if cpu := l.wantGentleLoad("r", 1)[0]; cpu.Value != nil || !strings.Contains(cpu.Reason, "cannot be seen") {
 			l.Errorf("%+v", cpu)
