@@ -8,6 +8,9 @@ import (
 	"net"
 	"net/netip"
 
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/features"
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/lpm"
@@ -17,8 +20,8 @@ const errNoCommonEntry = unsupported("this kernel's bpf_fib_lookup cannot be sto
 
 // OpenCommon is [OpenTable] with every algorithm behind the same entry: one loop
 // calls bpf_fib_lookup, as for a frame that came in on the port named ingress. The
-// helper checks the port and sets up the flow. Then the algorithm finds the route,
-// and no neighbour is looked up.
+// helper checks the port and sets up the flow. Then the algorithm finds the route
+// and a port's MTU is checked. No neighbour is looked up.
 //
 // Forwarding must be on for that port. Where [HaveCommon] fails, so does timing.
 func OpenCommon(ingress string, spec TableSpec) (*Table, error) {
@@ -32,6 +35,9 @@ func OpenCommon(ingress string, spec TableSpec) (*Table, error) {
 // HaveCommon returns an error that wraps [ErrNotSupported] if the kernel lacks
 // what [OpenCommon] needs.
 func HaveCommon(ctx context.Context) error {
+	if errors.Is(features.HaveProgramHelper(ebpf.SchedCLS, asm.FnCheckMtu), ebpf.ErrNotSupported) {
+		return errNoCommonEntry
+	}
 	table, err := OpenCommon("lo", TableSpec{Algorithm: string(lpm.Trie), Routes: maps.All(map[netip.Prefix]uint16{})})
 	if err != nil {
 		return err

@@ -125,7 +125,7 @@ type tableBatch struct {
 	nanos     int64
 	count     uint64
 	dependent uint64
-	_         uint64 // zero
+	zero      uint64 // what is kept of an answer in the next destination
 	keys      [maxBatch]key
 	hops      [maxBatch]int32
 }

@@ -80,13 +80,20 @@ static __always_inline int common_entry(struct __sk_buff *skb, const union key *
 	};
 	__u32 flags = algorithm == FIB ? BPF_FIB_LOOKUP_SKIP_NEIGH :
 					 BPF_FIB_LOOKUP_DIRECT | BPF_FIB_LOOKUP_TBID;
+	__u32 mtu = 0;
+	int hop;
 
 	/* ipv4_dst is the first word of ipv6_dst. */
 	__builtin_memcpy(fib.ipv6_dst, key, sizeof(fib.ipv6_dst));
 	verdict = bpf_fib_lookup(skb, &fib, sizeof(fib), flags);
-	if (algorithm != FIB)
-		return search(key);
-	return is_hit(verdict) ? fib.ifindex : LPM_MISS;
+	if (algorithm == FIB)
+		return is_hit(verdict) ? fib.ifindex : LPM_MISS;
+
+	hop = search(key);
+	/* The helper ends by holding the frame against a port's MTU. */
+	if (hop != LPM_MISS)
+		bpf_check_mtu(skb, ingress, &mtu, 0, 0);
+	return hop;
 }
 
 /*
