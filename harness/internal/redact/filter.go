@@ -17,11 +17,12 @@ const wordPattern = `[^\s,;()\[\]{}"'<>=` + "`" + `]+`
 var plainWord = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`[^\pL\pN]*`,                  // punctuation
 	`-{0,2}\pL[\pL\pN_-]*(?:/s)?`, // a word, a flag or a unit
-	`[-+]?(?:\d+[hm-])*\d+(?:\.\d+)?(?:e[-+]\d+)?(?:%|-?\pL+(?:/s)?)?`,       // a number, a range or a time
-	`\d+\.\d+\.\d+(?:[-+][\w+.-]*)?`,                                         // a version
-	`(?:bed|churn|settings|throughput|tuning)\.[a-z_-]+`,                     // a key of a profile
-	`net\.(?:core|ipv4|ipv6)\.[\w.]+`,                                        // a sysctl
-	`/(?:boot|dev|lib/modules|proc|sys|usr/src|kvd|IPv[46])(?:/\w[\w+.-]*)*`, // the system's files, and devlink's resources
+	`[-+]?(?:\d+[hm-])*\d+(?:\.\d+)?(?:e[-+]\d+)?(?:%|-?\pL+(?:/s)?)?`, // a number, a range or a time
+	`/\d{1,3}`,                       // the length of a prefix
+	`\d+\.\d+\.\d+(?:[-+][\w+.-]*)?`, // a version
+	`(?:bed|churn|settings|throughput|tuning)\.[a-z_-]+(?:\.eswitch|\.queues)?`, // a key of a profile
+	`net\.(?:core|ipv4|ipv6)\.[\w.]+|kernel\.\w+_\w+`,                           // a sysctl
+	`/(?:boot|dev|lib/modules|proc|sys|usr/src|kvd|IPv[46])(?:/\w[\w+.-]*)*`,    // the system's files, and devlink's resources
 }, "|") + `)$`)
 
 var (

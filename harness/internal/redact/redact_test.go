@@ -82,6 +82,7 @@ func TestSentences(t *testing.T) {
 		"the tester sent 485000 of the 1.2e+06 frames a second asked for (7.5%), in 1m2.5s or 300µs, on CPUs 2-5,8",
 		"the router's mlx5_core driver on cx6 cannot run dir-24-8 on 64-byte IPv6 frames; lower churn.share, or give --allow-reboot.",
 		"Linux 6.12.0-1.2.3 ignores mitigations=auto,no_user_kernel; its headers are not in /lib/modules/6.1.0-59-amd64/build",
+		"settings.flower.eswitch, kernel.kexec_load_disabled or net.ipv4.ip_forward forbids routes longer than /24",
 		`write 0.0.0.0/0 or ::/0, as "default" is 198.18.0.2 or 2001:2::2; /kvd/linear is full at 1,000 routes/s`,
 	} {
 		if got := f.sentence(text); got != text {
