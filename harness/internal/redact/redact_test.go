@@ -185,12 +185,15 @@ func TestEveryFieldIsDecidedOn(t *testing.T) {
 	unused := fieldRules(n, newFilter(n))
 	listed := fieldRules(n, newFilter(n))
 	var emptied []string
+	within := map[reflect.Type]bool{} // a type may hold itself
 	var walk func(t reflect.Type, name string, covered bool)
 	walk = func(t reflect.Type, name string, covered bool) {
 		switch {
 		case canIdentify(t) && !covered:
 			emptied = append(emptied, name)
-		case t.Kind() == reflect.Struct:
+		case t.Kind() == reflect.Struct && !within[t]:
+			within[t] = true
+			defer delete(within, t)
 			for field := range t.Fields() {
 				if name := fmt.Sprint(t, ".", field.Name); field.IsExported() {
 					delete(unused, name)
