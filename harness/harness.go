@@ -20,7 +20,7 @@ type Options struct {
 	Dir string
 
 	// Resume carries on the run in Dir, if there is one, with the trials that it
-	// lacks. Its profile and tables must not have changed.
+	// lacks. Its profile and tables must not have changed, but for more rounds.
 	Resume bool
 
 	// Table, if set, replaces the largest of the profile's tables.

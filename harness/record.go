@@ -22,6 +22,7 @@ type record struct {
 	run     *result.Run
 	resumed bool
 	stored  int // trials that the directory held
+	resume  int // how often the run has been resumed
 	written bool
 	writer  *result.Writer
 }
@@ -79,7 +80,7 @@ func openRecord(opts Options, planned *result.Run, devices []*device) (*record, 
 	}
 	// A trial that measured nothing is tried again: its cause may have been mended.
 	r.run, r.resumed, r.stored = stored, true, len(stored.Trials)
-	stored.Lab = planned.Lab
+	stored.Lab, stored.Profile.Rounds, stored.Cells = planned.Lab, planned.Profile.Rounds, planned.Cells
 	stored.Trials = slices.DeleteFunc(stored.Trials, func(t result.Trial) bool {
 		return cells[t.Cell] != nil && !t.Measured()
 	})
@@ -87,6 +88,7 @@ func openRecord(opts Options, planned *result.Run, devices []*device) (*record, 
 		if c := cells[t.Cell]; c != nil {
 			c.done[t.Round] = true
 		}
+		r.resume = max(r.resume, t.Resume+1)
 	}
 	return r, nil
 }
@@ -95,9 +97,12 @@ func samePlan(stored, planned *result.Run) error {
 	was, is := asKeys(stored.Profile), asKeys(planned.Profile)
 	for _, key := range slices.Sorted(maps.Keys(is)) {
 		// Tables are known by their content, wherever the files are now.
-		if key != "tables" && key != "name" && string(was[key]) != string(is[key]) {
+		if key != "tables" && key != "name" && key != "rounds" && string(was[key]) != string(is[key]) {
 			return fmt.Errorf("the profile has changed: %s was %s and is now %s", key, was[key], is[key])
 		}
+	}
+	if planned.Profile.Rounds < stored.Profile.Rounds {
+		return fmt.Errorf("the profile has changed: rounds was %d and is now %d; they can be added, but not taken away", stored.Profile.Rounds, planned.Profile.Rounds)
 	}
 	if len(stored.Tables) != len(planned.Tables) {
 		return fmt.Errorf("the profile has changed: tables was %s and is now %s", was["tables"], is["tables"])
@@ -110,7 +115,8 @@ func samePlan(stored, planned *result.Run) error {
 		}
 	}
 	sameDevice := func(a, b result.Boot) bool { return a.Device == b.Device && a.Bed == b.Bed }
-	if !slices.Equal(stored.Cells, planned.Cells) || !slices.EqualFunc(stored.Boots, planned.Boots, sameDevice) {
+	unplanned := func(c result.Cell) bool { return !slices.Contains(planned.Cells, c) }
+	if slices.ContainsFunc(stored.Cells, unplanned) || !slices.EqualFunc(stored.Boots, planned.Boots, sameDevice) {
 		return errors.New("its devices or their paths differ from those of this lab")
 	}
 	return nil
@@ -145,6 +151,9 @@ func (r *record) setBoot(index int, boot result.Boot) error {
 func (r *record) add(trials ...result.Trial) error {
 	if err := r.open(); err != nil {
 		return err
+	}
+	for i := range trials {
+		trials[i].Resume = r.resume
 	}
 	return r.writer.Append(trials...)
 }

@@ -74,10 +74,12 @@ func newTable(name string, source *routes.Table, p *profiles.Profile) *table {
 		families = append(families, routes.Family(f))
 	}
 	kept, leftOut := source.Only(families...).Routable()
+	whole := size(kept)
 	if p.Sample > 0 {
 		kept = kept.Sample(p.Sample, uint64(p.Seed))
 	}
 	t := tableOf(name, kept)
+	t.Source = whole
 	for _, l := range leftOut {
 		t.LeftOut = append(t.LeftOut, fmt.Sprintf("%d, such as %s: %s", l.Count, l.Example, l.Reason))
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,18 +22,20 @@ type compareFlags struct {
 func compareCommand() *cobra.Command {
 	var flags compareFlags
 	cmd := &cobra.Command{
-		Use:   "compare OLD [NEW]",
-		Short: "Test whether two runs, or two boots of one run, differ",
+		Use:   "compare OLD [NEW] | OLD... -- NEW...",
+		Short: "Test whether runs, or two boots of one run, differ",
 		Long: "Compare pairs each cell of one side with its like on the other, and tests the difference\n" +
-			"over rounds. With one run, --old and --new pick the sides, whose rounds are then paired.\n\n" +
+			"over rounds. With one run, --old and --new pick the sides, whose rounds are then paired.\n" +
+			"Several runs a side show how much runs vary, and so tell smaller changes.\n\n" +
 			"It exits 1 for a regression beyond --fail-above, and 2 if nothing could be compared,\n" +
 			"a cell is failed or invalid, or --fail-above could not judge every cell of the old side.",
 		Example: "  fwdbench compare runs/before runs/after\n" +
 			"  fwdbench compare runs/before runs/after --metric latency_p99 --fail-above 3%\n" +
+			"  fwdbench compare --fail-above 3% runs/before-* -- runs/after-*\n" +
 			"  fwdbench compare runs/kernels --old kernel=6.1 --new kernel=6.12",
-		Args: cobra.RangeArgs(1, 2),
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
-			c, err := flags.compare(dirs, cmd.Flag("fail-above").Changed)
+			c, err := flags.compare(dirs, cmd.ArgsLenAtDash(), cmd.Flag("fail-above").Changed)
 			if err != nil {
 				return inputError{err}
 			}
@@ -46,6 +49,8 @@ func compareCommand() *cobra.Command {
 				return inputError{err}
 			case c.Regressions > 0:
 				return fmt.Errorf("%d of %d pairs are worse by more than %g%%", c.Regressions, len(c.Pairs), *c.FailAbove)
+			case c.RoundsNeeded > 0:
+				return inputError{errors.New(c.Trouble + addRounds(dirs, c.RoundsNeeded))}
 			case c.Trouble != "":
 				return inputError{errors.New(c.Trouble)}
 			}
@@ -54,13 +59,17 @@ func compareCommand() *cobra.Command {
 	}
 	cmd.Flags().StringArrayVar(&flags.old, "old", nil, "keep on the old side the cells with `KEY=VALUE`, such as kernel=6.1; may be repeated")
 	cmd.Flags().StringArrayVar(&flags.new, "new", nil, "the same `KEY=VALUE` for the new side")
-	cmd.Flags().StringSliceVar(&flags.metrics, "metric", nil, "compare the metric `NAME` in place of each cell's main one; may be repeated")
-	cmd.Flags().StringVar(&flags.failAbove, "fail-above", "", "exit 1 if a figure is shown to be worse by more than `PERCENT`, such as 3%")
+	cmd.Flags().StringSliceVar(&flags.metrics, "metric", nil, "compare the metric `NAME` in place of each cell's headline ones; may be repeated")
+	cmd.Flags().StringVar(&flags.failAbove, "fail-above", "", "exit 0 only if no figure can be worse by more than `PERCENT`, such as 3%")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func (f compareFlags) compare(dirs []string, gated bool) (*compare.Comparison, error) {
+func (f compareFlags) compare(dirs []string, dash int, gated bool) (*compare.Comparison, error) {
+	olds, news, err := f.sides(dirs, dash)
+	if err != nil {
+		return nil, err
+	}
 	opts := compare.Options{Metrics: f.metrics}
 	if gated {
 		limit, err := strconv.ParseFloat(strings.TrimSuffix(f.failAbove, "%"), 64)
@@ -69,14 +78,34 @@ func (f compareFlags) compare(dirs []string, gated bool) (*compare.Comparison, e
 		}
 		opts.FailAbove = &limit
 	}
-	if len(dirs) == 1 && (f.old == nil || f.new == nil) {
-		return nil, errors.New("give two runs, or pick two sides of one, as in --old kernel=6.1 --new kernel=6.12")
-	}
-	runs, err := readRuns(dirs)
+	runs, err := readEach(slices.Concat(olds, news))
 	if err != nil {
 		return nil, err
 	}
 	return compare.Sides(
-		compare.Side{Name: dirs[0], Run: runs[0], Pick: f.old},
-		compare.Side{Name: dirs[len(dirs)-1], Run: runs[len(runs)-1], Pick: f.new}, opts)
+		compare.Side{Names: olds, Runs: once(runs[:len(olds)]), Pick: f.old},
+		compare.Side{Names: news, Runs: once(runs[len(olds):]), Pick: f.new}, opts)
+}
+
+// sides splits the directories at the dash. Without one there are two, or one for both sides.
+func (f compareFlags) sides(dirs []string, dash int) (olds, news []string, err error) {
+	switch {
+	case dash > 0 && dash < len(dirs):
+		return dirs[:dash], dirs[dash:], nil
+	case len(dirs) == 2:
+		return dirs[:1], dirs[1:], nil
+	case len(dirs) > 2:
+		return nil, nil, errors.New("put -- between the old runs and the new ones, and the flags before it")
+	case f.old == nil || f.new == nil:
+		return nil, nil, errors.New("give two runs, or pick two sides of one, as in --old kernel=6.1 --new kernel=6.12")
+	}
+	return dirs, dirs, nil
+}
+
+// addRounds gives the commands that bring the runs to so many rounds.
+func addRounds(dirs []string, rounds int) (commands string) {
+	for _, dir := range slices.Compact(dirs) {
+		commands += fmt.Sprintf("\n  fwdbench run --resume --out %s --set rounds=%d", shellQuote(dir), rounds)
+	}
+	return commands
 }

@@ -54,20 +54,34 @@ func exportCommand() *cobra.Command {
 	return cmd
 }
 
-// readRuns reads a directory that is named twice once, so that its rounds do not count double.
 func readRuns(dirs []string) ([]*result.Run, error) {
-	var runs []*result.Run
-	var seen []os.FileInfo
-	for _, dir := range dirs {
-		info, statErr := os.Stat(dir) // Read says it better
-		if statErr == nil && slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+	runs, err := readEach(dirs)
+	return once(runs), err
+}
+
+// readEach returns a run for each directory, and the same run for one that is named twice.
+func readEach(dirs []string) ([]*result.Run, error) {
+	runs, infos := make([]*result.Run, len(dirs)), make([]os.FileInfo, len(dirs))
+	for i, dir := range dirs {
+		infos[i], _ = os.Stat(dir) // Read says it better
+		if first := slices.IndexFunc(infos[:i], func(other os.FileInfo) bool { return os.SameFile(infos[i], other) }); first >= 0 {
+			runs[i] = runs[first]
 			continue
 		}
-		run, err := result.Read(dir)
-		if err != nil {
+		var err error
+		if runs[i], err = result.Read(dir); err != nil {
 			return nil, err
 		}
-		runs, seen = append(runs, run), append(seen, info)
 	}
 	return runs, nil
+}
+
+// once keeps the rounds of a run that is named twice from counting double.
+func once(runs []*result.Run) (distinct []*result.Run) {
+	for _, run := range runs {
+		if !slices.Contains(distinct, run) {
+			distinct = append(distinct, run)
+		}
+	}
+	return distinct
 }

@@ -55,7 +55,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.lab, "lab", "", "measure the devices of the lab in `FILE` in place of the profile's bed")
 	cmd.Flags().StringSliceVar(&flags.only, "only", nil, "measure only the device with this `LABEL` now; may be repeated")
 	cmd.Flags().BoolVar(&flags.allowReboot, "allow-reboot", false, "let the lab's hosts be switched to the profile's boots by kexec")
-	cmd.Flags().BoolVar(&flags.resume, "resume", false, "carry on the run in --out, by default with the profile stored there")
+	cmd.Flags().BoolVar(&flags.resume, "resume", false, "carry on the run in --out, by default with the profile stored there; --set rounds=N adds rounds")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "list the cells, reboots, changes and time, and do nothing")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the result rows in place of the table")
 	return cmd
@@ -108,7 +108,7 @@ func present(cmd *cobra.Command, run *result.Run, dir string, asJSON bool) error
 	return errors.Join(err, saveErr)
 }
 
-// verdict turns invalid and failed cells of a finished run into an exit status.
+// verdict turns invalid, failed and lossy cells of a finished run into an exit status.
 func verdict(run *result.Run, finished bool) error {
 	bad := map[string]bool{}
 	for _, t := range run.Trials {
@@ -116,8 +116,14 @@ func verdict(run *result.Run, finished bool) error {
 			bad[t.Cell] = true
 		}
 	}
+	for _, row := range run.Rows() {
+		// Loss near a router's limit, or while routes change, is a finding about it and no fault of the bed.
+		if row.Status == result.Lossy && (row.Measure == result.Latency || row.Measure == result.Throughput) {
+			bad[row.Cell] = true
+		}
+	}
 	if len(bad) == 0 || !finished {
 		return nil
 	}
-	return fmt.Errorf("%d of %d cells are invalid or failed; the results say why", len(bad), len(run.Cells))
+	return fmt.Errorf("%d of %d cells are invalid or failed, or lose frames; the results say why", len(bad), len(run.Cells))
 }

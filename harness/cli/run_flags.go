@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,8 +43,8 @@ func (f runFlags) resolve(cmd *cobra.Command, args []string) (p *profiles.Profil
 	} else {
 		opts.Lab = stored.Lab
 	}
-	if f.resume && len(args) == 0 && len(f.overrides) == 0 && f.table == "" {
-		return &stored.Profile, opts, storedErr
+	if f.resume && len(args) == 0 && f.keepsProfile() && (storedErr == nil || f.overrides == nil) {
+		return &stored.Profile, opts, cmp.Or(storedErr, f.setRounds(&stored.Profile))
 	}
 	name := "quick"
 	if len(args) > 0 {
@@ -56,6 +58,22 @@ func (f runFlags) resolve(cmd *cobra.Command, args []string) (p *profiles.Profil
 		opts.Dir = filepath.Join("runs", p.Name+time.Now().Format("-20060102-150405"))
 	}
 	return p, opts, err
+}
+
+// keepsProfile reports whether the flags change no more of a profile than its rounds.
+func (f runFlags) keepsProfile() bool {
+	return f.table == "" && !slices.ContainsFunc(f.overrides, func(o string) bool { return !strings.HasPrefix(o, "rounds=") })
+}
+
+func (f runFlags) setRounds(p *profiles.Profile) error {
+	if f.overrides == nil {
+		return nil
+	}
+	parsed, err := profiles.Load("quick", f.overrides...)
+	if err == nil {
+		p.Rounds = parsed.Rounds
+	}
+	return err
 }
 
 // stored returns the run to be resumed, or an empty one.

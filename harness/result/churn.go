@@ -3,6 +3,7 @@ package result
 import (
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -24,15 +25,15 @@ type ChurnTrial struct {
 
 var churnMeasure = measure{
 	metrics: []metric{
-		{name: "churn_loss", unit: "%", of: loss, summarize: series.mean},
-		{name: "latency_p50", unit: "ns", of: latencyAt(0.5), summarize: series.median},
-		{name: "latency_p99", unit: "ns", of: latencyAt(0.99), summarize: series.median},
-		ofWatchedRoutes("convergence_p50", 0.5, convergence),
-		ofWatchedRoutes("convergence_p99", 0.99, convergence),
-		ofWatchedRoutes("resolution_p50", 0.5, resolution),
-		ofWatchedRoutes("resolution_p99", 0.99, resolution),
-		{name: "clock_error", unit: "ns", of: clockError, summarize: series.highest},
-		{name: "update_rate", unit: "updates/s", of: updateRate, summarize: series.median},
+		{Metric: analysis.ChurnLoss, of: loss},
+		{Metric: analysis.LatencyP50, of: latencyAt(0.5), amend: withholdIfLossy},
+		{Metric: analysis.LatencyP99, of: latencyAt(0.99), amend: withholdIfLossy},
+		ofWatchedRoutes(analysis.ConvergenceP50, 0.5, convergence),
+		ofWatchedRoutes(analysis.ConvergenceP99, 0.99, convergence),
+		ofWatchedRoutes(analysis.ResolutionP50, 0.5, resolution),
+		ofWatchedRoutes(analysis.ResolutionP99, 0.99, resolution),
+		{Metric: analysis.ClockError, of: clockError},
+		{Metric: analysis.UpdateRate, of: updateRate},
 	},
 	holds:    func(t Trial) bool { return t.Frames != nil && t.Churn != nil },
 	describe: func(_ *outcome, row *Row) { row.Load = new(0) },
@@ -41,9 +42,9 @@ var churnMeasure = measure{
 func convergence(c *ChurnTrial) trafficgen.Histogram { return c.Convergence }
 func resolution(c *ChurnTrial) trafficgen.Histogram  { return c.Resolution }
 
-func ofWatchedRoutes(name string, quantile float64, samples func(*ChurnTrial) trafficgen.Histogram) metric {
+func ofWatchedRoutes(m analysis.Metric, quantile float64, samples func(*ChurnTrial) trafficgen.Histogram) metric {
 	return metric{
-		name: name, unit: "ns", summarize: series.median,
+		Metric: m,
 		of: func(t Trial) (float64, bool) {
 			ns, ok := samples(t.Churn).Quantile(quantile)
 			return float64(ns), ok
@@ -60,14 +61,4 @@ func clockError(t Trial) (float64, bool) { return float64(t.Churn.ClockError), t
 
 func updateRate(t Trial) (float64, bool) {
 	return float64(t.Churn.Updates) / t.Churn.Took.Seconds(), t.Churn.Took > 0
-}
-
-// highest is for a bound, which must hold in every round.
-func (s series) highest() (e estimate) {
-	for _, v := range s {
-		if e.value == nil || v > *e.value {
-			e.value = finite(v)
-		}
-	}
-	return e
 }

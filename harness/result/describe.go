@@ -2,12 +2,14 @@ package result
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/fwdbench/fwdbench/offload/routes"
+	"github.com/fwdbench/fwdbench/profiles"
 )
 
 // describe fills in all that the rows of a cell share.
@@ -30,6 +32,7 @@ func (r *Run) describe(o *outcome) Row {
 		row.Cores = &cores
 	}
 	row.Status, row.Reason = o.status()
+	row.Sampled = o.fitted() > 0 || slices.ContainsFunc(r.Tables, func(t Table) bool { return t.Name == c.Table && r.IsSample(t) })
 	r.describeMitigations(&row, c.Boot)
 	if c.FrameSize > 0 {
 		row.FrameSize, row.ForwardedBy = &c.FrameSize, o.forwardedBy()
@@ -44,6 +47,9 @@ func (r *Run) describe(o *outcome) Row {
 		if t.Installed != nil {
 			row.Routes, row.XDPMode = new(t.Installed.Routes[routes.Family(c.Family)]), t.Installed.XDPMode
 		}
+		if t.CheckedAddresses > 0 {
+			row.CheckedAddresses = &t.CheckedAddresses
+		}
 		if t.Measured() {
 			row.Rounds++
 		}
@@ -56,10 +62,20 @@ func (r *Run) describe(o *outcome) Row {
 			}
 		}
 	}
+	if c.Path == profiles.External {
+		row.Caveat = externalCaveat(row.CheckedAddresses)
+	}
 	if describe := measures[c.Measure].describe; describe != nil {
 		describe(o, &row)
 	}
 	return row
+}
+
+func externalCaveat(checked *int) string {
+	if checked == nil {
+		return "The routes of an external router cannot be read, and no frames told them from a default route: it may not hold this table."
+	}
+	return fmt.Sprintf("The routes of an external router cannot be read. %d addresses went where this table sends them; the rest were not checked.", *checked)
 }
 
 func (b Boot) testerLimits() (floor *int64, ceiling *float64) {

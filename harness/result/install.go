@@ -1,6 +1,9 @@
 package result
 
-import "github.com/fwdbench/fwdbench/offload/routes"
+import (
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
 
 // A CapacityTrial counts frames that were sent to routes drawn evenly from a table
 // that did not fit.
@@ -12,18 +15,18 @@ type CapacityTrial struct {
 }
 
 var installMeasure = measure{
-	metrics: []metric{{name: "install_rate", unit: "routes/s", of: installRate, summarize: series.median}},
+	metrics: []metric{{Metric: analysis.InstallRate, of: installRate}},
 	holds:   holdsInstalled,
 }
 
 var capacityMeasure = measure{
 	metrics: []metric{
-		{name: "routes_offloaded", unit: "routes", ofFamily: taken, summarize: series.median, amend: markIfAllFit},
-		{name: "routes_trapped", unit: "routes", ofFamily: trapped, summarize: series.median},
-		{name: "routes_failed", unit: "routes", ofFamily: failed, summarize: series.median},
-		overflowShare("overflow_software", func(c *CapacityTrial) uint64 { return c.Software }),
-		overflowShare("overflow_dropped", func(c *CapacityTrial) uint64 { return c.Dropped }),
-		overflowShare("overflow_misrouted", func(c *CapacityTrial) uint64 { return c.Misrouted }),
+		{Metric: analysis.RoutesOffloaded, ofFamily: taken, amend: markIfAllFit},
+		{Metric: analysis.RoutesTrapped, ofFamily: trapped},
+		{Metric: analysis.RoutesFailed, ofFamily: failed},
+		overflowShare(analysis.OverflowSoftware, func(c *CapacityTrial) uint64 { return c.Software }),
+		overflowShare(analysis.OverflowDropped, func(c *CapacityTrial) uint64 { return c.Dropped }),
+		overflowShare(analysis.OverflowMisrouted, func(c *CapacityTrial) uint64 { return c.Misrouted }),
 	},
 	holds: holdsInstalled,
 }
@@ -50,9 +53,9 @@ func markIfAllFit(o *outcome, row *Row) {
 	}
 }
 
-func overflowShare(name string, count func(*CapacityTrial) uint64) metric {
+func overflowShare(m analysis.Metric, count func(*CapacityTrial) uint64) metric {
 	return metric{
-		name: name, unit: "%", summarize: series.mean,
+		Metric:  m,
 		applies: func(o *outcome) bool { return len(o.trials) > 0 && o.trials[0].Capacity != nil },
 		of: func(t Trial) (float64, bool) {
 			if t.Capacity == nil || t.Capacity.Sent == 0 {

@@ -1,13 +1,16 @@
 package result
 
+import "github.com/fwdbench/fwdbench/harness/internal/analysis"
+
 var latencyMeasure = measure{
 	metrics: []metric{
-		{name: "latency_p50", unit: "ns", of: latencyAt(0.5), summarize: series.median},
-		{name: "latency_p99", unit: "ns", of: latencyAt(0.99), summarize: series.median},
-		{name: "latency_p99.9", unit: "ns", of: latencyAt(0.999), summarize: series.median},
-		{name: "loss", unit: "%", of: loss, summarize: series.mean},
+		{Metric: analysis.LatencyP50, of: latencyAt(0.5)},
+		{Metric: analysis.LatencyP99, of: latencyAt(0.99)},
+		{Metric: analysis.LatencyP999, of: latencyAt(0.999)},
+		{Metric: analysis.Loss, of: loss},
 	},
 	holds:    func(t Trial) bool { return t.Frames != nil },
+	lossy:    (*outcome).losesFrames,
 	describe: func(_ *outcome, row *Row) { row.Load = new(0) },
 }
 

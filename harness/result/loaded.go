@@ -3,6 +3,8 @@ package result
 import (
 	"math"
 	"slices"
+
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 )
 
 // A LoadTrial is what a trial under a steady load has beside its frames.
@@ -11,9 +13,9 @@ type LoadTrial struct {
 }
 
 var loadedLatencyMeasure = measure{
-	metrics: append(slices.Clone(latencyMeasure.metrics),
-		metric{name: "delay_variation", unit: "ns", of: delayVariation, summarize: series.median}),
+	metrics:  append(slices.Clone(latencyMeasure.metrics), metric{Metric: analysis.DelayVariation, of: delayVariation}),
 	holds:    holdsLoad,
+	lossy:    (*outcome).losesFrames,
 	describe: describeSteadyLoad,
 	// The same share of another path's PDR is another rate, so a path is
 	// compared with itself at rest.
@@ -21,7 +23,7 @@ var loadedLatencyMeasure = measure{
 }
 
 var lossCurveMeasure = measure{
-	metrics:  []metric{{name: "loss", unit: "%", of: loss, summarize: series.mean}},
+	metrics:  []metric{{Metric: analysis.OverloadLoss, of: loss}},
 	holds:    holdsLoad,
 	describe: describeSteadyLoad,
 }
@@ -37,14 +39,14 @@ func delayVariation(t Trial) (float64, bool) {
 func describeSteadyLoad(o *outcome, row *Row) {
 	describeLoad(o, row)
 	row.LoadPercent = new(o.cell.LoadPercent)
-	rates := series{}
+	var rates []float64
 	for _, t := range o.trials {
 		if t.Load != nil {
-			rates[t.Round] = t.Load.Rate
+			rates = append(rates, t.Load.Rate)
 		}
 	}
-	if rate := rates.median().value; rate != nil {
-		row.Load = new(int(math.Round(*rate)))
+	if rates != nil {
+		row.Load = new(int(math.Round(analysis.Median.Of(rates))))
 	}
 }
 

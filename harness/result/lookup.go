@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/kmod"
 )
 
@@ -57,18 +58,18 @@ type LookupRow struct {
 
 var lookupMeasure = measure{
 	metrics: []metric{
-		{name: "lookup_p50", unit: "ns", of: medianLookup, summarize: series.median},
-		{name: "lookup_p95", unit: "ns", of: ofLookups(func(d Distribution) float64 { return d.P95 }), summarize: series.median},
+		{Metric: analysis.LookupP50, of: medianLookup},
+		{Metric: analysis.LookupP95, of: ofLookups(func(d Distribution) float64 { return d.P95 })},
 		{
-			name: "lookup_cycles", unit: "cycles", summarize: series.median, applies: hasCycles,
+			Metric: analysis.LookupCycles, applies: hasCycles,
 			of: ofLookups(func(d Distribution) float64 { return d.P50 * d.CyclesPerNano }),
 		},
 		{
-			name: "lookup_rate", unit: "lookups/s", summarize: series.median, applies: isTimed,
+			Metric: analysis.LookupRate, applies: isTimed,
 			of: ofLookups(func(d Distribution) float64 { return d.Rate }),
 		},
 		{
-			name: "lookup_share", unit: "%", of: medianLookup, summarize: series.median,
+			Metric: analysis.LookupShare, of: medianLookup,
 			applies: func(o *outcome) bool { return o.framesBeside() != nil }, amend: shareOfLatency,
 		},
 	},

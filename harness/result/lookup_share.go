@@ -13,14 +13,9 @@ func (o *outcome) framesBeside() *outcome {
 	want.Measure, want.Path, want.LookupCell = Latency, "kernel", LookupCell{}
 
 	var frames *outcome
-	for _, c := range o.run.Cells {
-		if want.FrameSize = c.FrameSize; place(c) == want && (frames == nil || c.FrameSize < frames.cell.FrameSize) {
-			frames = &outcome{run: o.run, cell: c}
-		}
-	}
-	for _, t := range o.run.Trials {
-		if frames != nil && t.Cell == frames.cell.Name {
-			frames.trials = append(frames.trials, t)
+	for _, other := range o.all {
+		if want.FrameSize = other.cell.FrameSize; place(other.cell) == want && (frames == nil || want.FrameSize < frames.cell.FrameSize) {
+			frames = other
 		}
 	}
 	return frames
@@ -30,8 +25,9 @@ func (o *outcome) framesBeside() *outcome {
 // frame, round by round.
 func shareOfLatency(o *outcome, row *Row) {
 	frames := o.framesBeside()
-	row.Baseline, row.Value, row.Low, row.High = frames.cell.Name, nil, nil, nil
-	row.Delta, row.DeltaLow, row.DeltaHigh = nil, nil, nil
+	lookups := row.sample
+	row.withhold()
+	row.Baseline = frames.cell.Name
 	if row.Status != OK {
 		return
 	}
@@ -43,14 +39,8 @@ func shareOfLatency(o *outcome, row *Row) {
 		row.Status, row.Reason = Unsupported, "the frames were measured on another sample of the table"
 		return
 	}
-	latencies, shares := frames.series(latencyMeasure.metrics[0]), series{}
-	for round, lookup := range o.series(metric{of: medianLookup}) {
-		if latency := latencies[round]; latency > 0 {
-			shares[round] = 100 * lookup / latency
-		}
-	}
-	e := shares.median()
-	row.Value, row.Low, row.High = e.value, e.low, e.high
+	row.sample = lookups.Combine(frames.sample(latencyMeasure.metrics[0]), func(lookup, frame float64) float64 { return 100 * lookup / frame })
+	row.estimate()
 	if row.Method == string(kmod.BPF) {
 		row.Caveat = "The BPF helper also checks the port and finds the neighbour, so this is more than the lookup's own share."
 	}

@@ -1,6 +1,9 @@
 package result
 
-import "github.com/fwdbench/fwdbench/offload/routes"
+import (
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
 
 // A measure says what rows the cells of one kind give.
 type measure struct {
@@ -8,6 +11,8 @@ type measure struct {
 	metrics []metric
 	// holds reports whether a trial has what the metrics read.
 	holds func(Trial) bool
+	// lossy, if set, says why the cell loses too many frames for its figures to hold.
+	lossy func(*outcome) string
 	// describe, if set, fills in the fields that only this kind has.
 	describe func(*outcome, *Row)
 	// baseline, if set, changes a cell into the one to compare it with. If that is
@@ -28,10 +33,9 @@ var measures = map[string]measure{
 
 // A metric is a figure that each trial of some kind yields.
 type metric struct {
-	name, unit string
-	of         func(Trial) (value float64, ok bool)
-	ofFamily   func(Trial, routes.Family) int // in place of that, for a count of the cell's family
-	summarize  func(series) estimate
+	analysis.Metric
+	of       func(Trial) (value float64, ok bool)
+	ofFamily func(Trial, routes.Family) int // in place of that, for a count of the cell's family
 
 	// applies, if set, says which cells have a row for it.
 	applies func(*outcome) bool

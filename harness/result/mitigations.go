@@ -42,17 +42,9 @@ func (r *Run) describeMitigations(row *Row, boot int) {
 // mitigationCost turns a row that is compared with the default boot into the
 // cost of what its setting switched off.
 func mitigationCost(row Row, baseline *outcome) Row {
-	row = differenceAsValue(row, "mitigation_cost", baseline, "with the default mitigations")
-	negative := func(v *float64) *float64 {
-		if v == nil {
-			return nil
-		}
-		return new(0 - *v)
-	}
-	row.Value, row.Low, row.High = negative(row.Delta), negative(row.DeltaHigh), negative(row.DeltaLow)
 	if slices.Contains(row.Findings, changedNothing) {
-		row.Value, row.Low, row.High, row.Delta, row.DeltaLow, row.DeltaHigh = nil, nil, nil, nil, nil, nil
+		row.withhold()
 		row.Reason = changedNothing
 	}
-	return row
+	return cost(row, "mitigation_cost", baseline, "with the default mitigations", -1)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/fwdbench/fwdbench/offload"
-	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // An outcome is a cell with its trials.
@@ -12,13 +11,33 @@ type outcome struct {
 	run    *Run
 	cell   Cell
 	trials []Trial
+	all    []*outcome // of the run
+	lossy  string     // why its figures do not hold, if so
+}
+
+// outcomes returns one for each cell.
+func (r *Run) outcomes() []*outcome {
+	all, byName := make([]*outcome, len(r.Cells)), map[string]*outcome{}
+	for i, c := range r.Cells {
+		all[i] = &outcome{run: r, cell: c, all: all}
+		byName[c.Name] = all[i]
+	}
+	for _, t := range r.Trials {
+		byName[t.Cell].trials = append(byName[t.Cell].trials, t)
+	}
+	for _, o := range all {
+		if lossy := measures[o.cell.Measure].lossy; lossy != nil {
+			o.lossy = lossy(o)
+		}
+	}
+	return all
 }
 
 // status is that of the worst trial. One bad round spoils the cell: keeping
 // only the rounds that went well would flatter the device.
 func (o *outcome) status() (Status, string) {
 	if len(o.trials) == 0 {
-		return Failed, "not measured yet; resume the run"
+		return NotMeasured, "the run has not come to it; carry on with --resume"
 	}
 	for _, status := range []Status{Invalid, Failed, Unsupported, GeneratorLimited} {
 		for _, t := range o.trials {
@@ -31,35 +50,19 @@ func (o *outcome) status() (Status, string) {
 			return status, fmt.Sprintf("round %d: %s", t.Round, t.Reason)
 		}
 	}
-	return OK, ""
-}
-
-// series returns nil unless every round has the figure and may be used.
-func (o *outcome) series(m metric) series {
-	s := series{}
-	for _, t := range o.trials {
-		if t.Status != OK {
-			return nil
-		}
-		if m.ofFamily != nil {
-			s[t.Round] = float64(m.ofFamily(t, routes.Family(o.cell.Family)))
-			continue
-		}
-		v, ok := m.of(t)
-		if !ok {
-			return nil
-		}
-		s[t.Round] = v
+	if o.lossy != "" {
+		return Lossy, o.lossy
 	}
-	return s
+	return OK, ""
 }
 
 // sameRoutes is false where one of two cells on one table had only a sample of it.
 func (o *outcome) sameRoutes(other *outcome) bool {
-	return o.cell.Table != other.cell.Table || o.sample() == other.sample()
+	return o.cell.Table != other.cell.Table || o.fitted() == other.fitted()
 }
 
-func (o *outcome) sample() int {
+// fitted is the size of the sample that stood in for a table which did not fit, or zero.
+func (o *outcome) fitted() int {
 	if len(o.trials) == 0 {
 		return 0
 	}

@@ -63,22 +63,46 @@ func TestPairingSeesThroughDrift(t *testing.T) {
 	run := newRun()
 	// The machine drifts by 500, and each effect is far smaller.
 	addRounds(run, "kernel/small", 100, 600, 200, 500, 300, 400)
-	addRounds(run, "kernel/big", 110, 612, 211, 509, 310, 410)
+	addRounds(run, "kernel/big", 130, 632, 231, 529, 330, 430)
 	addRounds(run, "xdp-fib/small", 150, 650, 250, 550, 350, 450)
-	addRounds(run, "xdp-fib/big", 155, 655, 255, 555, 355, 457)
+	addRounds(run, "xdp-fib/big", 153, 653, 253, 553, 353, 453)
 
-	// Of six rounds, the 95% interval of the median runs from the least to the greatest.
 	for _, tt := range []struct{ cell, metric, baseline, want string }{
-		{"kernel/small", "latency_p50", "", "350 100 600 null null null"},
-		{"kernel/big", "latency_p50", "kernel/small", "360 110 612 10 9 12"},
-		{"xdp-fib/big", "latency_p50", "kernel/big", "406 155 655 45 43 47"},
-		{"kernel/big", "table_cost", "kernel/small", "10 9 12 10 9 12"},
-		{"xdp-fib/big", "table_cost", "xdp-fib/small", "5 5 7 5 5 7"},
-		{"kernel/big", "latency_p99.9", "", "null null null null null null"},
+		{"kernel/small", "latency_p50", "", "350 null "},
+		{"kernel/big", "latency_p50", "kernel/small", "380 30 worse"},
+		{"xdp-fib/big", "latency_p50", "kernel/big", "403 23 worse"},
+		{"kernel/big", "table_cost", "kernel/small", "30 30 worse"},
+		{"xdp-fib/big", "table_cost", "xdp-fib/small", "3 3 no difference shown"}, // in every round, but under the floor
+		{"kernel/big", "latency_p99.9", "", "null null "},
 	} {
 		r := rowOf(t, run, tt.cell, tt.metric)
-		if got := figures(r.Value, r.Low, r.High, r.Delta, r.DeltaLow, r.DeltaHigh); got != tt.want || r.Baseline != tt.baseline {
+		if got := figures(r.Value, r.Delta) + " " + r.Verdict; got != tt.want || r.Baseline != tt.baseline {
 			t.Errorf("%s of %s: %s against %q, want %s against %q", tt.metric, tt.cell, got, r.Baseline, tt.want, tt.baseline)
+		}
+	}
+}
+
+func TestRoundsOfDifferentStartsDidNotTakeTurns(t *testing.T) {
+	run := newRun()
+	addRounds(run, "kernel/small", 1000, 1001, 1002, 1003, 1004, 1005)
+	addRounds(run, "xdp-fib/small", 1200, 1201, 1202, 1203, 1204, 1205)
+	for resume, want := range []string{"worse", "no difference shown"} {
+		for i := range run.Trials[6:] {
+			run.Trials[6+i].Resume = resume
+		}
+		if r := rowOf(t, run, "xdp-fib/small", "latency_p50"); r.Verdict != want {
+			t.Errorf("after %d resumptions: %s, want %s", resume, r.Verdict, want)
+		}
+	}
+}
+
+func TestTableCostIsNeverNegative(t *testing.T) {
+	for faster, want := range map[int64]string{4: "0 0 6 ", 300: "null null null frames were faster than on small, so the difference is not the table's cost"} {
+		run := newRun()
+		addRounds(run, "kernel/small", slices.Repeat([]int64{400}, 6)...)
+		addRounds(run, "kernel/big", slices.Repeat([]int64{400 - faster}, 6)...)
+		if r := rowOf(t, run, "kernel/big", "table_cost"); figures(r.Value, r.Low, r.High)+" "+r.Reason != want {
+			t.Errorf("%d ns faster: %s %s, want %s", faster, figures(r.Value, r.Low, r.High), r.Reason, want)
 		}
 	}
 }
@@ -97,9 +121,15 @@ func TestLossInOneRoundShows(t *testing.T) {
 	run := newRun()
 	addRounds(run, "kernel/small", 1, 1, 1, 1, 1, 1)
 	run.Trials[3].Frames.Lost = 6
-	// The mean is 1% with a standard error of 1, and t(5) is 2.570582.
-	if r := rowOf(t, run, "kernel/small", "loss"); figures(r.Value, r.Low, r.High) != "1 0 3.570582" {
-		t.Errorf("loss is %s", figures(r.Value, r.Low, r.High))
+	if r := rowOf(t, run, "kernel/small", "loss"); figures(r.Value, r.Low) != "1 0" || r.Status != Lossy {
+		t.Errorf("loss is %s and %s", figures(r.Value, r.Low), r.Status)
+	}
+	if r := rowOf(t, run, "kernel/small", "latency_p50"); r.Value != nil || r.Status != Lossy {
+		t.Errorf("the latency of the rest is %s and %s", figures(r.Value), r.Status)
+	}
+	run.Trials[3].Frames.Lost = 3
+	if r := rowOf(t, run, "kernel/small", "latency_p50"); figures(r.Value) != "1" || r.Status != OK {
+		t.Errorf("with 0.5%% lost, the latency is %s and %s", figures(r.Value), r.Status)
 	}
 }
 
@@ -120,7 +150,7 @@ func TestOneInvalidRoundTakesEveryFigureThatRestsOnIt(t *testing.T) {
 				t.Errorf("forwarded by %s, want mixed", r.ForwardedBy)
 			}
 		case r.Cell == "xdp-fib/big":
-			want = "failed null null not measured yet; resume the run"
+			want = "not-measured null null the run has not come to it; carry on with --resume"
 		case r.Metric == "table_cost":
 			want = "invalid null null on small: round 3: offloaded"
 		case r.Metric == "latency_p50":

@@ -1,5 +1,11 @@
 package result
 
+import (
+	"math"
+
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+)
+
 // A Row is one metric of one cell. A number is nil where nothing was measured,
 // and a text is empty where it does not apply.
 type Row struct {
@@ -15,25 +21,28 @@ type Row struct {
 	Delta     *float64 `json:"delta"`    // this minus that, round by round
 	DeltaLow  *float64 `json:"delta_low"`
 	DeltaHigh *float64 `json:"delta_high"`
+	Verdict   string   `json:"verdict"` // on that difference: "better", "worse" or "no difference shown"
 
 	Status   Status   `json:"status"`
 	Reason   string   `json:"reason"`
 	Findings []string `json:"findings"`
 	Caveat   string   `json:"caveat"` // what the bed does to this figure
 
-	Path         string `json:"path"`
-	ForwardedBy  string `json:"forwarded_by"`
-	Family       int    `json:"family"`
-	Table        string `json:"table"`
-	Routes       *int   `json:"routes"`
-	FrameSize    *int   `json:"frame_size"`
-	Destinations string `json:"destinations"`
-	WorkingSet   int    `json:"working_set"`
-	Load         *int   `json:"load"` // offered beside the probes, in frames a second
-	Cores        *int   `json:"cores"`
-	Timestamps   string `json:"timestamps"`
-	Rounds       int    `json:"rounds"` // that were measured
-	XDPMode      string `json:"xdp_mode"`
+	Path             string `json:"path"`
+	ForwardedBy      string `json:"forwarded_by"`
+	Family           int    `json:"family"`
+	Table            string `json:"table"`
+	Routes           *int   `json:"routes"`
+	Sampled          bool   `json:"sampled"`           // the routes are only a sample of that table
+	CheckedAddresses *int   `json:"checked_addresses"` // that went the right way before any frame was timed
+	FrameSize        *int   `json:"frame_size"`
+	Destinations     string `json:"destinations"`
+	WorkingSet       int    `json:"working_set"`
+	Load             *int   `json:"load"` // offered beside the probes, in frames a second
+	Cores            *int   `json:"cores"`
+	Timestamps       string `json:"timestamps"`
+	Rounds           int    `json:"rounds"` // that were measured
+	XDPMode          string `json:"xdp_mode"`
 
 	WorkingSetLimit int    `json:"working_set_limit"` // as the profile asked
 	FIBRule         bool   `json:"fib_rule"`
@@ -61,4 +70,59 @@ type Row struct {
 	// What the kernel made of the mitigation setting; nil where that is not known.
 	SwitchedOff []string `json:"switched_off"` // that the default boot has on
 	StillOn     []string `json:"still_on"`
+
+	sample, baseline analysis.Sample
+	// settle, if set, makes the row's value of its difference from the baseline.
+	settle func(*Row)
+}
+
+// Basis returns the metric, and the rounds that the value rests on.
+func (row Row) Basis() analysis.Sample { return row.sample }
+
+// estimate sets the value from the sample.
+func (row *Row) estimate() {
+	if len(row.sample.Rounds) > 0 {
+		e := row.sample.Estimate()
+		row.Value = finite(e.Value)
+		row.Low, row.High = ends(e.Interval)
+	}
+}
+
+// compare sets the difference from the baseline, as one among so many.
+func (row *Row) compare(among int) {
+	if row.compared() {
+		d := analysis.Compare(row.baseline, row.sample, among)
+		row.Delta, row.Verdict = finite(d.Delta), string(d.Verdict)
+		row.DeltaLow, row.DeltaHigh = ends(d.Interval)
+	}
+	if row.settle != nil {
+		row.settle(row)
+	}
+	row.baseline, row.settle = analysis.Sample{}, nil
+}
+
+func (row *Row) compared() bool { return len(row.sample.Rounds) > 0 && len(row.baseline.Rounds) > 0 }
+
+// withhold takes the row's figures away.
+func (row *Row) withhold() {
+	row.Value, row.Low, row.High, row.Baseline = nil, nil, nil, ""
+	row.sample.Rounds, row.baseline.Rounds = nil, nil
+}
+
+func ends(i *analysis.Interval) (low, high *float64) {
+	if i == nil {
+		return nil, nil
+	}
+	return finite(i.Low), finite(i.High)
+}
+
+// finite also drops the digits that are only the arithmetic's own noise.
+func finite(v float64) *float64 {
+	if math.IsInf(v, 0) || math.IsNaN(v) {
+		return nil
+	}
+	if v = math.Round(v*1e6) / 1e6; v == 0 {
+		return new(0.0) // and not its negative
+	}
+	return &v
 }

@@ -32,8 +32,17 @@ type Table struct {
 	Checksum string   `json:"checksum"`
 	IPv4     int      `json:"ipv4"`
 	IPv6     int      `json:"ipv6"`
-	LeftOut  []string `json:"left_out,omitempty"` // routes of the source that must not be loaded, and why
-	Notes    []string `json:"notes,omitempty"`    // what its reader passed over
+	Source   int      `json:"source_routes,omitempty"` // of both families, before sampling
+	LeftOut  []string `json:"left_out,omitempty"`      // routes of the source that must not be loaded, and why
+	Notes    []string `json:"notes,omitempty"`         // what its reader passed over
+}
+
+// IsSample reports whether a table of the run is only a part of the one that it is named for.
+func (r *Run) IsSample(t Table) bool {
+	if t.Source > 0 {
+		return t.IPv4+t.IPv6 < t.Source
+	}
+	return r.Profile.Sample > 0 && t.IPv4+t.IPv6 >= r.Profile.Sample
 }
 
 // A Boot is a device with one kernel, CPU and mitigation setting.
@@ -93,13 +102,17 @@ type Cell struct {
 // A Status says whether a figure may be used.
 type Status string
 
-// The statuses. Only OK comes with a figure.
+// The statuses. Only OK comes with every figure.
 const (
 	OK               Status = "ok"
 	Unsupported      Status = "unsupported"       // the device or host cannot do it
 	Invalid          Status = "invalid"           // the evidence contradicts the figure
 	Failed           Status = "failed"            // it could not be measured
 	GeneratorLimited Status = "generator-limited" // the tester could not keep up
+
+	// These are of rows alone, and are never stored.
+	Lossy       Status = "lossy"        // the router lost too many frames; only the loss is given
+	NotMeasured Status = "not-measured" // the run has not come to it
 )
 
 // A Trial is one measurement of one cell.

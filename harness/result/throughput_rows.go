@@ -1,20 +1,25 @@
 package result
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+)
 
 var throughputMeasure = measure{
 	metrics: []metric{
-		rateMetric("pdr", "pps", pdr, lowerBound),
-		rateMetric("ndr", "pps", ndr, lowerBound),
-		upperMetric("pdr_upper", pdr),
-		upperMetric("ndr_upper", ndr),
-		rateMetric("pdr_bps", "bit/s", pdr, bitRate),
-		rateMetric("ndr_bps", "bit/s", ndr, bitRate),
-		rateMetric("pdr_line_share", "%", pdr, (*SearchTrial).LineShare),
-		rateMetric("ndr_line_share", "%", ndr, (*SearchTrial).LineShare),
-		{name: "cpu_per_packet", unit: "ns", of: cpuPerPacket, summarize: series.median, amend: amendCPU},
+		rateMetric(analysis.PDR, pdr, lowerBound),
+		rateMetric(analysis.NDR, ndr, lowerBound),
+		upperMetric(analysis.PDRUpper, pdr),
+		upperMetric(analysis.NDRUpper, ndr),
+		rateMetric(analysis.PDRBitRate, pdr, bitRate),
+		rateMetric(analysis.NDRBitRate, ndr, bitRate),
+		rateMetric(analysis.PDRLineShare, pdr, (*SearchTrial).LineShare),
+		rateMetric(analysis.NDRLineShare, ndr, (*SearchTrial).LineShare),
+		{Metric: analysis.CPUPerPacket, of: cpuPerPacket, amend: amendCPU},
 	},
 	holds:    func(t Trial) bool { return t.Search != nil },
+	lossy:    (*outcome).losesBelowNDR,
 	describe: describeSearch,
 }
 
@@ -24,20 +29,27 @@ func pdr(s *SearchTrial) Bounds { return s.PDR }
 func lowerBound(_ *SearchTrial, b Bounds) (float64, bool) { return b.Lower, true }
 func bitRate(s *SearchTrial, b Bounds) (float64, bool)    { return s.BitRate(b), true }
 
+// fullLine is the percentage of the line rate from which the cable is what limits a router.
+const fullLine = 99
+
 // rateMetric shows the lower bound of NDR or PDR in some unit.
-func rateMetric(name, unit string, which func(*SearchTrial) Bounds, inUnit func(*SearchTrial, Bounds) (float64, bool)) metric {
+func rateMetric(m analysis.Metric, which func(*SearchTrial) Bounds, inUnit func(*SearchTrial, Bounds) (float64, bool)) metric {
 	of := func(t Trial) (float64, bool) { return inUnit(t.Search, which(t.Search)) }
-	return metric{name: name, unit: unit, of: of, summarize: series.median, amend: func(o *outcome, row *Row) {
+	return metric{Metric: m, of: of, amend: func(o *outcome, row *Row) {
 		o.fillIn(row, of, "the ports have no real line rate")
+		full := row.Value != nil
 		for _, s := range o.searches() {
 			row.AtLeast = row.AtLeast || which(s.Search).AtLeast && row.Value != nil
+			share, known := s.Search.LineShare(which(s.Search))
+			full = full && known && share >= fullLine
 		}
+		row.sample.AtLineRate = full
 	}}
 }
 
-func upperMetric(name string, which func(*SearchTrial) Bounds) metric {
+func upperMetric(m analysis.Metric, which func(*SearchTrial) Bounds) metric {
 	of := func(t Trial) (float64, bool) { return which(t.Search).Upper, which(t.Search).Upper > 0 }
-	return metric{name: name, unit: "pps", of: of, summarize: series.median, amend: func(o *outcome, row *Row) {
+	return metric{Metric: m, of: of, amend: func(o *outcome, row *Row) {
 		o.fillIn(row, of, "the router kept up with the line rate")
 	}}
 }
@@ -76,7 +88,9 @@ func amendCPU(o *outcome, row *Row) {
 
 func describeSearch(o *outcome, row *Row) {
 	describeLoad(o, row)
-	row.CPUBusy = o.overSearches(cpuBusy).median().value
+	if busy := o.overSearches(cpuBusy); busy != nil {
+		row.CPUBusy = finite(analysis.Sample{Rounds: busy}.Value())
+	}
 	for _, t := range o.searches() {
 		if t.Search.CPU != nil {
 			row.CPUMethod = t.Search.CPU.Method
@@ -95,16 +109,8 @@ func (o *outcome) searches() []Trial {
 }
 
 // overSearches returns nil unless every round has the figure.
-func (o *outcome) overSearches(of func(Trial) (float64, bool)) series {
-	s := series{}
-	for _, t := range o.searches() {
-		v, ok := of(t)
-		if !ok {
-			return nil
-		}
-		s[t.Round] = v
-	}
-	return s
+func (o *outcome) overSearches(of func(Trial) (float64, bool)) []analysis.Round {
+	return o.rounds(o.searches(), of)
 }
 
 // fillIn gives a generator-limited row its figure, though no difference from
@@ -112,8 +118,8 @@ func (o *outcome) overSearches(of func(Trial) (float64, bool)) series {
 func (o *outcome) fillIn(row *Row, of func(Trial) (float64, bool), whyNone string) {
 	switch {
 	case row.Status == GeneratorLimited:
-		e := o.overSearches(of).median()
-		row.Value, row.Low, row.High = e.value, e.low, e.high
+		row.sample.Rounds = o.overSearches(of)
+		row.estimate()
 	case row.Status == OK && row.Value == nil:
 		row.Reason = whyNone
 	}

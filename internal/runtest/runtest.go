@@ -105,6 +105,38 @@ func forwarder(path string) offload.Forwarder {
 	return offload.Hardware
 }
 
+// External adds a latency cell of somebody else's router, of which so many addresses were checked.
+func (r *Run) External(checked int, nanos ...int64) *Run {
+	r.Latency(profiles.External, nanos...)
+	for i := range nanos {
+		t := &r.Trials[len(r.Trials)-1-i]
+		t.Installed, t.CheckedAddresses, t.ForwardedBy = nil, checked, offload.Unknown
+	}
+	return r
+}
+
+// Lose makes the last trials lose those percentages of their frames.
+func (r *Run) Lose(percent ...float64) *Run {
+	for i, p := range percent {
+		frames := r.Trials[len(r.Trials)-len(percent)+i].Frames
+		frames.Sent, frames.Lost = 100_000, uint64(p*1000)
+	}
+	return r
+}
+
+// Loaded adds a latency cell at a percentage of the PDR that Throughput gave the path.
+func (r *Run) Loaded(path string, percent int, nanos ...int64) *Run {
+	r.Latency(path, nanos...)
+	c := &r.Cells[len(r.Cells)-1]
+	c.Name += fmt.Sprintf("/%d%%", percent)
+	c.Measure, c.Cores, c.LoadPercent = result.LoadedLatency, 1, percent
+	for i := range nanos {
+		t := &r.Trials[len(r.Trials)-1-i]
+		t.Cell, t.Load = c.Name, &result.LoadTrial{Rate: 1e4 * float64(percent)}
+	}
+	return r
+}
+
 // Spoil gives the last trial a status other than ok.
 func (r *Run) Spoil(status result.Status, reason string) *Run {
 	last := &r.Trials[len(r.Trials)-1]

@@ -3,12 +3,13 @@ package compare
 import (
 	"cmp"
 	"io"
-	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
@@ -18,22 +19,16 @@ import (
 func Benchstat(w io.Writer, runs ...*result.Run) error {
 	var records []benchfmt.Record
 	described := map[string]bool{}
-	for _, run := range runs {
-		figures := figure.Of(run)
-		// With one boot in a run, its lines are named as those of any other such run.
-		named := slices.Concat(figure.Varying(figures, figure.BootTraits), figure.Without(figure.CellTraits, figure.Measure))
-		for _, f := range figures {
-			if !f.Rankable() {
-				continue
-			}
-			unit := benchUnit(f)
-			if !described[unit] {
-				described[unit], records = true, append(records, describeUnit(f, unit)...)
-			}
-			name := benchName(f, named)
-			for _, round := range slices.Sorted(maps.Keys(f.ByRound)) {
-				records = append(records, &benchfmt.Result{Name: name, Iters: 1, Values: []benchfmt.Value{{Value: f.ByRound[round], Unit: unit}}})
-			}
+	figures := figure.Where(figure.Of(runs...), (*figure.Figure).Rankable)
+	named := namingTraits(figures)
+	for _, f := range figures {
+		unit := benchUnit(f)
+		if !described[unit] {
+			described[unit], records = true, append(records, describeUnit(f, unit)...)
+		}
+		name := benchName(f, named)
+		for _, round := range f.Sample.Rounds {
+			records = append(records, &benchfmt.Result{Name: name, Iters: 1, Values: []benchfmt.Value{{Value: round.Value, Unit: unit}}})
 		}
 	}
 	out := benchfmt.NewWriter(w)
@@ -48,7 +43,7 @@ func Benchstat(w io.Writer, runs ...*result.Run) error {
 // benchUnit holds the metric and the figure's nature, because benchstat never mixes units.
 func benchUnit(f *figure.Figure) string {
 	unit := f.Metric + "-" + cmp.Or(map[string]string{"%": "percent"}[f.Unit], strings.Join(strings.Fields(f.Unit), "_"))
-	if f.Emulated && f.Unit != figure.Instructions {
+	if f.Emulated && f.Unit != analysis.Instructions {
 		return "emulated-" + unit
 	}
 	return unit
@@ -58,8 +53,8 @@ func describeUnit(f *figure.Figure, unit string) []benchfmt.Record {
 	fact := func(key, value string) benchfmt.Record {
 		return &benchfmt.UnitMetadata{UnitMetadataKey: benchfmt.UnitMetadataKey{Unit: unit, Key: key}, OrigUnit: unit, Value: value}
 	}
-	facts := []benchfmt.Record{fact("better", map[bool]string{true: "higher", false: "lower"}[f.HigherIsBetter()])}
-	if f.Exact() {
+	facts := []benchfmt.Record{fact("better", map[analysis.Direction]string{analysis.Higher: "higher", analysis.Lower: "lower"}[f.Sample.Metric.Better])}
+	if f.Sample.Metric.Exact {
 		facts = append(facts, fact("assume", "exact"))
 	}
 	return facts
@@ -70,13 +65,16 @@ func benchName(f *figure.Figure, traits []figure.Trait) benchfmt.Name {
 	name := "Forward"
 	for _, t := range traits {
 		if v := f.Trait(t); v != "" && v != "false" {
-			name += "/" + string(t) + "=" + word(v)
+			name += "/" + strings.ReplaceAll(string(t), " ", "_") + "=" + url.PathEscape(v)
 		}
 	}
 	return benchfmt.Name(name + "/measure=" + f.Measure)
 }
 
-// word keeps a name from ending its field, or its line.
-func word(s string) string {
-	return strings.Join(strings.Fields(strings.ReplaceAll(s, "/", "_")), "_")
+// namingTraits keeps benchstat, which pools the lines of one name, from pooling unlike figures.
+// With one boot, lines are named as those of any other such export.
+func namingTraits(figures []*figure.Figure) []figure.Trait {
+	named := slices.Concat(figure.Varying(figures, figure.BootTraits), figure.Without(figure.CellTraits, figure.Measure))
+	return append(named, figure.Telling(figures, append(slices.Clone(named), figure.Measure),
+		slices.Concat([]figure.Trait{figure.Host, figure.Firmware}, figure.Conditions))...)
 }

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"golang.org/x/perf/benchfmt"
+	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/compare"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -33,6 +32,10 @@ func counting() *runtest.Run {
 	return runtest.New("").Boot(result.Boot{Emulated: true, Counted: true})
 }
 
+func side(run *result.Run, pick ...string) compare.Side {
+	return compare.Side{Runs: []*result.Run{run}, Pick: pick}
+}
+
 // gate returns what a comparison with a limit of 3% prints, and then its outcome.
 func gate(t *testing.T, before, after compare.Side) string {
 	t.Helper()
@@ -56,69 +59,141 @@ func wantText(t *testing.T, got string, wants ...string) {
 	}
 }
 
+const (
+	passes   = `regressions=0 trouble=""`
+	fails    = `regressions=1 trouble=""`
+	unjudged = `regressions=0 trouble="--fail-above cannot judge`
+	refused  = `regressions=0 trouble="no pair could be compared: `
+)
+
+type twoRuns map[string]struct {
+	before, after *runtest.Run
+	want          []string
+}
+
+func (cases twoRuns) check(t *testing.T) {
+	for name, tt := range cases {
+		t.Run(name, func(t *testing.T) { wantText(t, gate(t, side(tt.before.Run), side(tt.after.Run)), tt.want...) })
+	}
+}
+
 func TestTwoRuns(t *testing.T) {
-	const passes, fails = `regressions=0 trouble=""`, `regressions=1 trouble=""`
-	otherRoutes := timed(drifting...)
-	otherRoutes.Tables[0].Checksum = "sha256:ffff"
-	otherSize := runtest.New("a")
-	otherSize.Next.FrameSize = 128
-	otherSet := runtest.New("a")
-	otherSet.Next.WorkingSetLimit = 200
-	const unjudged = `regressions=0 trouble="--fail-above cannot judge`
-	// A second cell keeps the first from being the only one.
-	beside := func(r *runtest.Run) *runtest.Run { return r.Latency("kernel", drifting...) }
+	twoRuns{
+		"drift hides 5%":                        {timed(drifting...), timed(slower...), []string{"no difference shown, undecided", "include drift", unjudged, "runs on each side"}},
+		"steady rounds do not show steady runs": {timed(doubled...), timed(2400, 2440, 2410, 2430, 2420, 2420), []string{"no difference shown", unjudged}},
+		"worse":                                 {timed(drifting...), timed(doubled...), []string{"+61.60% (+", "REGRESSION", fails}},
+		"better":                                {timed(doubled...), timed(drifting...), []string{"-38.12% (-", "better: 1", passes}},
+		"other device":                          {timed(drifting...), runtest.New("b").Latency("kernel", doubled...), []string{"device: a -> b", fails}},
+		"three rounds":                          {timed(1, 2, 3), timed(7, 8, 9), []string{unjudged, "About 6 rounds would tell"}},
+		"counts":                                {counting().Latency("kernel", 1000), counting().Latency("kernel", 1031), []string{"+3.10% (+31) REGRESSION", "EMULATED", fails}},
+		"counts at 3%":                          {counting().Latency("kernel", 1000), counting().Latency("kernel", 1030), []string{"(+30) worse", passes}},
+		"equal counts":                          {counting().Latency("kernel", 1000), counting().Latency("kernel", 1000), []string{"no difference shown", passes}},
+		"half the throughput":                   {rate(false, 2e6), rate(false, 1e6), []string{"1.00 Mpps -50.00% (-", "regressions=1"}},
+		"more throughput":                       {rate(false, 1e6), rate(false, 2e6), []string{"+100.00% (+", passes}},
+	}.check(t)
+}
+
+// withCount adds a pair that passes, so that another is not the only one.
+func withCount(r *runtest.Run) *runtest.Run {
+	return r.Boot(result.Boot{Device: "a", Bed: "vm", Machine: result.Machine{CPU: "EPYC", Kernel: "6.12.0"}, Asked: profiles.Boot{CPU: "EPYC"}, Emulated: true, Counted: true}).Latency("kernel", 1000)
+}
+
+func TestWhatIsMissingOrOnlyABoundDoesNotPass(t *testing.T) {
 	atLineRate := func() *runtest.Run {
 		r := runtest.New("").Boot(result.Boot{Device: "a", Ports: []result.Port{tenGigabits}, TesterPorts: []result.Port{tenGigabits}})
-		return beside(r.Throughput("kernel", true, 14.88e6))
+		return withCount(r.Throughput("kernel", true, 14.88e6))
 	}
-
-	for name, tt := range map[string]struct {
-		before, after *runtest.Run
-		want          []string
-	}{
-		"drift hides 5%": {timed(drifting...), timed(slower...), []string{"no difference shown", "machines drift", passes}},
-		"worse":          {timed(drifting...), timed(doubled...), []string{"+61.60% (p=0.002 n=6+6) REGRESSION", fails}},
-		"better":         {timed(doubled...), timed(drifting...), []string{"-38.12% (p=0.002 n=6+6) better", passes}},
-		"other device":   {timed(drifting...), runtest.New("b").Latency("kernel", doubled...), []string{"device: a -> b", fails}},
-		"other routes":   {timed(drifting...), otherRoutes, []string{"also differ in table contents", passes}},
-		"three rounds":   {timed(1, 2, 3), timed(7, 8, 9), []string{`regressions=0 trouble="--fail-above cannot judge`}},
-		"nothing alike":  {timed(drifting...), otherSize.Latency("kernel", slower...), []string{"Only on the new side", `trouble="no cell`}},
-		"counts":         {counting().Latency("kernel", 1000), counting().Latency("kernel", 1031), []string{"+3.10% (+31) REGRESSION", "EMULATED", fails}},
-		"counts at 3%":   {counting().Latency("kernel", 1000), counting().Latency("kernel", 1030), []string{"(+30) worse", passes}},
-		"equal counts":   {counting().Latency("kernel", 1000), counting().Latency("kernel", 1000), []string{"no difference shown", passes}},
-		"count and time": {counting().Latency("kernel", drifting...), timed(doubled...), []string{`regressions=0 trouble="no pair could be compared`}},
-		"emulated and measured": {
-			timed(drifting...), runtest.New("").Boot(result.Boot{Emulated: true}).Latency("kernel", doubled...),
-			[]string{`regressions=0 trouble="no pair could be compared: the old side is measured and the new one emulated"`},
-		},
-		"module and BPF": {
-			runtest.New("a").Lookup(kmod.Module, drifting...), runtest.New("a").Lookup(kmod.BPF, doubled...),
-			[]string{"regressions=0", "lookups by module and by bpf time different things"},
-		},
-		"below the old bound": {
-			rate(true, 2e6), rate(false, 1e6), []string{"at least 2.00 Mpps 1.00 Mpps -50.00% or more", fails},
-		},
-		"above the old bound":            {rate(true, 1e6), rate(false, 2e6), []string{"regressions=0", "a lower bound cannot be ranked"}},
-		"a lower new bound":              {rate(false, 2e6), rate(true, 1e6), []string{"regressions=0", "a lower bound cannot be ranked"}},
-		"a lower new bound among others": {beside(rate(false, 2e6)), beside(rate(true, 1e6)), []string{unjudged}},
-		"two bounds among others":        {beside(rate(true, 2e6)), beside(rate(true, 2e6)), []string{unjudged}},
-		"both at the line rate":          {atLineRate(), atLineRate(), []string{"not compared: 1", passes}},
-		"a cell is missing":              {beside(rate(false, 2e6)), timed(drifting...), []string{unjudged + " 1 cell that the new side lacks"}},
-		"a cell is new":                  {timed(drifting...), beside(rate(false, 2e6)), []string{passes}},
-		"namesakes":                      {timed(drifting...), otherSet.Latency("kernel", drifting...), []string{"differ in working_set: 100 against 200"}},
-		"more throughput":                {rate(false, 1e6), rate(false, 2e6), []string{"+100.00% (p=0.002 n=6+6) better", passes}},
+	skipped := func() *runtest.Run { return withCount(runtest.New("a").Latency("switchdev")) }
+	measured := func() *runtest.Run { return withCount(runtest.New("a").Latency("switchdev", drifting...)) }
+	twoRuns{
+		"below the old bound":            {rate(true, 2e6), rate(false, 1e6), []string{"at least 2.00 Mpps 1.00 Mpps -50.00% or more", "regressions=1"}},
+		"above the old bound":            {rate(true, 1e6), rate(false, 2e6), []string{refused + "a lower bound cannot be ranked"}},
+		"a lower new bound among others": {withCount(rate(false, 2e6)), withCount(rate(true, 1e6)), []string{unjudged}},
+		"a far higher new bound":         {withCount(rate(false, 1e6)), withCount(rate(true, 9e6)), []string{passes}},
+		"two bounds among others":        {withCount(rate(true, 2e6)), withCount(rate(true, 2e6)), []string{unjudged}},
+		"both at the line rate":          {atLineRate(), atLineRate(), []string{"not compared: 2", passes}},
+		"a cell is missing":              {withCount(rate(false, 2e6).Latency("kernel", 1)), withCount(runtest.New("a").Lookup(kmod.BPF, 1)), []string{unjudged + " 2 cells that the new side lacks"}},
+		"a cell is new":                  {withCount(runtest.New("a")), withCount(counting().Lookup(kmod.BPF, 1)), []string{"Only on the new side"}},
+		"the new side skipped a cell":    {measured(), skipped(), []string{"new: not measured", unjudged}},
+		"the old side skipped a cell":    {skipped(), measured(), []string{passes}},
 		"one cell invalid": {
-			timed(drifting...).Latency("switchdev", drifting...), timed(drifting...).Latency("switchdev", 1).Spoil(result.Invalid, "trapped"),
+			measured(), withCount(runtest.New("a").Latency("switchdev", 1).Spoil(result.Invalid, "trapped")),
 			[]string{"new: invalid: trapped", `is marked invalid: trapped"`},
 		},
-		"a path was lost": {
-			timed(drifting...).Latency("switchdev", drifting...), timed(drifting...).Latency("switchdev", 1).Spoil(result.Unsupported, "no switch"),
-			[]string{`trouble="--fail-above cannot judge`},
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			wantText(t, gate(t, compare.Side{Run: tt.before.Run}, compare.Side{Run: tt.after.Run}), tt.want...)
+		"a path was lost": {measured(), withCount(runtest.New("a").Latency("switchdev", 1).Spoil(result.Unsupported, "no switch")), []string{unjudged}},
+	}.check(t)
+}
+
+func TestUnlikeThingsAreNotRanked(t *testing.T) {
+	with := func(r *runtest.Run, change func(*runtest.Run)) *runtest.Run {
+		change(r)
+		return r
+	}
+	search := func(pps float64, duration time.Duration, width profiles.Percent) *runtest.Run {
+		return with(rate(false, pps), func(r *runtest.Run) {
+			r.Profile.Throughput.Duration, r.Profile.Throughput.Width = profiles.Duration(duration), width
 		})
+	}
+	next := func(change func(*result.Cell)) *runtest.Run {
+		return with(runtest.New("a"), func(r *runtest.Run) { change(&r.Next) }).Latency("kernel", drifting...)
+	}
+	external := func(checked int, nanos ...int64) *runtest.Run { return runtest.New("a").External(checked, nanos...) }
+	twoRuns{
+		"searches": {search(1e6, time.Minute, 0.5), search(2e6, time.Second/2, 5), []string{refused + "they differ in settings", "trials of 500ms, width 5%"}},
+		"tables of one name": {
+			timed(drifting...), with(timed(doubled...), func(r *runtest.Run) { r.Tables[0].Checksum = "sha256:ffff" }),
+			[]string{refused + "they differ in table contents"},
+		},
+		"loads":                 {losing(runtest.New("a"), "kernel", 1e6, 0), losing(runtest.New("a"), "kernel", 3e6, 0), []string{refused + "they were under different loads (1.00 Mpps; 3.00 Mpps)"}},
+		"nearly one load":       {losing(runtest.New("a"), "kernel", 1e6, 0), losing(runtest.New("a"), "kernel", 1.001e6, 0), []string{passes}},
+		"frame sizes":           {timed(drifting...), next(func(c *result.Cell) { c.FrameSize = 128 }), []string{"Only on the new side", `trouble="no cell`}},
+		"namesakes":             {timed(drifting...), next(func(c *result.Cell) { c.WorkingSetLimit = 200 }), []string{"differ in working_set: 100 against 200"}},
+		"count and time":        {counting().Latency("kernel", drifting...), timed(doubled...), []string{refused + "one is counted and the other measured"}},
+		"emulated and measured": {timed(drifting...), runtest.New("").Boot(result.Boot{Emulated: true}).Latency("kernel", doubled...), []string{refused}},
+		"module and BPF": {
+			runtest.New("a").Lookup(kmod.Module, drifting...), runtest.New("a").Lookup(kmod.BPF, doubled...),
+			[]string{refused + "lookups by module and by bpf time different things"},
+		},
+		"an external router that was checked": {external(500, drifting...), external(500, doubled...), []string{fails}},
+		"and one that was not":                {external(500, drifting...), external(0, doubled...), []string{refused + "nothing shows"}},
+	}.check(t)
+
+	night := func() *result.Run { return timed(doubled...).Latency("xdp-fib", drifting...).Run }
+	first, second := night(), night()
+	wantText(t, gate(t, side(first, "path=kernel"), side(second, "path=xdp-fib")), refused+"they are two paths of one device from different runs")
+	wantText(t, gate(t, side(first, "path=kernel"), side(first, "path=xdp-fib")), "better: 1", passes)
+}
+
+func TestLossCounts(t *testing.T) {
+	ndrDown := rate(false, 1e6)
+	for _, trial := range ndrDown.Trials {
+		trial.Search.NDR.Lower /= 10
+	}
+	twoRuns{
+		"the survivors are fast": {
+			timed(doubled...), timed(100, 100, 100, 100, 100, 100).Lose(90, 90, 90, 90, 90, 90),
+			[]string{"2,020 ns lossy - not compared", "0% 90% +90 points", "regressions=1"},
+		},
+		"a loss is mended": {timed(doubled...).Lose(90, 90, 90, 90, 90, 90), timed(doubled...), []string{"better: 1", passes}},
+		"NDR alone falls":  {rate(false, 1e6), ndrDown, []string{"-90.00% (-", "regressions=1"}},
+	}.check(t)
+}
+
+func TestSeveralRunsTellASmallerChange(t *testing.T) {
+	runs := func(levels ...int64) (s compare.Side) {
+		for _, ns := range levels {
+			s.Runs = append(s.Runs, timed(ns-5, ns+5, ns, ns-2, ns+2, ns).Run)
+		}
+		return s
+	}
+	wantText(t, gate(t, runs(2000), runs(2300)), "no difference shown", unjudged)
+	wantText(t, gate(t, runs(2000, 2010, 1990, 2005, 1995), runs(2300, 2310, 2290, 2305, 2295)), "+15.05% (+", fails)
+	wantText(t, gate(t, runs(2000, 2500, 1700, 2300, 1800), runs(2300, 2310, 2290, 2305, 2295)), "no difference shown", unjudged)
+
+	mixed := runs(2000, 2000)
+	mixed.Runs[1].Tables[0].Checksum = "sha256:ffff"
+	if _, err := compare.Sides(mixed, runs(2000), compare.Options{}); err == nil || !strings.Contains(err.Error(), "cannot be pooled") {
+		t.Errorf("a side of two tables gave %v", err)
 	}
 }
 
@@ -127,92 +202,50 @@ func TestBootsOfOneRunArePairedButDevicesAreNot(t *testing.T) {
 		Boot(result.Boot{Device: "a", Asked: profiles.Boot{Kernel: "6.12"}}).Latency("kernel", drifting...).
 		Boot(result.Boot{Device: "a", Asked: profiles.Boot{Kernel: "./new/bzImage"}}).Latency("kernel", slower...).
 		Boot(result.Boot{Device: "b", Asked: profiles.Boot{Kernel: "6.12"}}).Latency("kernel", slower...)
-	side := func(pick ...string) compare.Side { return compare.Side{Run: run.Run, Pick: pick} }
+	part := func(pick ...string) compare.Side { return side(run.Run, pick...) }
 
-	boots := gate(t, side("kernel=6.12"), side("kernel=new/bzImage"))
-	wantText(t, boots, "kernel: 6.12 -> ./new/bzImage", "paired by device, measure, path", "+5.00% (+4.00% to +6.00%) REGRESSION", "Only on the old side: b6.12")
+	boots := gate(t, part("kernel=6.12"), part("kernel=new/bzImage"))
+	wantText(t, boots, "kernel: 6.12 -> ./new/bzImage", "paired by device, measure, path", "+5.00% (+3.", "REGRESSION", "Only on the old side: b6.12")
 	if strings.Contains(boots, "drift") {
 		t.Errorf("interleaved boots do not drift: %s", boots)
 	}
-	wantText(t, gate(t, side("device=a"), side("device=b")), "machines drift", "no difference shown")
-}
-
-func TestBenchstatsReaderGetsEveryRound(t *testing.T) {
-	run := timed(1000, 1500).Latency("two words\n", 7).Latency("flower", 9).Spoil(result.Invalid, "trapped").
-		Throughput("kernel", true, 1e6)
-	var text strings.Builder
-	if err := compare.Benchstat(&text, run.Run, counting().Lookup(kmod.Module, 300).Run); err != nil {
-		t.Fatal(err)
-	}
-	var got []string
-	reader := benchfmt.NewReader(strings.NewReader(text.String()), "export")
-	for reader.Scan() {
-		switch record := reader.Result().(type) {
-		case *benchfmt.SyntaxError:
-			t.Error(record)
-		case *benchfmt.Result:
-			if v := record.Values[0]; strings.Contains(v.Unit, "p50") || strings.Contains(v.Unit, "pdr") {
-				_, parts := record.Name.Parts()
-				got = append(got, fmt.Sprintf("%s %.3g %s", parts[0], v.Value, v.Unit))
-			}
-		}
-	}
-	want := "/path=kernel 1e-06 latency_p50-sec; /path=kernel 1.5e-06 latency_p50-sec; /path=two_words 7e-09 latency_p50-sec; " +
-		"/algorithm=fib 300 lookup_p50-instructions"
-	if got := strings.Join(got, "; "); got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
-	if reader.Units().Get("lookup_p50-instructions", "assume") == nil {
-		t.Errorf("counts are not marked exact:\n%s", &text)
-	}
+	wantText(t, gate(t, part("device=a"), part("device=b")), "include drift", "no difference shown")
 }
 
 // losing adds a cell of a loss curve at that rate, with those percentages in its rounds.
-func losing(r *runtest.Run, path string, pps float64, percent ...uint64) *runtest.Run {
+func losing(r *runtest.Run, path string, pps float64, percent ...float64) *runtest.Run {
 	r.Latency(path, drifting...)
 	r.Cells[len(r.Cells)-1].Measure = result.LossCurve
-	for i, lost := range percent {
-		trial := &r.Trials[len(r.Trials)-len(percent)+i]
-		trial.Frames.Sent, trial.Frames.Lost, trial.Load = 100, lost, &result.LoadTrial{Rate: pps}
+	for i := range drifting {
+		r.Trials[len(r.Trials)-1-i].Load = &result.LoadTrial{Rate: pps}
 	}
-	return r
+	return r.Lose(percent...)
 }
 
 func TestLossIsJudgedAsAMean(t *testing.T) {
-	none, some := []uint64{0, 0, 0, 0, 0, 0}, []uint64{1, 1, 1, 1, 1, 1}
+	none, some := []float64{0, 0, 0, 0, 0, 0}, []float64{1, 1, 1, 1, 1, 1}
 	for name, tt := range map[string]struct {
-		was, is []uint64
+		was, is []float64
 		want    string
 	}{
-		"none on either side": {none, none, `regressions=0 trouble=""`},
-		"four bad rounds":     {none, []uint64{50, 50, 50, 50, 0, 0}, `regressions=1 trouble=""`},
-		"one bad round":       {none, []uint64{0, 0, 1, 0, 0, 0}, `regressions=1 trouble=""`},
-		"steadily more":       {some, []uint64{5, 6, 5, 6, 5, 6}, `regressions=1 trouble=""`},
-		"more in one round":   {some, []uint64{1, 1, 90, 1, 1, 1}, `regressions=0 trouble="--fail-above cannot judge loss`},
-		"less in one round":   {[]uint64{1, 1, 90, 1, 1, 1}, some, `run more rounds 1 pair, no difference shown: 1. regressions=0 trouble=""`},
+		"none on either side": {none, none, passes},
+		"none any more":       {[]float64{0, 0, 90, 0, 0, 0}, none, passes},
+		"steadily more":       {some, []float64{60, 61, 60, 61, 60, 61}, fails},
+		"five bad rounds":     {none, []float64{50, 50, 50, 50, 50, 0}, fails},
+		"more in one round":   {some, []float64{1, 1, 90, 1, 1, 1}, unjudged},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := losing(losing(runtest.New("a"), "kernel", 1e6, tt.was...), "flower", 1e6, tt.is...).Run
-			wantText(t, gate(t, compare.Side{Run: run, Pick: []string{"path=kernel"}}, compare.Side{Run: run, Pick: []string{"path=flower"}}), tt.want)
+			wantText(t, gate(t, side(run, "path=kernel"), side(run, "path=flower")), tt.want)
 			before, after := losing(runtest.New("a"), "kernel", 1e6, tt.was...), losing(runtest.New("a"), "kernel", 1e6, tt.is...)
-			wantText(t, gate(t, compare.Side{Run: before.Run}, compare.Side{Run: after.Run}), tt.want)
+			wantText(t, gate(t, side(before.Run), side(after.Run)), tt.want)
 		})
-	}
-}
-
-func TestDifferentLoadsAreWarnedOf(t *testing.T) {
-	at := func(pps float64) compare.Side {
-		return compare.Side{Run: losing(runtest.New("a"), "kernel", pps, 0, 0, 0, 0, 0, 0).Run}
-	}
-	wantText(t, gate(t, at(1e6), at(3e6)), "different loads", "1.00 Mpps against 3.00 Mpps")
-	if text := gate(t, at(1e6), at(1.001e6)); strings.Contains(text, "different loads") {
-		t.Errorf("a thousandth is no other load: %s", text)
 	}
 }
 
 func TestCountedFramesDifferOnlyBeyondTheirWobble(t *testing.T) {
 	frame := func(instructions int64) compare.Side {
-		return compare.Side{Name: "run", Run: counting().Latency("kernel", instructions).Run}
+		return side(counting().Latency("kernel", instructions).Run)
 	}
 	wantText(t, gate(t, frame(4479), frame(4499)), "no difference shown")
 	wantText(t, gate(t, frame(4195), frame(4479)), "REGRESSION")

@@ -14,14 +14,14 @@ import (
 // dimensions are the traits that a side can be picked by, and cells paired by.
 var dimensions = slices.Concat(figure.BootTraits, figure.CellTraits)
 
-// A Side is a run, or a part of one. Sides that share a Run are judged round by round.
+// A Side is some runs of one thing, or a part of them. Sides that share runs are judged round by round.
 type Side struct {
-	Name string
-	Run  *result.Run
-	Pick []string // each as KEY=VALUE
+	Names []string // of the runs' directories
+	Runs  []*result.Run
+	Pick  []string // each as KEY=VALUE
 }
 
-func (s Side) String() string { return figure.Join(append([]string{s.Name}, s.Pick...)...) }
+func (s Side) String() string { return figure.Join(slices.Concat(s.Names, s.Pick)...) }
 
 func (s Side) picked() (traits []figure.Trait) {
 	for _, pick := range s.Pick {
@@ -32,7 +32,7 @@ func (s Side) picked() (traits []figure.Trait) {
 }
 
 func (s Side) figures() ([]*figure.Figure, error) {
-	figures := figure.Of(s.Run)
+	figures := figure.Of(s.Runs...)
 	for _, pick := range s.Pick {
 		key, value, ok := strings.Cut(pick, "=")
 		trait := figure.Trait(key)
@@ -45,11 +45,23 @@ func (s Side) figures() ([]*figure.Figure, error) {
 			kept = figure.Where(figures, func(f *figure.Figure) bool { return f.Kernel == value || samePath(f.Trait(trait), value) })
 		}
 		if kept == nil {
-			return nil, fmt.Errorf("%s has no cell with %s; it has %q", s.Name, pick, figure.Values(figures, trait))
+			return nil, fmt.Errorf("%s has no cell with %s; it has %q", figure.List(s.Names), pick, figure.Values(figures, trait))
 		}
 		figures = kept
 	}
 	return figures, nil
+}
+
+// pool makes one figure of the runs of each cell.
+func pool(figures []*figure.Figure) (pooled []*figure.Figure, err error) {
+	for _, runs := range figure.Group(figures, func(f *figure.Figure) string { return f.Key(dimensions) + f.Metric }) {
+		f, err := figure.Pool(runs)
+		if err != nil {
+			return nil, err
+		}
+		pooled = append(pooled, f)
+	}
+	return pooled, nil
 }
 
 func samePath(a, b string) bool {
@@ -87,7 +99,7 @@ func (c *Comparison) pair(olds, news []*figure.Figure, picked []figure.Trait) {
 	for _, f := range olds {
 		if partner := partners[f.Key(by)+f.Metric]; partner != nil {
 			paired[f], paired[partner] = true, true
-			c.Pairs = append(c.Pairs, newPair(f, partner))
+			c.Pairs = append(c.Pairs, newPair(f, partner, picked))
 		}
 	}
 	alone := func(cells []string, figures []*figure.Figure) []string {

@@ -8,16 +8,14 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 )
 
-var explained = map[Test]string{
-	Exact:  "Counts repeat, so one round is enough.",
-	Paired: "Rounds took turns and are paired: a change is the median over rounds, with its 95% interval.",
-	UTest:  "Rounds are not paired: p is that of a Mann-Whitney test, and a difference needs p < 0.05.",
-
-	PairedMean: "Rounds took turns and are paired: a change of loss is the mean over rounds, with its 95% interval.",
-	NewLoss:    "Any loss is worse than none in every round.",
+var explained = map[analysis.Test]string{
+	analysis.Exact:  "Counts repeat, so one round is enough.",
+	analysis.Paired: "Rounds took turns and are paired. The intervals hold all together, 95 times in 100.",
+	analysis.Apart:  "The sides were timed apart, so the intervals include drift between runs. They hold all together, 95 times in 100.",
 }
 
 // WriteText prints the comparison for a terminal.
@@ -28,8 +26,8 @@ func (c *Comparison) WriteText(w io.Writer) error {
 		fmt.Fprintf(&b, "  %s\n", d)
 	}
 	fmt.Fprintf(&b, "Cells are paired by %s.\n", figure.List(c.PairedBy))
-	for _, test := range []Test{Exact, Paired, UTest, PairedMean, NewLoss} {
-		if slices.ContainsFunc(c.Pairs, func(p *Pair) bool { return p.Test == test }) {
+	for _, test := range []analysis.Test{analysis.Exact, analysis.Paired, analysis.Apart} {
+		if slices.ContainsFunc(c.Pairs, func(p *Pair) bool { return p.Test == test && !p.none() }) {
 			fmt.Fprintln(&b, explained[test])
 		}
 	}
@@ -40,6 +38,7 @@ func (c *Comparison) WriteText(w io.Writer) error {
 	writeAlone(&b, "old", c.OnlyOld)
 	writeAlone(&b, "new", c.OnlyNew)
 	fmt.Fprintf(&b, "\n%s\n", c.tally())
+	c.writeDetectable(&b)
 	_, err := io.WriteString(w, b.String())
 	return err
 }
@@ -53,14 +52,18 @@ func (c *Comparison) writePairs(w io.Writer) {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, metric := range metrics {
+		pairs := slices.DeleteFunc(slices.Clone(c.Pairs), func(p *Pair) bool { return p.Metric != metric })
+		if !slices.ContainsFunc(pairs, func(p *Pair) bool { return !p.none() }) {
+			fmt.Fprintf(table, "\n%s: none on either side, in %s\n", metric, figure.Count(len(pairs), "pair"))
+			continue
+		}
 		fmt.Fprintf(table, "\n%s\told\tnew\tchange\tverdict\n", metric)
-		for _, p := range c.Pairs {
-			if p.Metric != metric {
-				continue
-			}
+		for _, p := range pairs {
 			verdict := string(p.Verdict)
 			if p.Regression {
 				verdict = "REGRESSION"
+			} else if p.Undecided && p.Verdict != NotCompared {
+				verdict += ", undecided"
 			}
 			if p.Reason != "" {
 				if !slices.Contains(reasons, p.Reason) {
@@ -101,25 +104,23 @@ func (p *Pair) change() string {
 		return "-"
 	}
 	signed := func(delta float64) string {
-		if p.Percent == nil {
+		if p.Percent == nil || p.Unit == "%" {
 			s := figure.ScaleFor(p.Unit, delta)
-			return s.Signed(delta) + s.Suffix()
+			return s.Signed(delta) + strings.Replace(s.Suffix(), "%", " points", 1)
 		}
 		return fmt.Sprintf("%+.2f%%", 100*delta/max(*p.Old, -*p.Old))
 	}
 	text := "~"
-	if p.Verdict != NoDifference {
+	if p.Verdict != analysis.NoDifference {
 		text = signed(*p.Delta)
 		if p.old.AtLeast || p.new.AtLeast {
 			text += " or more"
 		}
 	}
 	switch {
-	case p.DeltaLow != nil:
+	case p.Test != analysis.Exact && p.DeltaLow != nil:
 		text += fmt.Sprintf(" (%s to %s)", signed(*p.DeltaLow), signed(*p.DeltaHigh))
-	case p.P != nil:
-		text += fmt.Sprintf(" (p=%.3f n=%d+%d)", *p.P, p.OldRounds, p.NewRounds)
-	case p.Test == Exact && p.Verdict != NoDifference:
+	case p.Verdict != analysis.NoDifference:
 		text += fmt.Sprintf(" (%s)", figure.ScaleFor(p.Unit, 0).Signed(*p.Delta))
 	}
 	return text
@@ -136,13 +137,31 @@ func writeAlone(w io.Writer, side string, cells []string) {
 	}
 }
 
+// writeDetectable says what "no difference shown" rules out.
+func (c *Comparison) writeDetectable(w io.Writer) {
+	var sizes []float64
+	for _, p := range c.Pairs {
+		if p.Verdict == analysis.NoDifference && p.Test != analysis.Exact && p.Detectable != nil && p.Unit != "%" {
+			sizes = append(sizes, *p.Detectable)
+		}
+	}
+	if sizes == nil {
+		return
+	}
+	size := fmt.Sprintf("%.1f%%", slices.Max(sizes))
+	if least := fmt.Sprintf("%.1f%%", slices.Min(sizes)); least != size {
+		size = least + " to " + size + ", by the pair,"
+	}
+	fmt.Fprintf(w, "Where none is shown, a worsening of %s would have shown four times in five.\n", size)
+}
+
 func (c *Comparison) tally() string {
-	counts := map[Verdict]int{}
+	counts := map[analysis.Verdict]int{}
 	for _, p := range c.Pairs {
 		counts[p.Verdict]++
 	}
 	var parts []string
-	for _, v := range []Verdict{Worse, Better, NoDifference, NotCompared} {
+	for _, v := range []analysis.Verdict{analysis.Worse, analysis.Better, analysis.NoDifference, NotCompared} {
 		if counts[v] > 0 {
 			parts = append(parts, fmt.Sprintf("%s: %d", v, counts[v]))
 		}

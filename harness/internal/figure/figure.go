@@ -4,27 +4,21 @@ package figure
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strconv"
-	"strings"
 
-	"golang.org/x/perf/benchmath"
-
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
-
-// Instructions is the unit of a counting guest.
-const Instructions = "instructions"
 
 // A Figure is a result row with all that stands behind it.
 type Figure struct {
 	result.Row
-	Run     *result.Run
-	Boot    *result.Boot
-	ByRound map[int]float64 // nil without a value
-	Main    bool            // the first metric of its cell
+	Run    *result.Run
+	Boot   *result.Boot
+	Sample analysis.Sample // has no rounds without a value
+	Main   bool            // the first metric of its cell
 
+	runs   []*result.Run // Run, or all that it was pooled from
 	table  result.Table
 	traits map[Trait]string
 }
@@ -42,9 +36,9 @@ func Of(runs ...*result.Run) []*Figure {
 			tables[t.Name] = t
 		}
 		rows := run.Rows()
-		for i, rounds := range run.ByRound(rows) {
-			cell := cells[rows[i].Cell]
-			f := &Figure{Row: rows[i], Run: run, Boot: &run.Boots[cell.Boot], ByRound: rounds, table: tables[cell.Table]}
+		for i, row := range rows {
+			cell := cells[row.Cell]
+			f := &Figure{Row: row, Run: run, Boot: &run.Boots[cell.Boot], Sample: row.Basis(), runs: runs[n : n+1], table: tables[cell.Table]}
 			if f.Main = i == 0 || rows[i-1].Cell != f.Cell; f.Main {
 				f.traits = traitsOf(f, cell)
 				f.traits[RunNumber] = strconv.Itoa(n + 1)
@@ -95,12 +89,12 @@ func (f *Figure) Nature() Nature {
 }
 
 // Usable reports whether the figure has a value to show, if only the generator's limit.
-func (f *Figure) Usable() bool {
-	return f.Value != nil && (f.Status == result.OK || f.Status == result.GeneratorLimited)
-}
+func (f *Figure) Usable() bool { return f.Value != nil }
 
 // Rankable reports whether the figure has a value that is the router's own, and no mere bound.
-func (f *Figure) Rankable() bool { return f.Value != nil && f.Status == result.OK && !f.AtLeast }
+func (f *Figure) Rankable() bool {
+	return f.Value != nil && f.Status != result.GeneratorLimited && !f.AtLeast
+}
 
 // TableSize is the number of routes of the figure's family in its table, installed or not.
 func (f *Figure) TableSize() int {
@@ -110,62 +104,8 @@ func (f *Figure) TableSize() int {
 	return f.table.IPv4
 }
 
-// Exact reports whether the figure is a count, so that one round is enough. The
-// tail of a count of instructions is not exact: it holds timer interrupts.
-func (f *Figure) Exact() bool {
-	tail := strings.Contains(f.Metric, "_p9") || strings.HasSuffix(f.Metric, "_max") || f.Metric == "delay_variation"
-	return f.Unit == "routes" || f.Unit == Instructions && !tail
-}
-
-// HigherIsBetter is true of rates and capacities, and false of costs and losses.
-func (f *Figure) HigherIsBetter() bool {
-	return strings.HasPrefix(f.Metric, "pdr") || strings.HasPrefix(f.Metric, "ndr") ||
-		strings.HasSuffix(f.Metric, "_rate") || f.Metric == "routes_offloaded"
-}
-
-// TookTurns reports whether the rounds of two figures were interleaved, so that
-// they can be paired. The devices of a lab are measured one after another.
-func TookTurns(a, b *Figure) bool { return a.Run == b.Run && a.Device == b.Device }
-
-// MinRounds is the fewest from which a median gets a 95% interval.
-const MinRounds = 6
-
-// An Estimate is a median over rounds.
-type Estimate struct {
-	Value     float64
-	Low, High *float64 // of its 95% interval; nil with too few rounds
-	Rounds    int
-}
-
-// Paired combines two figures in each round that both have, and returns the median.
-func Paired(a, b *Figure, combine func(a, b float64) float64) Estimate {
-	var values []float64
-	for round, v := range a.ByRound {
-		if other, ok := b.ByRound[round]; ok {
-			values = append(values, combine(v, other))
-		}
-	}
-	return Median(values)
-}
-
-// Median takes its interval from the ranks, as the rows do.
-func Median(values []float64) Estimate {
-	if len(values) == 0 {
-		return Estimate{}
-	}
-	s := benchmath.AssumeNothing.Summary(benchmath.NewSample(values, &benchmath.DefaultThresholds), 0.95)
-	e := Estimate{Value: s.Center, Rounds: len(values)}
-	if e.Rounds >= MinRounds {
-		e.Low, e.High = &s.Lo, &s.Hi
-	}
-	return e
-}
-
-// Excludes reports whether there is an interval, and v lies outside it.
-func (e Estimate) Excludes(v float64) bool { return e.Low != nil && (v < *e.Low || v > *e.High) }
-
-// Sample returns the figure of each round, lowest first.
-func (f *Figure) Sample() []float64 { return slices.Sorted(maps.Values(f.ByRound)) }
+// OfSample reports whether the profile took only a sample of the figure's table.
+func (f *Figure) OfSample() bool { return f.Run.IsSample(f.table) }
 
 // Where returns the figures that keep accepts.
 func Where(figures []*Figure, keep func(*Figure) bool) (kept []*Figure) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -69,7 +70,7 @@ func (s Scale) Suffix() string {
 
 // Quantity is a value with its unit.
 func Quantity(v float64, unit string) string {
-	if v == 1 && (unit == Instructions || unit == "routes") {
+	if v == 1 && (unit == analysis.Instructions || unit == "routes") {
 		return "1 " + strings.TrimSuffix(unit, "s")
 	}
 	s := ScaleFor(unit, v)
@@ -90,7 +91,7 @@ func (f *Figure) Text() string {
 	case f.Status == result.OK:
 		return "no figure"
 	}
-	return string(f.Status)
+	return strings.ReplaceAll(string(f.Status), "not-", "not ")
 }
 
 // Join puts commas between the parts that are not empty.

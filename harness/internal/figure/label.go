@@ -18,7 +18,11 @@ func (t Trait) Words() string {
 func (f *Figure) Label(traits ...Trait) string {
 	var words []string
 	for _, t := range traits {
-		words = append(words, phrase(t, f.traits[t]))
+		if t == Table && f.OfSample() {
+			words = append(words, "a sample of "+f.Table)
+		} else {
+			words = append(words, phrase(t, f.traits[t]))
+		}
 	}
 	return Join(words...)
 }

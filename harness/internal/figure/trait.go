@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -43,6 +42,7 @@ const (
 	Timestamps      Trait = "timestamp source"
 	Tester          Trait = "tester"
 	XDPMode         Trait = "XDP mode"
+	Settings        Trait = "settings of the measurement"
 )
 
 var (
@@ -53,7 +53,7 @@ var (
 	// CellTraits are chosen by the rest of the profile's matrix.
 	CellTraits = cellTraits()
 	// Conditions are not chosen but found, and can spoil a comparison.
-	Conditions = []Trait{Routes, Topology, Queues, ForwardingCores, Timestamps, Tester, XDPMode}
+	Conditions = []Trait{Routes, Settings, Topology, Queues, ForwardingCores, Timestamps, Tester, XDPMode}
 )
 
 // cellFields follows result.Cell, so that a new dimension needs no line here.
@@ -97,28 +97,7 @@ func traitsOf(f *Figure, cell result.Cell) map[Trait]string {
 
 	traits[Host], traits[Firmware] = f.Host, f.Firmware
 
-	routes := f.TableSize()
-	if f.FrameSize != nil && f.Routes != nil { // frames may have met only a sample that fits
-		routes = *f.Routes
-	}
-	traits[Routes] = Count(routes, "route") + ", checksum " + ShortChecksum(f.table.Checksum)
-	traits[Topology] = b.Bed + " bed"
-	if b.Driver == "veth" {
-		traits[Topology] += " with veths"
-	}
-	if f.Measure == result.Throughput && cell.Cores == 0 && f.Cores != nil { // the profile left it to the device
-		traits[ForwardingCores] = strconv.Itoa(*f.Cores)
-	}
-	if len(b.Ports) > 0 && b.Ports[0].RXQueues > 0 {
-		traits[Queues] = strconv.Itoa(b.Ports[0].RXQueues)
-	}
-	if f.FrameSize != nil { // a lookup needs no tester
-		traits[Tester] = b.Tester.Host
-		if len(b.TesterPorts) > 0 {
-			traits[Tester] = Join(b.Tester.Host, b.TesterPorts[0].Driver)
-		}
-	}
-	traits[Timestamps], traits[XDPMode] = f.Timestamps, f.XDPMode
+	addConditions(traits, f, cell)
 	return traits
 }
 

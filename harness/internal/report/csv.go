@@ -15,7 +15,7 @@ import (
 // CSV writes rows under their JSON names. What was not measured is left empty.
 func CSV(w io.Writer, rows []result.Row) error {
 	var header []string
-	fields := slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[result.Row]()), func(f reflect.StructField) bool { return f.Anonymous })
+	fields := slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[result.Row]()), func(f reflect.StructField) bool { return f.Anonymous || !f.IsExported() })
 	for _, field := range fields {
 		header = append(header, field.Tag.Get("json"))
 	}

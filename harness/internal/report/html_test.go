@@ -98,6 +98,8 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 	rates := func(pps float64) []float64 { return slices.Repeat([]float64{pps}, 6) }
 	largeFrames, otherStamps, sampled := device("b"), device("b").Latency("kernel", halved...), device("a").Latency("kernel", drifting...).Latency("flower", halved...)
 	largeFrames.Next.FrameSize = 1518
+	hasty, ofSample := device("b"), device("a")
+	hasty.Profile.Throughput.Width, ofSample.Profile.Sample = 5, 1000
 	for _, trial := range otherStamps.Trials {
 		trial.Frames.Timestamps = "hardware"
 	}
@@ -111,7 +113,7 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 	}{
 		"the ratio sees through drift": {
 			[]*runtest.Run{device("a").Latency("kernel", drifting...).Latency("flower", halved...)},
-			[]string{"lowest IPv4 median latency is 625 ns, by the flower path on a", "625 ns 500 to 750 0.50× 0.50 to 0.50 all 1,000 hardware", "!Not like"},
+			[]string{"lowest IPv4 median latency is 625 ns, by the flower path on a", "0.50× 0.", "0% all 1,000 hardware", "!Not like"},
 		},
 		"devices do not take turns": {
 			[]*runtest.Run{device("a").Latency("kernel", drifting...).Boot(result.Boot{Device: "b"}).Latency("kernel", 990, 1490, 1090, 1390, 1190, 1290)},
@@ -141,7 +143,7 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 		},
 		"two runs of a device share its row": {
 			[]*runtest.Run{device("a").Latency("kernel", drifting...), device("a").Throughput("kernel", false, rates(1e6)...)},
-			[]string{"1,250 ns 1,000 to 1,500 1.00 Mpps"},
+			[]string{"0% 1.00 Mpps"},
 		},
 		"frame size": {
 			[]*runtest.Run{device("a").Latency("kernel", drifting...), largeFrames.Latency("kernel", halved...)},
@@ -149,6 +151,33 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 		},
 		"timestamps":         {[]*runtest.Run{device("a").Latency("kernel", drifting...), otherStamps}, []string{"timestamp source (software on a; hardware on b)", "!lowest"}},
 		"only a sample fits": {[]*runtest.Run{sampled}, []string{"table contents (1,000 routes", "100 of 1,000", "!×", "!lowest"}},
+		"the survivors of a lossy path": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...).Latency("flower", tiny...).Lose(90, 90, 90, 90, 90, 90)},
+			[]string{"By the flower path on a, the router lost 90% of the frames while idle", "lossy 90%", "!12.5", "!lowest"},
+		},
+		"loss at half the no-drop rate": {
+			[]*runtest.Run{device("a").Throughput("kernel", false, rates(1e6)...).Throughput("flower", false, rates(9e6)...).
+				Loaded("flower", 50, tiny...).Lose(7, 7, 7, 7, 7, 7)},
+			[]string{"lost 7% of the frames at 50%", "!9.00", "!highest"},
+		},
+		"one night against another": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...), device("a").Latency("xdp-fib", tiny...)},
+			[]string{"not ranked: they are two paths of one device from different runs", "paths=[xdp-fib,kernel]", "!lowest"},
+		},
+		"searches of two kinds": {
+			[]*runtest.Run{device("a").Throughput("kernel", false, rates(1e6)...), hasty.Throughput("kernel", false, rates(9e6)...)},
+			[]string{"not ranked: they differ in settings", "!highest"},
+		},
+		"a sample of a table": {[]*runtest.Run{ofSample.Latency("kernel", drifting...)}, []string{"a sample of edge", "1,000 of a sample of 1,000", "!all 1,000"}},
+		"an external router": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...), device("b").External(512, tiny...)},
+			[]string{"not read; 512 addresses checked", "lowest IPv4 median latency is 12.5 ns"},
+		},
+		"an external router that was not checked": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...), device("b").External(0, tiny...)},
+			[]string{"not checked", "may not hold this table", "!lowest"},
+		},
+		"a cell that was skipped": {[]*runtest.Run{device("a").Latency("kernel", drifting...).Latency("flower")}, []string{"marks 1 not-measured", "!failed"}},
 		"lookups by two methods": {
 			[]*runtest.Run{device("a").Lookup(kmod.Module, drifting...), device("b").Lookup(kmod.BPF, tiny...)},
 			[]string{"timed by BPF", "timed by the module", "!fastest"},

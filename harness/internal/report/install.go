@@ -18,7 +18,9 @@ func (p *page) addInstalls(rows []result.Row) {
 	for _, row := range withMetric(rows, "routes_offloaded") {
 		s := p.section("Capacity", scale{unit: "routes"}, row.Emulated, "fit", "of which trapped", "did not fit")
 		fit := whole(row.Value)
-		if row.AtLeast {
+		if row.AtLeast && row.Sampled {
+			fit = "the sample's " + fit
+		} else if row.AtLeast {
 			fit = "all " + fit
 		}
 		if software := find(rows, row.Cell, "overflow_software"); software.Value != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -38,11 +39,11 @@ func statistics(d result.Distribution, row result.Row) string {
 			unit+":", n(d.Min), n(d.Max), d.Count, d.Batch, n(d.Mean), n(d.P95), n(d.P90), n(d.P50), n(d.MAD))
 	}
 	line(row.Unit, 1, 1)
-	if row.Unit != instructions && d.CyclesPerNano > 0 {
+	if row.Unit != analysis.Instructions && d.CyclesPerNano > 0 {
 		line("cycles", d.CyclesPerNano, 0)
 	}
 	total := english.Sprintf("total %.0f %s", d.Total, row.Unit)
-	if row.Unit != instructions {
+	if row.Unit != analysis.Instructions {
 		total += english.Sprintf(", %.0f lookups/s", d.Rate)
 	}
 	if d.Misses > 0 {

@@ -6,13 +6,12 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // absent stands where nothing was measured.
 const absent = "-"
-
-const instructions = "instructions"
 
 var english = message.NewPrinter(language.English)
 
@@ -27,8 +26,8 @@ type scale struct {
 func scaleFor(rows []result.Row) scale {
 	s := scale{"ns", 1, ".0f"}
 	for _, row := range rows {
-		if row.Unit == instructions {
-			return scale{instructions, 1, ".0f"}
+		if row.Unit == analysis.Instructions {
+			return scale{analysis.Instructions, 1, ".0f"}
 		}
 		if row.Value == nil {
 			continue
@@ -62,14 +61,15 @@ func (s scale) difference(row result.Row) string {
 	switch {
 	case row.Delta == nil:
 		return absent
-	case row.DeltaLow == nil && s.unit == instructions:
-		return s.signed(*row.Delta)
 	case row.DeltaLow == nil || row.DeltaHigh == nil:
 		return s.signed(*row.Delta) + " (no interval)"
 	}
 	size := s.signed(*row.Delta)
-	if *row.DeltaLow <= 0 && *row.DeltaHigh >= 0 {
+	if row.Verdict == string(analysis.NoDifference) {
 		size = "none shown"
+	}
+	if *row.DeltaLow == *row.DeltaHigh { // a count
+		return size
 	}
 	return fmt.Sprintf("%s (%s to %s)", size, s.signed(*row.DeltaLow), s.signed(*row.DeltaHigh))
 }

@@ -18,7 +18,6 @@ type page struct {
 	Notes    []string // numbered from 1; lines refer to them
 
 	boots map[string]bootName // by cell
-	begun map[string]bool     // the cells that have a trial
 }
 
 type section struct {
@@ -45,10 +44,6 @@ func newPage(run *result.Run) *page {
 			what = "devices"
 		}
 		p.Setting = fmt.Sprintf("%d %s, %s bed", n, what, run.Boots[0].Bed)
-	}
-	p.begun = map[string]bool{}
-	for _, t := range run.Trials {
-		p.begun[t.Cell] = true
 	}
 	rows := run.Rows()
 	p.addWarnings(run, rows)
@@ -85,9 +80,6 @@ func (p *page) add(s *section, heading, label string, row result.Row, figures ..
 	if row.Status != result.OK {
 		l.Figures, l.Verdict = nil, strings.ToUpper(string(row.Status))
 		row.Caveat = ""
-	}
-	if !p.begun[row.Cell] {
-		l.Verdict = "NOT YET"
 	}
 	for _, text := range slices.Concat([]string{row.Reason, row.Caveat}, row.Findings) {
 		if text == "" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -32,6 +33,7 @@ func (p *page) addTableCosts(rows []result.Row) {
 	for _, row := range costs {
 		s := p.section("What the table costs each frame", unit, row.Emulated, "median (95% interval)")
 		heading := fmt.Sprintf("%s minus %s, %s", row.Table, find(rows, row.Baseline, "latency_p50").Table, destinations(row))
+		row.Delta, row.DeltaLow, row.DeltaHigh = row.Value, row.Low, row.High
 		p.add(s, heading, fmt.Sprintf("IPv%d, %d bytes, %s", row.Family, *row.FrameSize, row.Path), row, unit.difference(row))
 	}
 }
@@ -90,17 +92,19 @@ func find(rows []result.Row, cell, metric string) result.Row {
 func tableHeading(rows []result.Row, row result.Row) string {
 	var routes *int
 	for _, r := range rows {
-		if r.Table == row.Table && r.Family == row.Family && r.Device == row.Device {
+		if r.Table == row.Table && r.Family == row.Family && r.Device == row.Device && r.Sampled == row.Sampled {
 			routes = cmp.Or(routes, r.Routes)
 		}
 	}
 	switch {
+	case routes == nil && row.Sampled:
+		return "a sample of " + row.Table
 	case routes == nil:
 		return row.Table
-	case *routes == 1:
-		return row.Table + ", 1 route"
+	case row.Sampled:
+		return fmt.Sprintf("a sample of %s, %s", row.Table, figure.Count(*routes, "route"))
 	}
-	return english.Sprintf("%s, %d routes", row.Table, *routes)
+	return row.Table + ", " + figure.Count(*routes, "route")
 }
 
 func destinations(row result.Row) string {

@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -25,6 +26,9 @@ func (p *page) addWarnings(run *result.Run, rows []result.Row) {
 		}
 	}
 	for _, t := range run.Tables {
+		if run.IsSample(t) {
+			p.warn("Only a sample of %d routes of %s was measured; the whole table may be slower, or not fit.", t.IPv4+t.IPv6, t.Name)
+		}
 		for _, note := range t.Notes {
 			p.warn("%s: %s.", t.Name, note)
 		}
@@ -41,7 +45,7 @@ func (p *page) addWarnings(run *result.Run, rows []result.Row) {
 		case row.Status != result.OK:
 		case row.Rounds < run.Profile.Rounds:
 			p.warn("The run ended early: some figures rest on fewer than its %d rounds.", run.Profile.Rounds)
-		case row.Value != nil && row.Low == nil && !run.Profile.CountInstructions:
+		case row.Value != nil && row.Rounds < analysis.MinRounds && !row.Basis().Metric.Exact && !run.Profile.CountInstructions:
 			p.warn("An interval needs six rounds or more.")
 		}
 	}

@@ -3,6 +3,7 @@ package plots
 import (
 	"gonum.org/v1/plot"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/internal/report/chart"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -44,7 +45,7 @@ func (d *data) percentilesOf(f *figure.Figure) (points []chart.Point) {
 			}
 			rounds = append(rounds, float64(ns))
 		}
-		points = append(points, chart.Point{X: 1 / (1 - q), Y: figure.Median(rounds).Value})
+		points = append(points, chart.Point{X: 1 / (1 - q), Y: analysis.Median.Of(rounds)})
 	}
 	return points
 }

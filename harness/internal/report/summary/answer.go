@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
@@ -18,7 +20,7 @@ func (s *Summary) answer(figures []*figure.Figure) []string {
 		}
 		sentences = append(sentences, s.proof(), tableCost(s.Bands[0], figures))
 	}
-	sentences = append(sentences, s.overflow(), mitigationCost(figures), emulation(figures), gaps(figures))
+	sentences = append(sentences, losses(figures), s.overflow(), mitigationCost(figures), emulation(figures), gaps(figures))
 	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
 }
 
@@ -41,6 +43,23 @@ func (s *Summary) proof() string {
 	return ""
 }
 
+// losses names the paths that lost too many frames, whichever workload the table shows.
+func losses(figures []*figure.Figure) string {
+	lossy := figure.Where(figures, func(f *figure.Figure) bool { return f.Status == result.Lossy })
+	if lossy == nil {
+		return ""
+	}
+	name, listed := namer(lossy), 3
+	var said []string
+	for _, path := range figure.Group(lossy, name) {
+		said = append(said, fmt.Sprintf("By %s, %s.", name(path[0]), path[0].Reason))
+	}
+	if len(said) > listed {
+		said = append(said[:listed], "Other paths lose frames too.")
+	}
+	return strings.Join(said, " ")
+}
+
 func (s *Summary) overflow() string {
 	full := s.names(func(r *Row) bool {
 		f := r.figures[capacity]
@@ -59,7 +78,7 @@ func tableCost(b *Band, figures []*figure.Figure) string {
 		return ""
 	}
 	for _, f := range figures {
-		if f.Metric == "table_cost" && f.Run == kernels[0].Run && f.Cell == kernels[0].Cell && f.Rankable() && f.Low != nil && *f.Low > 0 {
+		if f.Metric == "table_cost" && f.Run == kernels[0].Run && f.Cell == kernels[0].Cell && f.Verdict == string(analysis.Worse) {
 			return fmt.Sprintf("A table of %s adds %s to each frame on the kernel path, against the smallest that was measured.",
 				figure.Count(f.TableSize(), "route"), f.Text())
 		}
@@ -70,8 +89,8 @@ func tableCost(b *Band, figures []*figure.Figure) string {
 // mitigationCost gives the greatest cost to a frame, among figures of the best nature that has one.
 func mitigationCost(figures []*figure.Figure) string {
 	costs := figure.Where(figures, func(f *figure.Figure) bool {
-		return f.Metric == "mitigation_cost" && f.Measure == result.Latency && f.Rankable() && *f.Value > 0 &&
-			(f.Exact() || f.Nature() == figure.Measured && f.Low != nil && *f.Low > 0)
+		return f.Metric == "mitigation_cost" && f.Measure == result.Latency && f.Rankable() &&
+			f.Verdict == string(analysis.Better) && (f.Sample.Metric.Exact || f.Nature() == figure.Measured)
 	})
 	if costs == nil {
 		return ""

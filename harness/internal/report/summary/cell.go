@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
@@ -47,7 +48,7 @@ func scaleOf(column []*figure.Figure) (scale figure.Scale) {
 	return scale
 }
 
-func newCell(f *figure.Figure, scale figure.Scale, baselines map[baselineKey]*figure.Figure) *Cell {
+func (s *Summary) newCell(f *figure.Figure, scale figure.Scale, baselines map[baselineKey]*figure.Figure) *Cell {
 	if f == nil {
 		return nil
 	}
@@ -58,33 +59,32 @@ func newCell(f *figure.Figure, scale figure.Scale, baselines map[baselineKey]*fi
 	if !f.Rankable() {
 		return c
 	}
-	if f.Low != nil && f.High != nil {
+	if f.Low != nil && f.High != nil && *f.Low != *f.High {
 		c.Interval = scale.Number(*f.Low) + " to " + scale.Number(*f.High)
 	}
 	switch kernel := baselines[baselineOf(f)]; {
+	case f.Metric == loss.metric:
 	case kernel == f:
 		c.RatioInterval = "baseline"
-	case kernel != nil && kernel.Rankable() && kernel.Trait(figure.Routes) == f.Trait(figure.Routes) && !slices.Contains(kernel.Sample(), 0):
-		c.setRatio(figure.Paired(f, kernel, func(v, base float64) float64 { return v / base }))
+	case kernel != nil && kernel.Rankable() && figure.Unlike(kernel, f) == "" && !slices.Contains(kernel.Sample.Values(), 0):
+		c.setRatio(analysis.Compare(kernel.Sample, f.Sample, s.among))
 	}
 	return c
 }
 
-func (c *Cell) setRatio(e figure.Estimate) {
-	if e.Rounds == 0 {
-		return
-	}
+func (c *Cell) setRatio(d analysis.Difference) {
 	format := "%.2f"
-	if e.Value >= 10 {
+	if d.Ratio >= 10 {
 		format = "%.1f"
-	} else if e.Value < 0.1 && e.Value > 0 {
+	} else if d.Ratio < 0.1 && d.Ratio > 0 {
 		format = "%#.2g"
 	}
 	number := func(v float64) string { return fmt.Sprintf(format, v) }
-	c.Ratio = number(e.Value) + "×"
-	if e.Low != nil {
-		c.RatioInterval = number(*e.Low) + " to " + number(*e.High)
-	} else if !c.Exact() {
+	c.Ratio = number(d.Ratio) + "×"
+	switch i := d.RatioInterval(); {
+	case i == nil:
 		c.RatioInterval = "no interval"
+	case d.Test != analysis.Exact:
+		c.RatioInterval = number(i.Low) + " to " + number(i.High)
 	}
 }

@@ -6,11 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 )
-
-// partOfDevice are conditions that come with a device. They earn a warning, and do not forbid a ranking.
-var partOfDevice = []figure.Trait{figure.Queues, figure.ForwardingCores, figure.XDPMode}
 
 // namer names figures by as little as tells them apart.
 func namer(figures []*figure.Figure) func(*figure.Figure) string {
@@ -30,7 +28,7 @@ func namer(figures []*figure.Figure) func(*figure.Figure) string {
 // verdict says what a column shows. What the generator limited is named, and left out of the ranking.
 func (s *Summary) verdict(b *Band, c *Column) string {
 	usable := figure.Where(b.column(c), (*figure.Figure).Usable)
-	if usable == nil {
+	if usable == nil || c == loss {
 		return ""
 	}
 	name := namer(usable)
@@ -62,7 +60,7 @@ func (s *Summary) rank(figures []*figure.Figure, c *Column, scale figure.Scale, 
 		return ""
 	}
 	slices.SortStableFunc(figures, func(a, b *figure.Figure) int {
-		if a.HigherIsBetter() {
+		if a.Sample.Metric.Better == analysis.Higher {
 			a, b = b, a
 		}
 		return cmp.Compare(*a.Value, *b.Value)
@@ -74,39 +72,34 @@ func (s *Summary) rank(figures []*figure.Figure, c *Column, scale figure.Scale, 
 		return fmt.Sprintf("the %s of %s is %s.", what, name(best), text(best))
 	}
 	lowest, highest := best, worst
-	if best.HigherIsBetter() {
+	if best.Sample.Metric.Better == analysis.Higher {
 		lowest, highest = worst, best
 	}
 	unranked := fmt.Sprintf("the %s runs from %s to %s, and is not ranked: ", what, text(lowest), text(highest))
-	if differ := figure.Mismatches(figures, slices.Concat(workloadTraits, figure.Without(figure.Conditions, partOfDevice...))); differ != nil {
+	if differ := figure.Mismatches(figures, workloadTraits); differ != nil {
 		var traits []string
 		for _, m := range differ {
 			traits = append(traits, m.Trait.Words())
 		}
 		return unranked + "the figures also differ in " + figure.List(traits) + "."
 	}
-	if slices.ContainsFunc(figures, func(f *figure.Figure) bool { return f.Low == nil }) {
-		return unranked + "there are too few rounds."
+	for _, f := range figures[1:] {
+		if why := figure.Unlike(best, f); why != "" {
+			return unranked + why + "."
+		}
 	}
-	if tied := figure.Where(figures[1:], func(f *figure.Figure) bool { return !ahead(best, f) }); tied != nil {
-		return fmt.Sprintf("no difference is shown between the %s figures of %s: %s by %s, and %s by %s.",
-			c.best, what, text(best), name(best), text(tied[0]), name(tied[0]))
+	if slices.ContainsFunc(figures, func(f *figure.Figure) bool { return f.Low == nil }) {
+		return unranked + fmt.Sprintf("there are too few rounds; run %d or more.", analysis.MinRounds)
+	}
+	for _, f := range figures[1:] {
+		if d := analysis.Compare(f.Sample, best.Sample, s.among); d.Verdict != analysis.Better {
+			return fmt.Sprintf("no difference is shown between the %s figures of %s: %s by %s, and %s by %s.",
+				c.best, what, text(best), name(best), text(f), name(f))
+		}
 	}
 	next, caveat := figures[1], ""
 	if note := cmp.Or(best.Caveat, next.Caveat); note != "" {
 		caveat = fmt.Sprintf(" (but see note %d)", slices.Index(s.Notes, note)+1)
 	}
 	return fmt.Sprintf("the %s %s is %s, by %s. Next is %s, at %s%s.", c.best, what, text(best), name(best), name(next), text(next), caveat)
-}
-
-// ahead reports whether the rounds show a to be better than b.
-func ahead(a, b *figure.Figure) bool {
-	if a.HigherIsBetter() {
-		a, b = b, a
-	}
-	if figure.TookTurns(a, b) {
-		d := figure.Paired(a, b, func(a, b float64) float64 { return a - b })
-		return d.Excludes(0) && d.Value < 0
-	}
-	return a.High != nil && b.Low != nil && *a.High < *b.Low
 }

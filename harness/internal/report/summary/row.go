@@ -1,6 +1,9 @@
 package summary
 
-import "github.com/fwdbench/fwdbench/harness/internal/figure"
+import (
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/profiles"
+)
 
 // A Row is a path of a device.
 type Row struct {
@@ -26,8 +29,14 @@ func (r *Row) routes() string {
 		f, held = c, new(int(*c.Value))
 	}
 	switch {
+	case f.Path == profiles.External && f.CheckedAddresses != nil:
+		return figure.English.Sprintf("not read; %d addresses checked", *f.CheckedAddresses)
+	case f.Path == profiles.External:
+		return "not checked"
 	case held == nil:
 		return ""
+	case f.OfSample():
+		return figure.English.Sprintf("%d of a sample of %d", *held, f.TableSize())
 	case *held >= f.TableSize():
 		return figure.English.Sprintf("all %d", *held)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
@@ -18,6 +19,8 @@ type Summary struct {
 	Bands     []*Band
 	Notes     []string // numbered from 1; rows refer to them
 	Warnings  []string // about what the table sets side by side
+
+	among int // differences that the report may show, which share one error rate
 }
 
 // A Column is a metric in the table.
@@ -27,12 +30,14 @@ type Column struct {
 }
 
 var (
-	latency    = &Column{"Median latency", "median latency", "lowest", result.Latency, "latency_p50"}
-	throughput = &Column{"Throughput (PDR)", "throughput", "highest", result.Throughput, "pdr"}
-	cpu        = &Column{"CPU per packet", "CPU time per packet", "lowest", result.Throughput, "cpu_per_packet"}
-	capacity   = &Column{measure: result.Capacity, metric: "routes_offloaded"}
-	trapped    = &Column{measure: result.Capacity, metric: "routes_trapped"}
-	lookup     = &Column{"Median lookup", "median lookup", "fastest", result.Lookup, "lookup_p50"}
+	latency    = &Column{"Median latency", "median latency", "lowest", result.Latency, analysis.LatencyP50.Name}
+	loss       = &Column{Title: "Loss", measure: result.Latency, metric: analysis.Loss.Name}
+	throughput = &Column{"Throughput (PDR)", "throughput", "highest", result.Throughput, analysis.PDR.Name}
+	noDrop     = &Column{"No-drop rate", "no-drop rate", "highest", result.Throughput, analysis.NDR.Name}
+	cpu        = &Column{"CPU per packet", "CPU time per packet", "lowest", result.Throughput, analysis.CPUPerPacket.Name}
+	capacity   = &Column{measure: result.Capacity, metric: analysis.RoutesOffloaded.Name}
+	trapped    = &Column{measure: result.Capacity, metric: analysis.RoutesTrapped.Name}
+	lookup     = &Column{"Median lookup", "median lookup", "fastest", result.Lookup, analysis.LookupP50.Name}
 )
 
 // A Band holds the rows of one nature and family. Only they may be read against each other.
@@ -45,11 +50,11 @@ type Band struct {
 // Of sums the figures up.
 func Of(figures []*figure.Figure) *Summary {
 	s := &Summary{Ratios: map[int]bool{}}
-	rows := pickRows(figure.ByDefault(figures), latency, throughput, cpu, capacity, trapped)
+	rows := pickRows(figure.ByDefault(figures), latency, loss, throughput, noDrop, cpu, capacity, trapped)
 	if rows == nil { // nothing was forwarded
 		rows = pickRows(figure.ByDefault(figures), lookup)
 	}
-	for _, c := range []*Column{latency, throughput, cpu, lookup} {
+	for _, c := range []*Column{latency, loss, throughput, noDrop, cpu, lookup} {
 		if slices.ContainsFunc(rows, func(r *Row) bool { return r.figures[c] != nil }) {
 			s.Columns = append(s.Columns, c)
 		}
@@ -64,6 +69,11 @@ func Of(figures []*figure.Figure) *Summary {
 		}
 		band := s.Bands[len(s.Bands)-1]
 		band.Rows = append(band.Rows, row)
+	}
+	s.among = len(figure.Where(figures, func(f *figure.Figure) bool { return f.Delta != nil }))
+	if len(s.Bands) > 0 { // any of its rows may come first in a ranking
+		n := len(s.Bands[0].Rows)
+		s.among += len(s.Columns) * n * (n - 1) / 2
 	}
 	baselines := kernelFigures(figures)
 	for _, band := range s.Bands {
@@ -128,7 +138,7 @@ func (s *Summary) fill(band *Band, baselines map[baselineKey]*figure.Figure) {
 			}
 		}
 		for i, c := range s.Columns {
-			cell := newCell(row.figures[c], scaleOf(band.column(c)), baselines)
+			cell := s.newCell(row.figures[c], scaleOf(band.column(c)), baselines)
 			if row.Cells = append(row.Cells, cell); cell != nil {
 				cell.Workload = cell.Label(own...)
 				s.annotate(row, cell.Figure)
@@ -145,7 +155,8 @@ func (s *Summary) fill(band *Band, baselines map[baselineKey]*figure.Figure) {
 // sharedWorkload names what the figures agree in, and returns the traits that each must name itself.
 func sharedWorkload(figures []*figure.Figure) (label string, own []figure.Trait) {
 	for _, t := range append(workloadTraits, figure.Method) {
-		switch having := figure.Where(figures, func(f *figure.Figure) bool { return f.Trait(t) != "" }); len(figure.Values(having, t)) {
+		having := figure.Where(figures, func(f *figure.Figure) bool { return f.Trait(t) != "" })
+		switch len(figure.Group(having, func(f *figure.Figure) string { return f.Label(t) })) {
 		case 0:
 		case 1:
 			label = figure.Join(label, having[0].Label(t))

@@ -1,0 +1,51 @@
+package result
+
+import (
+	"fmt"
+
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+)
+
+// cost makes a metric of a row's difference from its baseline, times sign.
+func cost(row Row, name string, baseline *outcome, where string, sign float64) Row {
+	row.Metric, row.Baseline, row.Caveat = name, baseline.cell.Name, ""
+	if status, reason := baseline.status(); row.Status == OK && status != OK {
+		row.Status, row.Reason = status, fmt.Sprintf("%s: %s", where, reason)
+	}
+	row.settle = func(row *Row) {
+		row.sample = row.sample.Combine(row.baseline, func(own, baseline float64) float64 { return sign * (own - baseline) })
+		row.sample.Metric = row.sample.Metric.Cost(name)
+		row.Value, row.Low, row.High = times(sign, row.Delta), times(sign, row.DeltaLow), times(sign, row.DeltaHigh)
+		if sign < 0 {
+			row.Low, row.High = row.High, row.Low
+		}
+	}
+	return row
+}
+
+func times(factor float64, v *float64) *float64 {
+	if v == nil {
+		return nil
+	}
+	return finite(factor * *v)
+}
+
+// tableCost is never negative: more routes save no work. Where the rounds show
+// frames to be faster all the same, something else sets the two routers apart.
+func tableCost(row Row, smallest *outcome) Row {
+	row = cost(row, "table_cost", smallest, "on "+smallest.cell.Table, 1)
+	settle := row.settle
+	row.settle = func(row *Row) {
+		settle(row)
+		if row.Verdict == string(analysis.Better) {
+			row.Value, row.Low, row.High, row.sample.Rounds = nil, nil, nil, nil
+			row.Reason = fmt.Sprintf("frames were faster than on %s, so the difference is not the table's cost", smallest.cell.Table)
+		}
+		for _, v := range []*float64{row.Value, row.Low, row.High} {
+			if v != nil {
+				*v = max(*v, 0)
+			}
+		}
+	}
+	return row
+}
