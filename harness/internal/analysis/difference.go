@@ -133,10 +133,10 @@ func (d Difference) uncertainty() uncertainty {
 	return u
 }
 
-// margin is the one for a table's error rate.
-func (d Difference) margin(rate float64) float64 {
-	return d.uncertainty().margin(rate / float64(d.among))
-}
+// share is this comparison's of a table's error rate. Half is held back, as no rounds are quite normal.
+func (d Difference) share(rate float64) float64 { return rate / 2 / float64(d.among) }
+
+func (d Difference) margin(rate float64) float64 { return d.uncertainty().margin(d.share(rate)) }
 
 // interval turns a margin on the scale into an interval of Delta.
 func (d Difference) interval(margin float64) Interval {

@@ -15,14 +15,14 @@ func (d Difference) Detectable() (size float64, known bool) {
 	case d.models == nil:
 		return 0, false
 	}
-	size = d.forecast() + max(math.Abs(d.slowdown), luck*d.stray/2)
+	size = d.forecast() + max(math.Abs(d.slowdown), 0.75*d.stray)
 	if d.scale.log {
 		size = math.Abs(d.Old * math.Expm1(size*float64(-d.scale.metric.Better)))
 	}
 	return max(size, d.scale.metric.Floor), true
 }
 
-func (d Difference) forecast() float64 { return d.uncertainty().forecast(errorRate / float64(d.among)) }
+func (d Difference) forecast() float64 { return d.uncertainty().forecast(d.share(errorRate)) }
 
 // A Standing is where a difference lies against a limit on worsening.
 type Standing int
