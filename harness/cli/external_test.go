@@ -34,9 +34,9 @@ func (l *lab) makeExternal(generator string) {
 		done`)
 }
 
-func (l *lab) onRouter(script string) string {
+func (l *lab) onRouter(script string) {
 	l.Helper()
-	return l.sh("ip netns exec router sh -e <<'END'\n" + script + "\nEND")
+	l.sh("ip netns exec router sh -e <<'END'\n" + script + "\nEND")
 }
 
 // loadTable is the command that spreads a table over the first so many next hops.
