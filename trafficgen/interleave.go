@@ -15,7 +15,8 @@ const maxColdProbes = 4
 // Interleave runs the same plan of probes on several generators, and returns a
 // Result for each. One thread sends block probes on each generator in turn, in a
 // new random order each pass, so that the machine's drift falls on all alike.
-// The plan's ProbeRate is that of the thread.
+// The plan's ProbeRate is that of the thread, and only one probe is out at a time:
+// the next waits until it is back, or for up to ProbeTimeout.
 //
 // The first probes of a block (an eighth of it, at most four) pay for the change
 // of router. They are counted and checked, but give no latency sample.
@@ -41,15 +42,23 @@ func probeInTurn(ctx context.Context, plan Plan, block int, trials []*trial) err
 	}
 	beat := metronome{interval: time.Duration(float64(time.Second) / plan.ProbeRate), due: pace.Now()}
 
+	waits := make([]*probeWait, len(trials))
+	for i, t := range trials {
+		waits[i] = newProbeWait(t.prober, plan.Drain)
+	}
+
 	for left := plan.Probes; left > 0; left -= block {
 		for _, i := range rand.Perm(len(trials)) {
 			t, start := trials[i], beat.due
 			for n := 0; n < min(block, left) && t.cutShort == nil; n++ {
 				if err := beat.send(ctx, t.prober, n < cold); isPortFailure(err) {
 					t.cutShort = err
+					break
 				} else if err != nil {
 					return err
 				}
+				waits[i].await(ctx)
+				beat.due = max(beat.due, pace.Now())
 			}
 			t.idleTime += beat.due - start
 		}

@@ -18,8 +18,8 @@ type Plan struct {
 	// Probes is the number of probes. A load spreads them over its length, or,
 	// given none, carries ProbeRate of them a second.
 	Probes int `json:"probes,omitzero"`
-	// ProbeRate defaults to 1,000. In an idle run it is a ceiling: a sender that
-	// was held up does not hurry afterwards, and is not generator-limited.
+	// ProbeRate defaults to 1,000. In an idle run it is a ceiling: each probe
+	// waits for the one before to return, and a slow run is not generator-limited.
 	ProbeRate float64 `json:"probe_rate,omitzero"`
 
 	// A load ends at Count frames or after Duration, whichever comes first.
@@ -28,6 +28,12 @@ type Plan struct {
 	// Rate is frames a second over all queues, evenly spaced; zero is as fast as
 	// possible. A sender that was held up makes up for it: see Result.Stall.
 	Rate float64 `json:"rate,omitzero"`
+	// Steady forbids a long burst: a sender makes up for no more than MaxLag, and
+	// leaves a gap for the rest, which lowers the rate achieved. Probes that leave
+	// late give no sample.
+	Steady bool `json:"steady,omitzero"`
+	// LeadIn is the first part of Duration, in which probes give no sample.
+	LeadIn time.Duration `json:"lead_in,omitzero"`
 	// Ramp comes before Duration, and takes the rate evenly from zero to Rate.
 	// Its frames are counted like any other, but none is a probe.
 	Ramp time.Duration `json:"ramp,omitzero"`
@@ -66,6 +72,7 @@ func (p Plan) resolve(threads int) (_ Plan, err error) {
 		within("duration", p.Duration, 0, maxTime),
 		within("rate", cmp.Or(p.Rate, maxRate), minRate, maxRate),
 		within("ramp", p.Ramp, 0, maxTime),
+		within("lead-in", p.LeadIn, 0, p.Duration),
 		within("drain", p.Drain, 0, maxTime),
 		within("number of frames to capture", p.Capture, 0, maxCapture),
 	); err != nil {

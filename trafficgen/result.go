@@ -67,6 +67,8 @@ type Result struct {
 	Stall time.Duration `json:"stall,omitzero"`
 	// Bunched counts the frames of all such bursts: those that were over 100 µs late.
 	Bunched uint64 `json:"bunched,omitzero"`
+	// Gaps is the time that a sender lost and, in a Steady plan, did not make up for.
+	Gaps time.Duration `json:"gaps,omitzero"`
 
 	Timestamps Timestamps `json:"timestamps"`
 	Latency    Histogram  `json:"latency"`

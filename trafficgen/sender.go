@@ -30,6 +30,8 @@ type sender struct {
 	schedule pace.Schedule
 	slots    uint64
 	deadline time.Duration
+	maxLag   time.Duration // zero if it makes up for any
+	gaps     time.Duration // by which the schedule has been put off
 
 	start time.Duration // by pace.Now
 	slot  uint64        // the next to fill
@@ -56,6 +58,9 @@ func newSender(a account, e engine, plan Plan, number, senders int) *sender {
 	frames, _ := plan.frames()
 	s.slots = s.schedule.Share(frames)
 	s.steadySlot = s.schedule.Share(plan.rampFrames())
+	if plan.Steady && plan.Rate != 0 {
+		s.maxLag = MaxLag(plan.Rate)
+	}
 	if plan.Duration != 0 {
 		s.deadline = plan.Ramp + plan.Duration
 		if plan.Rate != 0 {
@@ -85,6 +90,7 @@ func (s *sender) run(ctx context.Context, start, drainTime time.Duration) error 
 func (s *sender) fillSlots(ctx context.Context) error {
 	defer func() { s.end = s.now() }()
 	due := s.schedule.At(0)
+	firstDue := due // before any gap put the slot off
 	for s.slot < s.slots {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -93,6 +99,9 @@ func (s *sender) fillSlots(ctx context.Context) error {
 		if now > s.deadline {
 			return nil
 		}
+		if s.maxLag != 0 && now-due > s.maxLag {
+			s.gaps, due = s.gaps+now-due-s.maxLag, now-s.maxLag
+		}
 		if now < due {
 			if !s.receive() {
 				pace.Doze(due - now)
@@ -100,12 +109,13 @@ func (s *sender) fillSlots(ctx context.Context) error {
 			continue
 		}
 
-		n, err := s.send(now)
+		n, err := s.send(due, now)
 		s.receive()
 		if n > 0 {
 			s.advance(n, due, now)
-			due = s.schedule.At(s.slot)
-		} else if err == nil && now-max(s.lastSend, due) > patience {
+			due = s.schedule.At(s.slot) + s.gaps
+			firstDue = due
+		} else if err == nil && now-max(s.lastSend, firstDue) > patience {
 			err = errStuck
 		}
 		if err != nil {
@@ -116,14 +126,14 @@ func (s *sender) fillSlots(ctx context.Context) error {
 }
 
 // send fills slots that are due, with one probe or a batch of load, and returns how many.
-func (s *sender) send(now time.Duration) (uint64, error) {
-	end := min(max(s.schedule.Before(now+1), s.slot+1), s.slot+sendBatch, s.slots)
+func (s *sender) send(due, now time.Duration) (uint64, error) {
+	end := min(max(s.schedule.Before(now-s.gaps+1), s.slot+1), s.slot+sendBatch, s.slots)
 	if s.slot < s.steadySlot {
 		end = min(end, s.steadySlot)
 	}
 	if s.probes != nil {
 		if end = s.probes.loadUntil(s.slot, end, now); end == s.slot {
-			return s.probes.fill()
+			return s.probes.fill(now, s.maxLag != 0 && now-due > stallTime)
 		}
 	}
 	n, err := s.engine.Send(s.stream, s.sent, int(end-s.slot))
@@ -137,7 +147,7 @@ func (s *sender) advance(n uint64, due, now time.Duration) {
 		s.steadySince = now
 	}
 	if behind := now - due; behind > punctuality && s.schedule.Rate != 0 {
-		s.late += min(n, growth(s.slot, s.schedule.Before(now-punctuality)))
+		s.late += min(n, growth(s.slot, s.schedule.Before(now-s.gaps-punctuality)))
 		s.stall = max(s.stall, behind)
 		if behind > stallTime {
 			s.bunched += n

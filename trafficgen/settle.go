@@ -46,6 +46,7 @@ func (t *trial) settleSending(r *Result, c *circumstances) {
 		r.Late += s.late
 		r.Bunched += s.bunched
 		r.Stall = max(r.Stall, s.stall)
+		r.Gaps = max(r.Gaps, s.gaps)
 		c.cutShort = cmp.Or(c.cutShort, s.cutShort)
 		if s.slots > 0 { // a count below the number of queues leaves some idle
 			c.rate += t.plan.Rate / float64(len(t.senders))

@@ -16,10 +16,14 @@ type probeSlotter struct {
 	// beforehand how many slots a second an unpaced load has.
 	byTime        bool
 	refusalIsLoss bool
+	leadInEnds    time.Duration
 }
 
 func newProbeSlotter(p *prober, plan Plan, s *sender, refusalIsLoss bool) *probeSlotter {
 	ps := &probeSlotter{prober: p, refusalIsLoss: refusalIsLoss}
+	if plan.LeadIn != 0 {
+		ps.leadInEnds = plan.Ramp + plan.LeadIn
+	}
 	_, lengthKnown := plan.frames()
 	steadySlots := float64(growth(s.steadySlot, s.slots))
 
@@ -57,9 +61,10 @@ func (ps *probeSlotter) loadUntil(slot, end uint64, now time.Duration) uint64 {
 	return min(max(next, slot), end)
 }
 
-// fill sends a probe, and returns the number of slots that this filled.
-func (ps *probeSlotter) fill() (uint64, error) {
-	sent, err := ps.send(probe{}, ps.refusalIsLoss)
+// fill sends a probe, and returns the number of slots that this filled. One in
+// a burst would time the queue that the tester has caused.
+func (ps *probeSlotter) fill(now time.Duration, inBurst bool) (uint64, error) {
+	sent, err := ps.send(probe{cold: inBurst || now < ps.leadInEnds}, ps.refusalIsLoss)
 	if !sent {
 		return 0, err
 	}

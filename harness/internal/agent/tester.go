@@ -80,8 +80,8 @@ type ProbeRequest struct {
 
 // Probe returns one result for each router.
 func (c *Client) Probe(ctx context.Context, r ProbeRequest) ([]trafficgen.Result, error) {
-	sending := float64(r.Plan.Probes*len(r.Routers)) / r.Plan.ProbeRate
-	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(sending)*time.Second)
+	each := trafficgen.ProbeTimeout + time.Duration(float64(time.Second)/r.Plan.ProbeRate)
+	ctx, cancel := context.WithTimeout(ctx, patience+each*time.Duration(r.Plan.Probes*len(r.Routers)))
 	defer cancel()
 	return call[[]trafficgen.Result](ctx, c, "Probe", r)
 }
