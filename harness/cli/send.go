@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/internal/atomicfile"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -65,7 +65,7 @@ func runSend(cmd *cobra.Command, f *sendFlags) error {
 			fmt.Fprintln(cmd.ErrOrStderr(), "fwdbench: showing no calibration:", err)
 		}
 		if f.pcap != "" {
-			problems = errors.Join(problems, os.WriteFile(pcapName(f.pcap, i), r.Pcap, 0o644))
+			problems = errors.Join(problems, atomicfile.Write(pcapName(f.pcap, i), r.Pcap, 0o644))
 		}
 		if r.Status == trafficgen.Invalid {
 			problems = errors.Join(problems, fmt.Errorf("invalid: %s", r.Reason))
