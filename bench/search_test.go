@@ -11,7 +11,7 @@ import (
 
 // BenchmarkSearchAgainstBisection looks for NDR and PDR of a router that tbf
 // limits, with "send --search" and with a plain binary search for each, to the
-// same width and with the same final trials. Only the time of trials counts.
+// same width and with the same final trials, of which one decides. Only the time of trials counts.
 func BenchmarkSearchAgainstBisection(b *testing.B) {
 	const (
 		maxRate, width = 100_000, 0.005
@@ -34,7 +34,7 @@ func BenchmarkSearchAgainstBisection(b *testing.B) {
 			NDR, PDR float64
 			Trials   []struct{ Duration time.Duration }
 		}
-		send(&found, fmt.Sprintf("--search --max-rate %d --width %v", maxRate, 100*width))
+		send(&found, fmt.Sprintf("--search --exceed-ratio 0 --max-rate %d --width %v", maxRate, 100*width))
 		var ours, bisection time.Duration
 		for _, t := range found.Trials {
 			ours += t.Duration

@@ -73,6 +73,7 @@ func (r *rig) pollOn(ctx context.Context, cpus []int) error {
 	}
 	if r.meter.Threads = pollers.Threads; len(pollers.Threads) == 0 {
 		r.noCPU = "the kernel's threads that forward are hidden, as from a container with process IDs of its own"
+		r.competition.hidden = true
 	}
 	if !pollers.Pinned {
 		r.findings = append(r.findings, "Only the host's root can pin the router's threads, so they may have shared the sender's core at times.")

@@ -3,12 +3,14 @@ package harness
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/search"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
+	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 var loadedLatencyMethod = loadMethod(method{
@@ -28,7 +30,9 @@ func (r *rig) timeUnderLoad(ctx context.Context, round int) (result.Trial, error
 		return result.Trial{}, err
 	}
 	pdr := found.Search.PDR
-	if pdr.Lower == 0 {
+	if pdr.Lower == 0 && pdr.AtLeast {
+		return result.Trial{Status: result.GeneratorLimited, Reason: "there is no PDR to take a share of: " + found.Reason}, nil
+	} else if pdr.Lower == 0 {
 		return result.Trial{}, errors.New("there is no PDR to take a share of: the router loses too many frames at every rate")
 	}
 
@@ -48,16 +52,36 @@ func (r *rig) timeUnderLoad(ctx context.Context, round int) (result.Trial, error
 	return trial, nil
 }
 
-// steadyTrial tries again if the tester did not keep the rate.
+// steadyTrial tries again while the tester does not offer the load evenly, and
+// in the end says so in place of a figure.
 func (r *rig) steadyTrial(ctx context.Context, rate float64, duration profiles.Duration) (trial result.Trial, err error) {
-	for range search.MaxAttempts {
+	for attempt, fastest := 0, rate; attempt < search.Attempts(rate, fastest); attempt++ {
 		if trial, _, err = r.trial(ctx, rate, time.Duration(duration)); err != nil {
 			return trial, err
+		}
+		if attempt == 0 || trial.Frames.Rate > fastest {
+			fastest = trial.Frames.Rate
+		}
+		if why := r.void(*trial.Frames, rate); why != "" && trial.Status != result.Invalid {
+			trial.Status, trial.Reason = result.GeneratorLimited, why
 		}
 		if trial.Status != result.GeneratorLimited {
 			break
 		}
 	}
-	trial.Load = &result.LoadTrial{Rate: math.Round(trial.Frames.Rate)}
+	trial.Load = &result.LoadTrial{Rate: math.Round(min(trial.Frames.Rate, rate))}
 	return trial, nil
+}
+
+// void says why a trial tells nothing about the router, or is empty. Bursts too
+// short to overflow a queue still fill it, and latency shows that.
+func (r *rig) void(frames trafficgen.Result, rate float64) string {
+	const maxBunched = 0.05
+	if why := frames.Unsteady(rate); why != "" {
+		return why
+	}
+	if r.cell.Measure == result.LoadedLatency && r.cell.LoadPercent > 0 && float64(frames.Bunched) > maxBunched*float64(frames.Sent) {
+		return fmt.Sprintf("the tester sent %d of %d frames late, in bursts", frames.Bunched, frames.Sent)
+	}
+	return ""
 }

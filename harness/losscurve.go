@@ -25,15 +25,17 @@ var lossCurveMethod = loadMethod(method{
 }, (*rig).countLoss)
 
 // countLoss offers a share of the line rate or the profile's highest. Without
-// either, the whole is as fast as the tester can, as this round's search saw it.
+// either, the whole is a little below the most that the tester sent in this
+// round's search, which it could not keep up evenly.
 func (r *rig) countLoss(ctx context.Context, round int) (result.Trial, error) {
 	whole := r.highestRate()
-	if math.IsInf(whole, 1) && r.cell.LoadPercent < 100 {
+	if math.IsInf(whole, 1) {
 		found, err := r.searched(round)
 		if err != nil {
 			return result.Trial{}, err
 		}
-		whole = slices.MaxFunc(found.Search.Steps, func(a, b result.SearchStep) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
+		const headroom = 0.1
+		whole = (1 - headroom) * slices.MaxFunc(found.Search.Steps, func(a, b result.SearchStep) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
 	}
 	return r.steadyTrial(ctx, whole*float64(r.cell.LoadPercent)/100, r.profile.Throughput.Duration)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -14,9 +15,12 @@ func (v *visit) offer(ctx context.Context, c *cell, rate float64, duration time.
 	t := v.profile.Throughput
 	config := c.frames(c.traffic.sequence)
 	config.Engine, config.Queues, config.Flows = trafficgen.Engine(t.Engine), v.senders(c), t.Flows
-	plan := trafficgen.Plan{Duration: duration, Drain: time.Duration(t.Drain), ProbeRate: v.probeRateUnderLoad(), CPUs: v.pinnedSenders(c)}
+	plan := trafficgen.Plan{Steady: true, Duration: duration, Drain: time.Duration(t.Drain), ProbeRate: v.probeRateUnderLoad(), CPUs: v.pinnedSenders(c)}
 	if !math.IsInf(rate, 1) {
 		plan.Rate = rate
+	}
+	if c.Measure == result.LoadedLatency && duration >= time.Duration(t.LatencyDuration) { // and not its warm-up
+		plan.LeadIn = t.LeadIn()
 	}
 	return v.loadSource().Offer(ctx, config, plan)
 }
@@ -30,10 +34,11 @@ func (v *visit) granularity() time.Duration {
 	return 0
 }
 
-// probeRateUnderLoad spreads the profile's probes over a trial of latency.
+// probeRateUnderLoad spreads the profile's probes over a trial of latency, after its lead-in.
 func (v *visit) probeRateUnderLoad() float64 {
 	p := &v.profile
-	return min(float64(p.Probes)/time.Duration(p.Throughput.LatencyDuration).Seconds(), float64(p.ProbeRate))
+	sampled := time.Duration(p.Throughput.LatencyDuration) - p.Throughput.LeadIn()
+	return min(float64(p.Probes)/sampled.Seconds(), float64(p.ProbeRate))
 }
 
 // senders returns the number of sending threads. A veth has no RSS: each thread

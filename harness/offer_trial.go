@@ -24,7 +24,9 @@ func loadMethod(m method, measure func(r *rig, ctx context.Context, round int) (
 		var trial result.Trial
 		err := r.open(ctx)
 		if err == nil {
+			before := v.readCPUs(ctx)
 			trial, err = measure(r, ctx, round)
+			v.noteCompetition(before, v.readCPUs(ctx)) // while the router's threads still exist
 			addFindings(&trial, r.findings)
 		}
 		return []result.Trial{trial}, cmp.Or(err, r.close(ctx))
@@ -136,6 +138,10 @@ func (r *rig) trial(ctx context.Context, rate float64, duration time.Duration) (
 		return result.Trial{}, nil, err
 	}
 
+	if err := r.rest(ctx); err != nil {
+		return result.Trial{}, nil, err
+	}
+
 	trial := judge(r.cell.Path, frames, after.counters.Since(before.counters))
 	if trial.Status == result.Failed && r.cell.Measure != result.LoadedLatency {
 		// All that it lacks is a timed probe, and an overloaded router may drop every one.
@@ -148,6 +154,15 @@ func (r *rig) trial(ctx context.Context, rate float64, duration time.Duration) (
 		Busy: max(0, after.busy.Time-before.busy.Time), Method: after.busy.Method,
 		Cores: r.meter.Cores(), Duration: duration, Frames: frames.Sent - frames.Lost,
 	}, nil
+}
+
+// rest lets the router settle after a load, as RFC 2544 section 23 asks.
+func (r *rig) rest(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Duration(r.profile.Throughput.Rest)):
+	}
+	return ctx.Err()
 }
 
 type routerReading struct {

@@ -64,6 +64,7 @@ func openRecord(opts Options, planned *result.Run, devices []*device) (*record, 
 		return r, nil
 	}
 	if err == nil {
+		planned.Profile.Throughput = planned.Profile.Throughput.Resuming(stored.Profile.Throughput)
 		err = samePlan(stored, planned)
 	}
 	if err != nil {

@@ -48,6 +48,7 @@ func (r *runner) plan() (err error) {
 		return err
 	}
 	r.record, err = openRecord(r.opts, whole, r.devices)
+	r.profile.Throughput = whole.Profile.Throughput // an older run goes on as it began
 	return err
 }
 

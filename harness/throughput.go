@@ -23,8 +23,7 @@ var throughputMethod = loadMethod(method{
 
 // search finds NDR and PDR. One trial that the evidence contradicts ends it.
 func (r *rig) search(ctx context.Context, _ int) (result.Trial, error) {
-	t := r.profile.Throughput
-	goal := search.NewGoal(float64(t.PartialLoss)/100, float64(t.Width)/100, time.Duration(t.Duration), float64(t.MaxRate), r.lineRate())
+	goal := search.NewGoal(r.profile.Throughput, r.lineRate())
 	goal.Granularity = r.granularity()
 
 	var judged []result.Trial
@@ -90,15 +89,16 @@ func (r *rig) searched(round int) (result.Trial, error) {
 }
 
 // searchSeconds counts the trials that each phase takes on a steady router: more
-// for a narrow width, fewer if NDR and PDR are one.
+// for a narrow width or a long duration sum, fewer if NDR and PDR are one.
 func searchSeconds(p *profiles.Profile, c *cell, pace pace) float64 {
 	t := p.Throughput
 	trials := 4 + max(0, math.Log2(2/float64(t.Width)))/2
 	if t.PartialLoss > 0 {
 		trials *= 1.5
 	}
+	trials *= math.Ceil(max(1, float64(t.DurationSum)/float64(t.Duration)*(1-float64(t.ExceedRatio)/100)))
 	seconds := rigSeconds(p, c, pace)
-	for _, duration := range search.Durations(time.Duration(t.Duration), 0) {
+	for _, duration := range search.NewGoal(t, 0).Durations() {
 		seconds += trials * trialSeconds(p, profiles.Duration(duration))
 	}
 	return seconds
@@ -107,7 +107,7 @@ func searchSeconds(p *profiles.Profile, c *cell, pace pace) float64 {
 // trialSeconds allows for half of the trials to lose frames and wait out the drain.
 func trialSeconds(p *profiles.Profile, duration profiles.Duration) float64 {
 	const overhead = 0.05
-	return time.Duration(duration+p.Throughput.Drain/2).Seconds() + overhead
+	return time.Duration(duration+p.Throughput.Drain/2+p.Throughput.Rest).Seconds() + overhead
 }
 
 func rigSeconds(p *profiles.Profile, c *cell, pace pace) float64 {

@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
+	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // openLoaded opens one round of short searches on the kernel path.
@@ -46,8 +48,7 @@ func TestRouterWithAKnownLimit(t *testing.T) {
 	if pdr.Value == nil || pdr.ForwardedBy != "kernel" || len(pdr.Departures) == 0 || pdr.LineRate != nil {
 		t.Fatalf("%+v", pdr)
 	}
-	heldUp := pdr.AtLeast || strings.Contains(strings.Join(pdr.Findings, " "), "stalled")
-	if *pdr.Value > 2750 || *pdr.Value < 2000 && !heldUp {
+	if *pdr.Value > 2750 || *pdr.Value < 2400 && !pdr.AtLeast {
 		t.Errorf("PDR is %v: %v", *pdr.Value, pdr.Findings)
 	}
 	if cpu := only(t, rowsOf(t, v, "cpu_per_packet")); cpu.Value == nil || cpu.CPUMethod != "thread" || *cpu.Value < 100 || *cpu.CPUBusy > 0.9 {
@@ -67,8 +68,7 @@ func TestRouterWithAKnownLimit(t *testing.T) {
 			load = 80 * float64(*row.LoadPercent)
 			loss = 100 * (1 - 2667/load)
 		}
-		// A sender that stalls gives the bucket time to overflow, or to fill again.
-		if math.Abs(float64(*row.Load)-load) > load/5 || math.Abs(*row.Value-loss) > 15 {
+		if math.Abs(float64(*row.Load)-load) > load/50 || math.Abs(*row.Value-loss) > 5 {
 			t.Errorf("%s lost %v%% at %d pps, want %.0f%% at %.0f", row.Cell, *row.Value, *row.Load, loss, load)
 		}
 	}
@@ -122,8 +122,42 @@ func TestLoadsThatCannotBeMeasured(t *testing.T) {
 	}
 }
 
-func TestRouterUnderLoadIsNotTakenForOtherPrograms(t *testing.T) {
-	if readings := openLoaded(t).readCPUs(t.Context()); len(readings) > 0 {
-		t.Errorf("competing CPU use is read: %v", readings)
+func TestCompetingCPUIsTakenUnderLoad(t *testing.T) {
+	needSpareCore(t)
+	v := openLoaded(t, "throughput.max_rate=1000")
+	// The subshell ends at once, so the loop is no descendant of this run.
+	pid := strings.TrimSpace(testenv.Shell(t, "(timeout 60 sh -c 'while :; do :; done' >/dev/null 2>&1 & echo $!)"))
+	defer testenv.Shell(t, "kill "+pid+" || true")
+	before := v.readCPUs(t.Context())
+	finish(t, v, "pdr")
+	if err := v.recordCompetition(before, v.readCPUs(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	if share := stored(t, v).Boots[0].CompetingCPU; share == nil || *share < 0.1/float64(runtime.NumCPU()) {
+		t.Errorf("a busy loop went unnoticed: %v", share)
+	}
+}
+
+func TestRouterRestsAfterEachLoad(t *testing.T) {
+	const rest = 500 * time.Millisecond
+	v := openLoaded(t, "throughput.max_rate=200", "throughput.duration=50ms", "throughput.rest="+rest.String())
+	start := time.Now()
+	finish(t, v, "pdr")
+	if steps := len(stored(t, v).Trials[0].Search.Steps); time.Since(start) < time.Duration(steps)*rest {
+		t.Errorf("%d trials in %v", steps, time.Since(start))
+	}
+}
+
+func TestUnevenLoadIsVoidThoughNothingWasLost(t *testing.T) {
+	r := &rig{cell: &cell{Cell: result.Cell{Measure: result.LoadedLatency, LoadCell: result.LoadCell{LoadPercent: 50}}}}
+	for want, frames := range map[string]trafficgen.Result{
+		"":                {Sent: 1e6, Rate: 1e6, Bunched: 100, Stall: 100 * time.Microsecond},
+		"sent 980000":     {Sent: 1e6, Rate: 0.98e6},
+		"fell behind":     {Sent: 1e6, Rate: 1e6, Stall: time.Millisecond},
+		"late, in bursts": {Sent: 1e6, Rate: 1e6, Bunched: 1e5},
+	} {
+		if got := r.void(frames, 1e6); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%+v: %q, want %q", frames, got, want)
+		}
 	}
 }

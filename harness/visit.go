@@ -17,8 +17,9 @@ type visit struct {
 	first, last int // rounds
 	cells       []*cell
 
-	bed      *bed.Bed
-	stations []*station
+	bed         *bed.Bed
+	stations    []*station
+	competition competition
 }
 
 // visit fails only if the run must end. A bed that cannot be had costs its own cells.

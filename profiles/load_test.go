@@ -36,6 +36,7 @@ func TestBuiltInProfilesLoad(t *testing.T) {
 func TestFileAsPeopleSaveIt(t *testing.T) {
 	const text = "bed:\n  kind: vm\nkernels: 6.10\nTables: [edge.txt, synthetic:default-route]\nfamilies: IPv6\nrounds: 010\n"
 	want := defaults()
+	want.Throughput.SettleDurationSum()
 	want.Name = "p"
 	want.Bed, want.Boots = Bed{Kind: "vm", Devices: []string{"virtio"}}, []Boot{{Kernel: "6.10"}}
 	want.Tables = []string{"lab/edge.txt", "synthetic:default-route"}
@@ -71,6 +72,7 @@ func TestOverridesWinOverTheFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := defaults()
+	want.Throughput.SettleDurationSum()
 	want.Name, want.Rounds = "p", 9
 	want.Paths, want.FrameSizes = []string{"kernel", "xdp-fib"}, []int{64, 1518}
 	want.Bed, want.Boots = Bed{Kind: "vm", Devices: []string{"rocker"}}, []Boot{{Mitigations: "mitigations=auto,nosmt"}}

@@ -21,9 +21,16 @@ type Throughput struct {
 	MaxRate     int      `json:"max_rate,omitempty"` // frames a second
 	Cores       []int    `json:"cores,omitempty"`    // of the router; none leaves it to the bed
 
+	// A load passes if, of trials that last DurationSum together, no more than ExceedRatio lose too much.
+	DurationSum Duration `json:"duration_sum,omitzero"`
+	ExceedRatio Percent  `json:"exceed_ratio"`
+
+	Rest Duration `json:"rest,omitzero"` // after each load
+
 	Loads           []int    `json:"loads"` // at which latency is taken, in percent of PDR
 	LatencyDuration Duration `json:"latency_duration"`
-	CurveStep       int      `json:"curve_step"` // in percent of the highest rate
+	LatencyLeadIn   Percent  `json:"latency_lead_in,omitzero"` // the first part of that time, which gives no samples
+	CurveStep       int      `json:"curve_step"`               // in percent of the highest rate
 
 	// The generator.
 	Engine string `json:"engine"`
@@ -33,7 +40,7 @@ type Throughput struct {
 
 func defaultThroughput() Throughput {
 	return Throughput{
-		Duration: Duration(2 * time.Second), Drain: Duration(200 * time.Millisecond), PartialLoss: 0.5, Width: 0.5,
+		Duration: Duration(2 * time.Second), Drain: Duration(200 * time.Millisecond), PartialLoss: 0.5, Width: 0.5, ExceedRatio: 50,
 		Loads: []int{0, 10, 50, 90}, LatencyDuration: Duration(2 * time.Second), CurveStep: 10,
 		Engine: "packet", Queues: 1, Flows: 256,
 	}
@@ -46,6 +53,10 @@ func throughputSchema(t *Throughput) map[string]setter {
 		"throughput.drain":            single(&t.Drain, timeBetween(time.Millisecond, time.Minute)),
 		"throughput.partial_loss":     single(&t.PartialLoss, percentBetween(0, 50)),
 		"throughput.width":            single(&t.Width, percentBetween(0.01, 50)),
+		"throughput.duration_sum":     single(&t.DurationSum, timeBetween(50*time.Millisecond, 24*time.Hour)),
+		"throughput.exceed_ratio":     single(&t.ExceedRatio, percentBetween(0, 90)),
+		"throughput.rest":             single(&t.Rest, timeBetween(0, time.Hour)),
+		"throughput.latency_lead_in":  single(&t.LatencyLeadIn, percentBetween(0, 90)),
 		"throughput.max_rate":         single(&t.MaxRate, between(100, 2_000_000_000)),
 		"throughput.cores":            list(&t.Cores, between(1, 1024)),
 		"throughput.loads":            listOrNone(&t.Loads, wholePercent(0, 100)),
@@ -57,9 +68,32 @@ func throughputSchema(t *Throughput) map[string]setter {
 	}
 }
 
+// SettleDurationSum gives a load three trials unless told otherwise, or one if none may exceed.
+func (t *Throughput) SettleDurationSum() {
+	if t.DurationSum == 0 && t.ExceedRatio > 0 {
+		t.DurationSum = 3 * t.Duration
+	}
+	t.DurationSum = max(t.DurationSum, t.Duration)
+}
+
+// Resuming returns the settings with which to carry on a stored run. One from
+// before the duration sum goes on as it began, so that its rounds are alike.
+func (t Throughput) Resuming(stored Throughput) Throughput {
+	if stored.DurationSum == 0 {
+		t.DurationSum, t.ExceedRatio, t.Rest, t.LatencyLeadIn = 0, 0, 0, 0
+	}
+	return t
+}
+
+// LeadIn returns how long a trial of latency runs before it takes samples.
+func (t Throughput) LeadIn() time.Duration {
+	return time.Duration(float64(t.LatencyDuration) * float64(t.LatencyLeadIn) / 100)
+}
+
 // settleThroughput completes the list of measures: loads are shares of what a
 // search found, and a search brings the latency at its loads with it.
 func (p *Profile) settleThroughput() error {
+	p.Throughput.SettleDurationSum()
 	const search, loaded, curve = "throughput", "loaded-latency", "loss-curve"
 	has := func(measure string) bool { return slices.Contains(p.Measure, measure) }
 	switch noLoads := len(p.Throughput.Loads) == 0; {

@@ -40,6 +40,7 @@ func TestThroughputValuesAsPeopleWriteThem(t *testing.T) {
 	}
 	want := defaultThroughput()
 	want.Duration, want.Drain = Duration(time.Minute), Duration(time.Second/2)
+	want.DurationSum = Duration(3 * time.Minute)
 	want.PartialLoss, want.Width, want.Loads, want.Cores = 0.1, 2, []int{25, 100}, []int{4}
 	if diff := cmp.Diff(want, p.Throughput); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -50,6 +51,8 @@ func TestThroughputRefusesNonsense(t *testing.T) {
 	for text, want := range map[string]string{
 		"throughput: {duration: soon}":                     "as in 2s",
 		"throughput: {duration: 1ms}":                      "from 50ms",
+		"throughput: {exceed_ratio: 100%}":                 "from 0 to 90",
+		"throughput: {rest: -1s}":                          "from 0s",
 		"throughput: {width: NaN}":                         "give a percentage",
 		"throughput: {loads: [110]}":                       "from 0 to 100",
 		"throughput: {cores: [0]}":                         "from 1 to",
@@ -58,6 +61,19 @@ func TestThroughputRefusesNonsense(t *testing.T) {
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", text, err, want)
+		}
+	}
+}
+
+// RFC 9971 gives this goal as the one that complies with RFC 2544.
+func TestRFCProfilesLetOneTrialDecide(t *testing.T) {
+	for _, name := range []string{"rfc2544", "rfc8219"} {
+		p, err := Load(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if g, minute := p.Throughput, Duration(time.Minute); g.Duration != minute || g.DurationSum != minute || g.PartialLoss != 0 || g.ExceedRatio != 0 {
+			t.Errorf("%s: %+v", name, g)
 		}
 	}
 }

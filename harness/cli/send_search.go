@@ -14,6 +14,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/machine"
 	"github.com/fwdbench/fwdbench/harness/internal/search"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -21,9 +22,10 @@ import (
 const searchDuration, searchDrain = time.Second, 200 * time.Millisecond
 
 type searchFlags struct {
-	on                 bool
-	maxRate            float64
-	partialLoss, width float64 // in percent
+	on                              bool
+	maxRate                         float64
+	partialLoss, width, exceedRatio float64 // in percent
+	durationSum                     time.Duration
 }
 
 func (f *searchFlags) register(cmd *cobra.Command) {
@@ -32,11 +34,13 @@ func (f *searchFlags) register(cmd *cobra.Command) {
 	flags.Float64Var(&f.maxRate, "max-rate", 0, "the highest rate to search at, `PPS` (default: the line rate, or as fast as possible)")
 	flags.Float64Var(&f.partialLoss, "partial-loss", 0.5, "the loss that the partial-drop rate allows, in `percent`")
 	flags.Float64Var(&f.width, "width", 0.5, "how far apart the bounds of a search may be, in `percent`")
+	flags.Float64Var(&f.exceedRatio, "exceed-ratio", 50, "the share of a load's trials that may lose too much, in `percent`")
+	flags.DurationVar(&f.durationSum, "duration-sum", 0, "the time of the trials that decide about a load (default: three trials, or one if none may exceed)")
 }
 
 func (f *searchFlags) check(given func(flag string) bool) error {
 	if !f.on {
-		for _, flag := range []string{"max-rate", "partial-loss", "width"} {
+		for _, flag := range []string{"max-rate", "partial-loss", "width", "exceed-ratio", "duration-sum"} {
 			if given(flag) {
 				return fmt.Errorf("--%s is for a search; add --search", flag)
 			}
@@ -55,8 +59,21 @@ func (f *searchFlags) check(given func(flag string) bool) error {
 		return fmt.Errorf("--partial-loss is %v; give a percentage from 0 to 50", f.partialLoss)
 	case !(f.width >= 0.01 && f.width <= 50):
 		return fmt.Errorf("--width is %v; give a percentage from 0.01 to 50", f.width)
+	case !(f.exceedRatio >= 0 && f.exceedRatio <= 90):
+		return fmt.Errorf("--exceed-ratio is %v; give a percentage from 0 to 90", f.exceedRatio)
+	case f.durationSum < 0 || f.durationSum > 24*time.Hour:
+		return fmt.Errorf("--duration-sum is %v; give a time of up to 24h", f.durationSum)
 	}
 	return nil
+}
+
+func (f *searchFlags) goal(duration time.Duration, lineRate float64) search.Goal {
+	t := profiles.Throughput{
+		Duration: profiles.Duration(duration), DurationSum: profiles.Duration(f.durationSum), ExceedRatio: profiles.Percent(f.exceedRatio),
+		PartialLoss: profiles.Percent(f.partialLoss), Width: profiles.Percent(f.width), MaxRate: int(f.maxRate),
+	}
+	t.SettleDurationSum()
+	return search.NewGoal(t, lineRate)
 }
 
 func runSearch(cmd *cobra.Command, f *sendFlags, config trafficgen.Config, plan trafficgen.Plan) (err error) {
@@ -76,14 +93,18 @@ func runSearch(cmd *cobra.Command, f *sendFlags, config trafficgen.Config, plan 
 		plan.Drain = searchDrain
 	}
 
-	goal := search.NewGoal(f.search.partialLoss/100, f.search.width/100, plan.Duration, f.search.maxRate, lineRate)
+	if plan.Duration <= 0 {
+		return inputError{fmt.Errorf("the duration is %v; a search needs one above zero", plan.Duration)}
+	}
+	plan.Steady = true
+	goal := f.search.goal(plan.Duration, lineRate)
 	found, err := search.Run(cmd.Context(), goal, func(ctx context.Context, rate float64, duration time.Duration) (trafficgen.Result, error) {
 		if plan.Rate, plan.Duration = rate, duration; math.IsInf(rate, 1) {
 			plan.Rate = 0
 		}
 		frames, err := g.Run(ctx, plan)
 		if err == nil {
-			showTrial(cmd.ErrOrStderr(), duration, frames)
+			showTrial(cmd.ErrOrStderr(), search.Trial{Load: rate, Duration: duration, Frames: frames})
 		}
 		return frames, err
 	})
@@ -107,13 +128,10 @@ func lineRateOf(config trafficgen.Config, frameSize int) (float64, error) {
 	return result.LineRate(frameSize, tx, rx), cmp.Or(txErr, rxErr)
 }
 
-func showTrial(w io.Writer, duration time.Duration, frames trafficgen.Result) {
-	fmt.Fprintf(w, "%7v at %9.0f pps: lost %d of %d", duration, frames.Rate, frames.Lost, frames.Sent)
-	if frames.TesterDrops > 0 {
-		fmt.Fprintf(w, "; the tester dropped %d", frames.TesterDrops)
-	}
-	if frames.Lost > 0 && frames.Bunched > 0 {
-		fmt.Fprintf(w, "; %d left late, in bursts", frames.Bunched)
+func showTrial(w io.Writer, t search.Trial) {
+	fmt.Fprintf(w, "%7v at %9.0f pps: lost %d of %d", t.Duration, t.Rate(), t.Frames.Lost, t.Frames.Sent)
+	if why := t.Void(0); why != "" {
+		fmt.Fprintf(w, "; void: %s", why)
 	}
 	fmt.Fprintln(w)
 }

@@ -26,6 +26,7 @@ type searchReport struct {
 	PDRLineShare *float64 `json:"pdr_line_share"`
 	LineRate     *float64 `json:"line_rate"`
 
+	Goal     *result.SearchGoal  `json:"goal"`
 	AtLeast  bool                `json:"at_least"`
 	Findings []string            `json:"findings"`
 	Trials   []result.SearchStep `json:"trials"`
@@ -41,6 +42,7 @@ func newSearchReport(config trafficgen.Config, found search.Result, lineRate flo
 		AtLeast:    trial.Status == result.GeneratorLimited,
 		Findings:   append([]string{}, trial.Findings...),
 		Trials:     s.Steps,
+		Goal:       s.Goal,
 		search:     *s,
 	}
 	r.Status, r.Reason = trafficgen.Status(trial.Status), trial.Reason

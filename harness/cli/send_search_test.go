@@ -31,7 +31,7 @@ func TestSearchFindsAKnownLimit(t *testing.T) {
 				got["pdr"], got["pdr_upper"], len(got["trials"].([]any)), time.Since(start).Seconds(), got["findings"])
 
 			// On a busy machine a search may end too low, but only if it says that its sender was held up.
-			heldUp := got["status"] == "generator-limited" || strings.Contains(fmt.Sprint(got["findings"]), "stalled")
+			heldUp := got["status"] == "generator-limited"
 			for _, key := range []string{"ndr", "pdr"} {
 				rate := got[key].(float64)
 				if share := rate / float64(limit); share > 1.03 || share < 0.97 && !heldUp {
@@ -72,6 +72,8 @@ func TestSearchRefusesBadInput(t *testing.T) {
 			searchThroughRouter + "--rate 5":           "does not go with --search",
 			searchThroughRouter + "--max-rate 0":       "--max-rate is 0",
 			searchThroughRouter + "--max-rate NaN":     "--max-rate is NaN",
+			searchThroughRouter + "--exceed-ratio 100": "--exceed-ratio is 100",
+			searchThroughRouter + "--duration-sum -1s": "--duration-sum is -1s",
 			searchThroughRouter + "--width 0":          "--width is 0",
 			searchThroughRouter + "--partial-loss 100": "--partial-loss is 100",
 			searchThroughRouter + "--duration -1s":     "the duration is -1s",

@@ -7,22 +7,32 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/profiles"
+	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // What RFC 2544 and RFC 8219 ask for.
 const (
 	standardTrial   = 60 * time.Second
 	standardDrain   = 2 * time.Second
+	standardRest    = 5 * time.Second
+	standardLeadIn  = 60 * time.Second
+	standardProbes  = 500
 	standardLatency = 120 * time.Second
 	standardRepeats = 20
 	standardStep    = 10 // percent, on a loss curve
 )
 
-var standardSizes = []int{64, 128, 256, 512, 1024, 1280, 1518}
+// standardSizes are by family: RFC 2544's, and RFC 8219's.
+var standardSizes = map[int][]int{
+	4: {64, 128, 256, 512, 1024, 1280, 1518},
+	6: {64, 128, 256, 512, 768, 1024, 1280, 1518, 1522, 2048, 4096, 8192, 9216},
+}
 
-// departures lists where a profile does less than the standards ask. It is empty, not nil, if nowhere.
-func departures(p *profiles.Profile, family int) []string {
-	list, t := []string{}, p.Throughput
+// departures lists where a cell's run does other than the standards ask. The
+// profile tells most of it, so runs that were stored earlier get the same list.
+func departures(p *profiles.Profile, family int, lineRate float64, hardwareStamps bool) []string {
+	var list []string
+	t := p.Throughput
 	add := func(departs bool, format string, args ...any) {
 		if departs {
 			list = append(list, fmt.Sprintf(format, args...))
@@ -34,26 +44,58 @@ func departures(p *profiles.Profile, family int) []string {
 
 	shorter("trials last", t.Duration, standardTrial)
 	shorter("the wait for late frames is", t.Drain, standardDrain)
+	shorter("the rest after a trial is", t.Rest, standardRest)
+	add(t.ExceedRatio > 0, "a load passes though %g%% of its trials lose frames", t.ExceedRatio)
+	add(t.DurationSum == 0, "a trial counted even if the tester sent in bursts")
 	missing := missingSizes(p.FrameSizes, family)
 	add(missing != nil, "no frames of %s bytes", strings.Join(missing, ", "))
 	add(p.Rounds < standardRepeats, "%d of %d repeats", p.Rounds, standardRepeats)
 
 	if slices.Contains(p.Measure, LoadedLatency) {
 		shorter("latency trials last", t.LatencyDuration, standardLatency)
+		shorter("the lead-in before latency is sampled is", profiles.Duration(t.LeadIn()), standardLeadIn)
 		add(t.PartialLoss > 0 || !slices.Contains(t.Loads, 100), "latency is not taken at the no-drop rate")
+		add(p.Probes < standardProbes, "latency comes from %d tagged frames, not %d", p.Probes, standardProbes)
+		add(!hardwareStamps, "latency runs between software timestamps, which meet neither definition of RFC 1242")
+		add(family == 4, "latency is the median of many tagged frames, as in RFC 8219, not the mean of one from each trial")
+		add(true, "delay variation comes from the tagged frames, not from every frame")
 	} else {
 		add(true, "no latency under load")
 	}
 	if slices.Contains(p.Measure, LossCurve) {
 		add(t.CurveStep > standardStep, "the loss curve has steps of %d%%, not %d%%", t.CurveStep, standardStep)
+		add(lineRate == 0 || t.MaxRate > 0 && float64(t.MaxRate) < lineRate, "the loss curve does not start at a line rate")
 	} else {
 		add(true, "no loss curve")
 	}
-	return list
+
+	add(family == 6, "the smallest IPv6 frame has 78 bytes or more, and none has an extension header")
+	return append(list, alwaysDeparts...)
+}
+
+// alwaysDeparts is what no profile can change.
+var alwaysDeparts = []string{
+	"traffic goes one way, not both",
+	"destinations come from the route table, not from one address and then 256 networks of the benchmarking range",
+	"routes and neighbours are static, with no routing update or learning frames before a trial",
+	"no trials with broadcast, management or routing traffic, filters or bursts",
+	"no back-to-back, recovery or reset test",
+}
+
+// hardwareStamps reports whether the NICs took every timestamp of the cell.
+func (o *outcome) hardwareStamps() (all bool) {
+	for _, t := range o.trials {
+		if t.Frames != nil {
+			if all = t.Frames.Timestamps == trafficgen.Hardware; !all {
+				break
+			}
+		}
+	}
+	return all
 }
 
 func missingSizes(sizes []int, family int) (missing []string) {
-	for _, size := range standardSizes {
+	for _, size := range standardSizes[family] {
 		// The smallest IPv6 frame that holds a probe stands for the first.
 		raised := family == 6 && size == 64 && slices.ContainsFunc(sizes, func(s int) bool { return s <= 78 })
 		if !raised && !slices.Contains(sizes, size) {

@@ -52,8 +52,9 @@ func describeSteadyLoad(o *outcome, row *Row) {
 
 // describeLoad fills in what all rows under load have.
 func describeLoad(o *outcome, row *Row) {
-	row.Departures = departures(&o.run.Profile, o.cell.Family)
-	if rate := o.run.Boots[o.cell.Boot].LineRate(o.cell.FrameSize); rate > 0 {
+	rate := o.run.Boots[o.cell.Boot].LineRate(o.cell.FrameSize)
+	row.Departures = departures(&o.run.Profile, o.cell.Family, rate, o.hardwareStamps())
+	if rate > 0 {
 		row.LineRate = &rate
 	}
 }

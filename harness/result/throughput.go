@@ -20,25 +20,38 @@ type SearchTrial struct {
 	FrameSize int          `json:"frame_size"`
 	LineRate  float64      `json:"line_rate,omitempty"` // where the ports have a real speed
 	Steps     []SearchStep `json:"steps"`
+	Goal      *SearchGoal  `json:"goal,omitempty"` // nil in runs from before RFC 9971, where one trial decided
 
 	// CPU is of the step that confirmed PDR. Where it is nil, NoCPU may say why.
 	CPU   *CPUTime `json:"cpu,omitempty"`
 	NoCPU string   `json:"no_cpu,omitempty"`
 }
 
+// A SearchGoal holds what, beside the loss ratios, two searches must share to be
+// compared. The words are RFC 9971's, and the times those really used.
+type SearchGoal struct {
+	Duration    time.Duration `json:"duration"`
+	DurationSum time.Duration `json:"duration_sum"`
+	ExceedRatio float64       `json:"exceed_ratio"`
+	Width       float64       `json:"width"`
+}
+
 // Bounds enclose the highest rate at which a router loses no more than some share.
 type Bounds struct {
 	LossRatio float64 `json:"loss_ratio"`
-	Lower     float64 `json:"lower"`              // kept for a full trial
+	Lower     float64 `json:"lower"`              // forwarded at Load: the conditional throughput
+	Load      float64 `json:"load,omitempty"`     // the highest that lost no more
 	Upper     float64 `json:"upper,omitempty"`    // lost more; zero if no rate did
 	AtLeast   bool    `json:"at_least,omitempty"` // the search ended at the generator's limit
 }
 
 // A SearchStep is one steady load within a search.
 type SearchStep struct {
-	Rate        float64           `json:"rate"`
+	Load        float64           `json:"load,omitempty"` // asked for; zero for as fast as possible
+	Rate        float64           `json:"rate"`           // really sent
+	Void        string            `json:"void,omitempty"` // why it says nothing about NDR
 	Duration    time.Duration     `json:"duration"`
-	Attempt     int               `json:"attempt"` // above 1 if the sender had stalled
+	Attempt     int               `json:"attempt"` // above 1 after a void trial
 	Sent        uint64            `json:"sent"`
 	Lost        uint64            `json:"lost"`
 	TesterDrops uint64            `json:"tester_drops,omitempty"`

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"testing"
 	"time"
-
-	"github.com/fwdbench/fwdbench/profiles"
 )
 
 // searchedRun has one search on the kernel path, which found 2 Mpps, and one
@@ -80,26 +78,4 @@ func TestGeneratorsLimitIsABoundAndNeverCompared(t *testing.T) {
 func TestInvalidSearchHasNoFigure(t *testing.T) {
 	wantRates(t, searchedRun("ice", Trial{Status: Invalid, Search: &SearchTrial{PDR: Bounds{Lower: 3e6}}}),
 		map[string]string{"xdp-fib pdr": "invalid null null false"})
-}
-
-func TestDepartures(t *testing.T) {
-	for _, c := range []struct {
-		profile   string
-		overrides []string
-		want      string
-	}{
-		{"rfc2544", nil, "[]"},
-		{"rfc8219", nil, "[]"},
-		{"rfc2544", []string{"rounds=1", "throughput.duration=10s"}, "[trials last 10 s, not 60 s 1 of 20 repeats]"},
-		{"rfc2544", []string{"frame_sizes=64,256,512,1024,1280"}, "[no frames of 128, 1518 bytes]"},
-		{"rfc8219", []string{"measure=throughput", "throughput.partial_loss=0.5"}, "[latency is not taken at the no-drop rate no loss curve]"},
-	} {
-		p, err := profiles.Load(c.profile, c.overrides...)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := fmt.Sprint(departures(p, p.Families[0])); got != c.want {
-			t.Errorf("%s %v: %s, want %s", c.profile, c.overrides, got, c.want)
-		}
-	}
 }

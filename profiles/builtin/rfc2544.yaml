@@ -12,8 +12,11 @@ probes: 100000
 throughput:
   duration: 60s
   drain: 2s
+  rest: 5s
+  exceed_ratio: 0% # one trial with loss rules a load out, as RFC 9971 asks for an RFC 2544 throughput
   partial_loss: 0% # so that PDR is the RFC's throughput, and the load below is that rate
   width: 0.1%
   loads: [100]
   latency_duration: 120s
+  latency_lead_in: 50%
   curve_step: 10%

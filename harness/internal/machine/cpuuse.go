@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -52,6 +53,20 @@ func (u CPUUse) CompetingSince(before CPUUse) (float64, bool) {
 	// to our processes.
 	rest := u.Tasks - before.Tasks - max(0, u.Own-before.Own) - kernel
 	return min(1, (max(programs, rest)+max(0, u.Steal-before.Steal))/total), true
+}
+
+// WithThreadsOf returns the reading with those kernel threads of an earlier one
+// that have ended since. Their time would else pass for that of other programs.
+func (u CPUUse) WithThreadsOf(earlier CPUUse) CPUUse {
+	others := map[int]Process{}
+	for pid, p := range earlier.Others {
+		if p.Kernel {
+			others[pid] = p
+		}
+	}
+	maps.Copy(others, u.Others)
+	u.Others = others
+	return u
 }
 
 // BusiestSince names the other program that ran longest since an earlier reading, if any ran.

@@ -64,6 +64,10 @@ func TestCompetingSince(t *testing.T) {
 			t.Errorf("%s: got %v, %v, want %v", name, got, ok, c.want)
 		}
 	}
+	loaded := CPUUse{Others: map[int]Process{2: {"napi", true, 20}}}
+	if got, _ := (CPUUse{Total: 200, Tasks: 100, Own: 30}).WithThreadsOf(loaded).CompetingSince(before); math.Abs(got-0.1) > 1e-9 {
+		t.Errorf("with a polling thread that has ended: got %v, want 0.1", got)
+	}
 	if got, ok := before.CompetingSince(before); ok {
 		t.Errorf("got %v from no time at all", got)
 	}

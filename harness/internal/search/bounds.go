@@ -2,60 +2,113 @@ package search
 
 import "math"
 
+const (
+	// MaxAttempts is how many void trials in a row put a load beyond the tester.
+	MaxAttempts = 5
+	// Two are enough if the tester has never come within this share of the load.
+	outOfReach = 0.1
+	// testerWidth is how closely a search looks for a limit that is only the tester's.
+	testerWidth = 0.05
+)
+
 // Bounds enclose the highest rate with no more than some share of loss.
 type Bounds struct {
 	LossRatio float64
 
-	// Lower was kept for the full duration within that loss, and no slower trial
-	// went beyond it. It is zero if not even the goal's lowest rate was.
-	Lower      float64
-	LowerTrial int // index in the result's trials, or -1
+	// Load is the relevant lower bound of RFC 9971, and Lower its conditional
+	// throughput: what the router forwarded of the frames really sent. Both are
+	// zero if not even the goal's lowest rate is a lower bound.
+	Load, Lower float64
+	LowerTrial  int // index in the result's trials, or -1
 
-	// Upper lost more. It is zero if the search ended at a limit that is not the
-	// router's: the tester's own, or the goal's highest rate.
+	// Upper is the relevant upper bound. It is zero if the search ended at a limit
+	// that is not the router's: the tester's own, or the goal's highest rate.
 	Upper float64
 
-	TesterLimited bool // the tester could not show the router at a higher rate
-	Stalled       bool // the sender stalled in every attempt at Upper, and may have caused that loss
+	// TesterLimit says why the tester could not show the router at a higher load, if so.
+	TesterLimit string
 }
 
 // A bracket is what the trials so far say about a target.
 type bracket struct {
-	target
-	lower, upper           float64 // zero and infinity while unknown
-	lowerTrial, upperTrial int     // -1 likewise
+	lower  float64 // zero while unknown
+	upper  float64 // infinity likewise
+	beyond float64 // the least load above lower that is beyond the tester; infinity likewise
 }
 
-// bracket believes the slowest failure over any faster success.
+// ceiling returns the load below which the search goes on.
+func (b bracket) ceiling() float64 { return min(b.upper, b.beyond) }
+
+// bracket believes the lowest upper bound over any higher lower bound. A load
+// that the tester failed at counts only until it has managed a higher one.
 func (s *searcher) bracket(t target) bracket {
-	b := bracket{target: t, upper: math.Inf(1), lowerTrial: -1, upperTrial: -1}
-	for i, trial := range s.trials {
-		// A pass that fell short of its rate is as far as the tester goes.
-		v := trial.verdict(t)
-		if (v == failed || v == unknown || v == passed && trial.short()) && trial.Rate() <= b.upper {
-			b.upper, b.upperTrial = trial.Rate(), i
+	b := bracket{upper: math.Inf(1), beyond: math.Inf(1)}
+	loads := map[class][]float64{}
+	for load := range s.byLoad {
+		c := s.classify(t, load)
+		loads[c] = append(loads[c], load)
+	}
+	for _, load := range loads[upperBound] {
+		b.upper = min(b.upper, load)
+	}
+	for _, load := range loads[lowerBound] {
+		if load < b.upper {
+			b.lower = max(b.lower, load)
 		}
 	}
-	for i, trial := range s.trials {
-		if rate := trial.Rate(); trial.verdict(t) == passed && rate >= b.lower && (rate < b.upper || i == b.upperTrial) {
-			b.lower, b.lowerTrial = rate, i
+	for _, load := range loads[beyondTester] {
+		if load > b.lower {
+			b.beyond = min(b.beyond, load)
 		}
 	}
 	return b
 }
 
-// bounds rounds outwards, and claims no more than was sent.
-func (b bracket) bounds(trials []Trial) Bounds {
-	bounds := Bounds{LossRatio: b.lossRatio, LowerTrial: b.lowerTrial}
-	if b.lowerTrial >= 0 {
-		bounds.Lower = math.Floor(min(b.lower, math.Round(trials[b.lowerTrial].Frames.Rate)))
+func (s *searcher) classify(t target, load float64) class {
+	if c := t.classify(s.byLoad[load]); c != undecided {
+		return c
+	}
+	if t.voidsInARow(s.byLoad[load]) >= Attempts(load, s.fastest) {
+		return beyondTester
+	}
+	return undecided
+}
+
+// Attempts returns how often a load is offered while its trials are void, given
+// the highest rate that the tester has sent.
+func Attempts(load, fastest float64) int {
+	switch {
+	case math.IsInf(load, 1):
+		return 1
+	case fastest < load*(1-outOfReach):
+		return 2
+	}
+	return MaxAttempts
+}
+
+func (s *searcher) routersLimit(b bracket) bool {
+	return b.upper <= s.MinRate || b.lower >= b.upper*(1-s.Width)
+}
+
+func (s *searcher) settled(b bracket) bool {
+	return s.routersLimit(b) || b.lower >= s.MaxRate || b.beyond <= s.MinRate || b.lower >= b.beyond*(1-max(s.Width, testerWidth))
+}
+
+// bounds rounds outwards.
+func (s *searcher) bounds(t target) Bounds {
+	b := s.bracket(t)
+	bounds := Bounds{LossRatio: t.lossRatio, Load: b.lower, LowerTrial: -1}
+	if b.lower > 0 {
+		bounds.LowerTrial = t.quantile(s.trials, b.lower)
+		proof := s.trials[bounds.LowerTrial]
+		bounds.Lower = math.Floor(min(math.Round(proof.Frames.Rate), b.lower) * (1 - proof.mostLost()))
 	}
 	switch {
-	case b.upperTrial < 0:
-	case trials[b.upperTrial].verdict(b.target) == failed:
-		bounds.Upper, bounds.Stalled = math.Ceil(b.upper), trials[b.upperTrial].stalled(b.lossRatio)
-	default:
-		bounds.TesterLimited = true
+	case s.routersLimit(b):
+		bounds.Upper = math.Ceil(b.upper)
+	case b.lower < s.MaxRate:
+		void := s.byLoad[b.beyond]
+		bounds.TesterLimit = void[len(void)-1].Void(t.lossRatio)
 	}
 	return bounds
 }

@@ -1,27 +1,13 @@
 package search
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
-
-// lowestRate is where a search gives up on a router that keeps losing frames.
-const lowestRate = 100
-
-// NewGoal returns the goal of finding NDR and PDR. The two limits are zero where there is none.
-func NewGoal(partialLoss, width float64, duration time.Duration, maxRate, lineRate float64) Goal {
-	highest := min(cmp.Or(maxRate, math.Inf(1)), cmp.Or(lineRate, math.Inf(1)))
-	return Goal{
-		LossRatios: []float64{0, partialLoss}, Width: width, Duration: duration,
-		MinRate: min(lowestRate, highest/2), MaxRate: highest,
-	}
-}
 
 // Witness returns the index of the trial that speaks for a search: the one that
 // confirmed the last lower bound, or else the last.
@@ -38,12 +24,11 @@ func (r Result) Witness() int {
 // its witness. The line rate is zero if there is none.
 func (r Result) Record(lineRate float64) result.Trial {
 	frames := r.Trials[r.Witness()].Frames
-	s := &result.SearchTrial{FrameSize: frames.FrameSize, LineRate: lineRate}
+	s := &result.SearchTrial{FrameSize: frames.FrameSize, LineRate: lineRate, Goal: &result.SearchGoal{
+		Duration: r.Goal.Duration, DurationSum: r.Goal.DurationSum, ExceedRatio: r.Goal.ExceedRatio, Width: r.Goal.Width,
+	}}
 	for _, t := range r.Trials {
-		s.Steps = append(s.Steps, result.SearchStep{
-			Rate: math.Round(t.Rate()), Duration: t.Duration, Attempt: t.Attempt,
-			Sent: t.Frames.Sent, Lost: t.Frames.Lost, TesterDrops: t.Frames.TesterDrops, Bunched: t.Frames.Bunched,
-		})
+		s.Steps = append(s.Steps, t.record())
 	}
 	trial := result.Trial{Status: result.OK, Frames: &frames, Search: s}
 	if frames.Status == trafficgen.Invalid {
@@ -54,9 +39,9 @@ func (r Result) Record(lineRate float64) result.Trial {
 	for i, stored := range []*result.Bounds{&s.NDR, &s.PDR} {
 		b := r.Bounds[i]
 		limit := r.limit(b, lineRate)
-		*stored = result.Bounds{LossRatio: b.LossRatio, Lower: b.Lower, Upper: b.Upper, AtLeast: limit != ""}
+		*stored = result.Bounds{LossRatio: b.LossRatio, Lower: b.Lower, Load: math.Round(b.Load), Upper: b.Upper, AtLeast: limit != ""}
 		if stored.AtLeast {
-			trial.Status, trial.Reason = result.GeneratorLimited, "the search ended "+limit+", not at the router's limit"
+			trial.Status, trial.Reason = result.GeneratorLimited, "the search did not reach the router's limit: "+limit
 		}
 		if finding := b.finding(); finding != "" && !slices.Contains(trial.Findings, finding) {
 			trial.Findings = append(trial.Findings, finding)
@@ -65,30 +50,33 @@ func (r Result) Record(lineRate float64) result.Trial {
 	return trial
 }
 
+func (t Trial) record() result.SearchStep {
+	step := result.SearchStep{
+		Rate: math.Round(t.Rate()), Duration: t.Duration, Attempt: t.Attempt, Void: t.Void(0),
+		Sent: t.Frames.Sent, Lost: t.Frames.Lost, TesterDrops: t.Frames.TesterDrops, Bunched: t.Frames.Bunched,
+	}
+	if !math.IsInf(t.Load, 1) {
+		step.Load = math.Round(t.Load)
+	}
+	return step
+}
+
 // limit says what kept the search from an upper bound. A full line is no such thing.
 func (r Result) limit(b Bounds, lineRate float64) string {
-	switch {
-	case b.Upper > 0:
-		return ""
-	case b.TesterLimited:
-		return "at the most that the tester could send evenly and receive"
-	case r.Trials[b.LowerTrial].Asked != lineRate:
-		return "at the highest rate that it was allowed"
+	if b.Upper == 0 && b.TesterLimit == "" && r.Goal.MaxRate != lineRate {
+		return "it ended at the highest rate that it was allowed"
 	}
-	return ""
+	return b.TesterLimit
 }
 
 // finding holds no rates, so that those of all rounds read as one.
 func (b Bounds) finding() string {
+	if b.Lower > 0 || b.Upper == 0 {
+		return ""
+	}
 	name := "NDR"
 	if b.LossRatio > 0 {
 		name = "PDR"
 	}
-	switch {
-	case b.Stalled:
-		return fmt.Sprintf("The sender stalled in all %d attempts at the upper bound of %s, so the router may do more.", MaxAttempts, name)
-	case b.Lower == 0 && b.Upper > 0:
-		return fmt.Sprintf("There is no %s: the router loses too many frames even at the lowest rate.", name)
-	}
-	return ""
+	return fmt.Sprintf("There is no %s: the router loses too many frames even at the lowest rate.", name)
 }

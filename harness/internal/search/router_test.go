@@ -21,8 +21,10 @@ type bed struct {
 
 	ceiling float64 // of the sender
 	intake  float64 // of the receiver
-	stalls  float64 // the chance that the sender stalls in a trial, and loses frames by it
+	stalls  float64 // the chance that the sender stalls in a trial, and catches up in a burst
 	falters float64 // the chance that it falls short of its rate
+	hiccups float64 // the chance that the router loses a fiftieth of a trial, whatever the load
+	batches float64 // how much more the router forwards of a load that comes in bursts
 
 	random *rand.Rand
 	trials int
@@ -44,17 +46,22 @@ func (b *bed) measure(_ context.Context, rate float64, duration time.Duration) (
 	if b.noise > 0 {
 		capacity *= 1 + b.noise*(2*b.random.Float64()-1)
 	}
-	capacity = max(capacity/10, capacity-b.collapse*max(0, rate-capacity))
-
 	sent := max(1, math.Round(rate*duration.Seconds()))
-	lost := max(sent-capacity*duration.Seconds()-b.buffer, b.leak*sent)
-	if rate > b.hole[0] && rate < b.hole[1] {
-		lost = max(lost, sent/20)
-	}
 	r := trafficgen.Result{Rate: rate, Sent: uint64(sent)}
+	lost := 0.0
+	if b.leak > 0 {
+		lost = math.Floor(b.leak*sent + b.random.Float64())
+	}
 	if b.chance(b.stalls) {
-		r.Bunched = 1 + r.Sent/50
-		lost = max(lost, float64(r.Bunched))
+		r.Stall = max(duration/50, 2*trafficgen.MaxLag(rate))
+		if capacity *= 1 + b.batches; b.batches == 0 {
+			lost = max(lost, min(sent, r.Stall.Seconds()*rate)-b.buffer)
+		}
+	}
+	capacity = max(capacity/10, capacity-b.collapse*max(0, rate-capacity))
+	lost = max(lost, sent-capacity*duration.Seconds()-b.buffer)
+	if rate > b.hole[0] && rate < b.hole[1] || b.chance(b.hiccups) {
+		lost = max(lost, sent/50)
 	}
 	r.Lost = uint64(math.Ceil(lost))
 	if back := float64(r.Sent - r.Lost); b.intake > 0 {
