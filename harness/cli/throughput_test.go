@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -56,6 +57,12 @@ func TestLoadOnALabsPortsResumesAndLeavesThemAsFound(t *testing.T) {
 		if l.wantGentleLoad("r", 2); !strings.HasPrefix(l.read("r/trials.jsonl"), searches) {
 			l.Error("the searches were run again")
 		}
+
+		// A run from before the duration sum goes on with one trial to a load.
+		l.write("r/run.json", regexp.MustCompile(`"(duration_sum|exceed_ratio)": [^,]*,`).ReplaceAllString(l.read("r/run.json"), ""))
+		l.write("r/trials.jsonl", "")
+		l.run(0, labRun+gentleLoad+" --out r --resume")
+		l.wantText(l.read("r/trials.jsonl"), `"duration_sum":200000000,"exceed_ratio":0,`)
 	})
 }
 

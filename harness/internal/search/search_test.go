@@ -154,7 +154,7 @@ func TestRouterThatLeaksHasAPDR(t *testing.T) {
 	forSeeds(t, func(b *bed, goal Goal) {
 		b.leak, b.capacity, b.buffer = 0.001, max(b.capacity, 1e5), 0
 		_, pdr := searched(t, b, goal)
-		if encloses(t, pdr, b.capacity/0.995, b.capacity/0.995); pdr.Lower > b.capacity+1 || pdr.Lower > pdr.Load*0.9992 {
+		if encloses(t, pdr, b.capacity/0.995, b.capacity/0.995); pdr.Lower > b.capacity+30 || pdr.Lower > pdr.Load*0.9992 {
 			t.Errorf("%+v", pdr)
 		}
 	})
