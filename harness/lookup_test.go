@@ -35,7 +35,15 @@ func TestAlgorithmsAreComparedWithFIBUnderOneMethod(t *testing.T) {
 	if len(rows) != (4+5)*2 || rows["lookup/nested.txt/ipv4/random"].DepthMax == nil {
 		t.Errorf("%d rows, and that of IPv4's fib is %+v", len(rows), rows["lookup/nested.txt/ipv4/random"])
 	}
+	for _, row := range rowsOf(t, v, "lookup_latency") {
+		if row.Value == nil || row.Baseline != rows[row.Cell].Baseline && row.Algorithm != result.FIB {
+			t.Errorf("%+v", row)
+		}
+	}
 	for _, trial := range stored(t, v).Trials {
+		if trial.Lookups != nil && (trial.Dependent == nil || trial.Dependent.Lookups.Hits != 1000 || len(trial.Dependent.Lookups.Nanos) >= 1000) {
+			t.Errorf("%s has these dependent lookups: %+v", trial.Cell, trial.Dependent)
+		}
 		if s := trial.Lookups; s != nil && (len(s.Nanos) >= s.Hits || s.Hits != 1000) {
 			t.Errorf("%s stores %d batches of its %d lookups", trial.Cell, len(s.Nanos), s.Hits)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness"
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -102,22 +103,26 @@ func lookupProfile(cmd *cobra.Command) (*profiles.Profile, error) {
 	return profile, nil
 }
 
-// A liveLookup is a cell's median, with the rounds pooled beside it.
+// A liveLookup is a cell's median of independent lookups, with their rounds pooled
+// and the latency beside it.
 type liveLookup struct {
 	result.Row
 	Distribution *result.Distribution `json:"distribution"`
+	Latency      *result.Row          `json:"latency"`
 }
 
 func liveLookups(run *result.Run) (all []liveLookup) {
 	for _, row := range run.Rows() {
-		if row.Metric != "lookup_p50" {
-			continue
+		switch row.Metric {
+		case analysis.LookupP50.Name: // the first row of its cell
+			l := liveLookup{Row: row}
+			if row.Value != nil {
+				l.Distribution = new(run.Distribution(row.Cell))
+			}
+			all = append(all, l)
+		case analysis.LookupLatency.Name:
+			all[len(all)-1].Latency = &row
 		}
-		l := liveLookup{Row: row}
-		if row.Value != nil {
-			l.Distribution = new(run.Distribution(row.Cell))
-		}
-		all = append(all, l)
 	}
 	return all
 }

@@ -36,15 +36,18 @@ func TestLookupTimesTheLiveTable(t *testing.T) {
 		testenv.Shell(s, "echo 1 >/proc/sys/net/ipv4/conf/in/forwarding; echo 1 >/proc/sys/net/ipv6/conf/all/forwarding")
 		before := testenv.Shell(s, showLiveRoutes)
 		out, _ = s.run(0, small+"--algorithms fib,bsearch")
-		s.wantText(out, "the main table, 3 routes", "the main table, 2 routes", "count=6144 batch=256", "mad=", "avgdepth=", "░", "The fastest algorithm")
+		s.wantText(out, "the main table, 3 routes", "the main table, 2 routes", "count=6144 batch=256", "mad=", "avgdepth=", "░", "through one BPF entry", "lowest latency", "fastest algorithm on independent")
 		if after := testenv.Shell(s, showLiveRoutes); after != before || strings.Contains(out, "without a unicast route") || strings.Contains(out, "NOT YET") {
 			s.Errorf("routes before:\n%s\nafter:\n%s\n%s", before, after, out)
 		}
 
 		testenv.Shell(s, "ip rule add to 11.0.0.0/24 blackhole")
 		out, _ = s.run(0, small+"--families 4 --batch 10 --lookups 3000 --json")
-		var got []struct{ Distribution result.Distribution }
-		if err := json.Unmarshal([]byte(out), &got); err != nil || len(got) != 1 || 3*got[0].Distribution.Misses != got[0].Distribution.Count {
+		var got []struct {
+			Distribution result.Distribution
+			Latency      result.Row
+		}
+		if err := json.Unmarshal([]byte(out), &got); err != nil || len(got) != 1 || 3*got[0].Distribution.Misses != got[0].Distribution.Count || got[0].Latency.Value == nil {
 			s.Errorf("with a third of the destinations in a blackhole: %v\n%s", err, out)
 		}
 

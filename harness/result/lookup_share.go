@@ -21,7 +21,7 @@ func (o *outcome) framesBeside() *outcome {
 	return frames
 }
 
-// shareOfLatency turns a row of the median lookup into its share of the median
+// shareOfLatency turns a row of a median lookup into its share of the median
 // frame, round by round.
 func shareOfLatency(o *outcome, row *Row) {
 	frames := o.framesBeside()
@@ -41,7 +41,7 @@ func shareOfLatency(o *outcome, row *Row) {
 	}
 	row.sample = lookups.Combine(frames.sample(latencyMeasure.metrics[0]), func(lookup, frame float64) float64 { return 100 * lookup / frame })
 	row.estimate()
-	if row.Method == string(kmod.BPF) {
-		row.Caveat = "The BPF helper also checks the port and finds the neighbour, so this is more than the lookup's own share."
+	if row.Method != string(kmod.Module) {
+		row.Caveat = "The BPF helper also checks the port and the MTU, so this is more than the lookup's own share."
 	}
 }

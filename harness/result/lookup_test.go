@@ -76,6 +76,26 @@ func TestLookupShareIsOfTheKernelPathOnTheSameTable(t *testing.T) {
 	}
 }
 
+func TestLatencyIsThatOfTheDependentLookups(t *testing.T) {
+	both := lookupsOf(kmod.Module, 8)
+	both.Dependent = new(lookupsOf(kmod.Module, 140, 150, 900))
+	run := newRun()
+	addRounds(run, "kernel/big", 1000, 1000)
+	withLookups(run, both, both)
+	for metric, want := range map[string]string{"lookup_p50": "8", "lookup_latency": "150", "lookup_latency_share": "15"} {
+		if r := rowOf(t, run, "lookup", metric); figures(r.Value) != want {
+			t.Errorf("%s is %s, want %s", metric, figures(r.Value), want)
+		}
+	}
+
+	run.Trials[2].Dependent = nil // a run that was begun without them, and resumed
+	for _, r := range run.Rows() {
+		if strings.HasPrefix(r.Metric, "lookup_latency") || r.Metric == "lookup_p50" && r.Value == nil {
+			t.Errorf("%+v", r)
+		}
+	}
+}
+
 func TestLookupsByTwoMethodsGiveNoFigure(t *testing.T) {
 	run := newRun()
 	withLookups(run, lookupsOf(kmod.BPF, 150), lookupsOf(kmod.Module, 50))

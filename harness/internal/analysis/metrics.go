@@ -35,6 +35,10 @@ var (
 
 // The metrics of lookups. They follow the memory's speed, which drifts apart from the CPU's.
 var (
+	LookupLatency      = Metric{Name: "lookup_latency", Unit: "ns", Better: Lower, Headline: true, Scatter: 0.15}
+	LookupLatencyShare = Metric{Name: "lookup_latency_share", Unit: "%", Better: Lower, Scatter: 0.15}
+
+	// These are of independent lookups, which the CPU overlaps.
 	LookupP50    = Metric{Name: "lookup_p50", Unit: "ns", Better: Lower, Headline: true, Scatter: 0.15, Wobble: lookupWobble}
 	LookupP95    = Metric{Name: "lookup_p95", Unit: "ns", Better: Lower, Scatter: 0.25, Tail: true}
 	LookupCycles = Metric{Name: "lookup_cycles", Unit: "cycles", Better: Lower, Scatter: 0.15}

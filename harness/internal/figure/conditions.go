@@ -82,6 +82,9 @@ func Unlike(a, b *Figure, comparedFor ...Trait) string {
 			return fmt.Sprintf("they differ in %s (%s; %s): measure both alike", t.Words(), x, y)
 		}
 	}
+	if why := unlikeInLayout(a, b); why != "" {
+		return why
+	}
 	if a.Load != nil && b.Load != nil && !slices.Contains(comparedFor, LoadPercent) &&
 		float64(max(*a.Load, *b.Load)) > sameLoad*float64(min(*a.Load, *b.Load)) {
 		return fmt.Sprintf("they were under different loads (%s; %s): offer both the same with throughput.max_rate",
@@ -101,6 +104,8 @@ func unlikeInKind(a, b *Figure) string {
 		return fmt.Sprintf("one is in %s and the other in %s", a.Unit, b.Unit)
 	case a.Method != b.Method:
 		return fmt.Sprintf("lookups by %s and by %s time different things", a.Method, b.Method)
+	case !a.SameEntry(b.LookupRow):
+		return "fib was timed through the whole BPF helper and the others bare: run again on Linux 6.5 or later, where they share one entry"
 	case a.Unverified() || b.Unverified():
 		return "nothing shows that the external router held the table: run again, with a table that a default route cannot stand in for"
 	}

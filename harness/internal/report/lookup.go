@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/kmod"
 )
 
 // A lookupColumn is shown if any line has something in it.
@@ -15,7 +17,7 @@ type lookupColumn struct {
 }
 
 func (p *page) addLookups(run *result.Run, rows []result.Row) {
-	lookups := withMetric(rows, "lookup_p50")
+	lookups := withMetric(rows, analysis.LookupP50.Name)
 	if len(lookups) == 0 {
 		return
 	}
@@ -26,16 +28,17 @@ func (p *page) addLookups(run *result.Run, rows []result.Row) {
 	if slices.Equal(run.Profile.Measure, []string{result.Lookup}) {
 		p.addDistributions(run, lookups)
 	}
+	leading, hasLatency := latencies(rows, lookups)
 	// Ways to look up are compared under each table; otherwise the tables are.
 	byWay := run.Profile.ComparesAlgorithms() || slices.ContainsFunc(lookups, func(r result.Row) bool { return *r.LookupCPUs > 1 })
-	columns := slices.DeleteFunc(lookupColumns(rows, unit, byWay), func(c lookupColumn) bool {
-		return !slices.ContainsFunc(lookups, func(r result.Row) bool { return c.figure(r) != "" })
+	columns := slices.DeleteFunc(lookupColumns(rows, unit, hasLatency, byWay), func(c lookupColumn) bool {
+		return !slices.ContainsFunc(leading, func(r result.Row) bool { return c.figure(r) != "" })
 	})
 	var titles []string
 	for _, c := range columns {
 		titles = append(titles, c.title)
 	}
-	for _, row := range lookups {
+	for _, row := range leading {
 		var figures []string
 		for _, c := range columns {
 			figures = append(figures, c.figure(row))
@@ -52,11 +55,29 @@ func (p *page) addLookups(run *result.Run, rows []result.Row) {
 		}
 	}
 	if run.Profile.ComparesAlgorithms() {
-		p.addAlgorithms(run, rows, lookups)
+		p.addBuilds(run, rows, lookups)
+		if hasLatency {
+			p.addFastest(run, "The algorithm with the lowest latency", leading)
+		}
+		p.addFastest(run, "The fastest algorithm on independent lookups", lookups)
 	}
 }
 
-func lookupColumns(rows []result.Row, unit scale, byWay bool) []lookupColumn {
+// latencies puts each cell's latency in the place of its independent lookups, if
+// every cell that was measured has one.
+func latencies(rows, lookups []result.Row) (_ []result.Row, found bool) {
+	leading := slices.Clone(lookups)
+	for i, row := range lookups {
+		if latency := find(rows, row.Cell, analysis.LookupLatency.Name); latency.Value != nil {
+			leading[i], found = latency, true
+		} else if row.Value != nil {
+			return lookups, false
+		}
+	}
+	return leading, found
+}
+
+func lookupColumns(rows []result.Row, unit scale, hasLatency, byWay bool) []lookupColumn {
 	metric := func(name, format string, divisor float64) func(result.Row) string {
 		return func(r result.Row) string {
 			if v := find(rows, r.Cell, name).Value; v != nil {
@@ -68,40 +89,44 @@ func lookupColumns(rows []result.Row, unit scale, byWay bool) []lookupColumn {
 	// against gives the difference where the baseline is of that kind.
 	against := func(is func(row, baseline result.Row) bool) func(result.Row) string {
 		return func(r result.Row) string {
-			if r.Baseline != "" && is(r, find(rows, r.Baseline, "lookup_p50")) {
+			if baseline := find(rows, r.Baseline, r.Metric); r.Baseline != "" && r.SameEntry(baseline.LookupRow) && is(r, baseline) {
 				return unit.difference(r)
 			}
 			return ""
 		}
 	}
-	return []lookupColumn{
-		{"median", func(r result.Row) string { return unit.number(r.Value) }},
-		{"95% interval", func(r result.Row) string { return unit.interval(r.Low, r.High) }},
-		{"cycles", metric("lookup_cycles", "%.0f", 1)},
-		{"million/s", func(r result.Row) string {
-			if !byWay {
-				return ""
-			}
-			return metric("lookup_rate", "%.1f", 1e6)(r)
-		}},
-		{"of a frame", metric("lookup_share", "%.1f%%", 1)},
+	value := func(r result.Row) string { return unit.number(r.Value) }
+	interval := lookupColumn{"95% interval", func(r result.Row) string { return unit.interval(r.Low, r.High) }}
+	columns, share := []lookupColumn{{"independent", value}, interval}, analysis.LookupShare
+	switch {
+	case hasLatency:
+		independent := func(r result.Row) string { return value(find(rows, r.Cell, analysis.LookupP50.Name)) }
+		columns, share = []lookupColumn{{"latency", value}, interval, {"independent", independent}}, analysis.LookupLatencyShare
+	case unit.unit == analysis.Instructions:
+		columns[0].title = "median"
+	}
+	return append(columns, []lookupColumn{
+		{"cycles", metric(analysis.LookupCycles.Name, "%.0f", 1)},
+		{"million/s", metric(analysis.LookupRate.Name, "%.1f", 1e6)},
+		{"of a frame", metric(share.Name, "%.1f%%", 1)},
 		{"minus smallest table", against(func(r, b result.Row) bool { return !byWay && r.Table != b.Table })},
 		{"minus fib", against(func(r, b result.Row) bool { return r.Algorithm != b.Algorithm })},
 		{"minus one CPU", against(func(r, b result.Row) bool { return *r.LookupCPUs != *b.LookupCPUs })},
-	}
+	}...)
 }
 
-// lookupTitle keeps the two methods apart, since they time different things. A
-// cell that was not measured has none, and goes with the first.
+// lookupTitle keeps apart what went through different entries. A cell that was
+// not measured has no method, and takes that of the others.
 func lookupTitle(row result.Row, all []result.Row) string {
-	method, tables := row.Method, false
 	for _, other := range all {
-		method, tables = cmp.Or(method, other.Method), tables || other.Algorithm != result.FIB
+		row.Method = cmp.Or(row.Method, other.Method)
 	}
-	if tables {
-		return "Lookup alone, under BPF"
+	if row.Bare() {
+		return "Lookup alone, as a bare search under BPF"
 	}
-	return "Lookup alone" + map[string]string{"bpf": ", by the BPF helper", "module": ", by our kernel module"}[method]
+	return "Lookup alone" + map[kmod.Method]string{
+		kmod.BPF: ", by the BPF helper", kmod.Common: ", every algorithm through one BPF entry", kmod.Module: ", by our kernel module",
+	}[kmod.Method(row.Method)]
 }
 
 // addUnder is add with all that names the boot in the heading.

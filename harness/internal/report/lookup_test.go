@@ -23,17 +23,3 @@ func TestHistogramShowsEachBinAndTheCDF(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
-
-func TestFastestIsJudgedRoundByRound(t *testing.T) {
-	of := func(algorithm string, median float64, rounds map[int]float64) contender {
-		return contender{result.Row{Value: &median, LookupRow: result.LookupRow{Algorithm: algorithm}}, rounds}
-	}
-	ranking := []contender{
-		of("dir-24-8", 10, map[int]float64{1: 10, 2: 9, 3: 30}),
-		of("bsearch", 12, map[int]float64{1: 12, 2: 11, 3: 20}),
-		of("fib", 85, nil),
-	}
-	if got := overFIB(ranking) + "; " + lead(ranking); got != "8.5x; bsearch, in 2 of 3 rounds" {
-		t.Error(got)
-	}
-}

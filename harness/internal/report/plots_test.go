@@ -34,7 +34,7 @@ func TestCostsAcrossKernelsAndTables(t *testing.T) {
 	for kernel, count := range map[string]int64{"6.1": 300, "6.12": 280} {
 		kernels.Boot(result.Boot{Device: "guest", Asked: profiles.Boot{Kernel: kernel}, Emulated: true, Counted: true}).Lookup(kmod.Module, count)
 	}
-	wantText(t, render(t, kernels).text("svg"), "Median lookup by kernel", "Linux 6.1 300 instructions", "Linux 6.12 280 instructions", "not time")
+	wantText(t, render(t, kernels).text("svg"), "Independent lookup by kernel", "Linux 6.1 300 instructions", "Linux 6.12 280 instructions", "not time")
 
 	tables := runtest.New("a")
 	for i, routes := range []int{10, 1000, 100_000} {
@@ -42,5 +42,5 @@ func TestCostsAcrossKernelsAndTables(t *testing.T) {
 		tables.Tables = append(tables.Tables, result.Table{Name: tables.Next.Table, IPv4: routes})
 		tables.Lookup(kmod.BPF, drifting...)
 	}
-	wantText(t, render(t, tables).text("svg"), "Median lookup against table size", "Routes, log scale", "100,000", "!by kernel")
+	wantText(t, render(t, tables).text("svg"), "Independent lookup against table size", "Routes, log scale", "100,000", "!by kernel")
 }

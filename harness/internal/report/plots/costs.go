@@ -10,10 +10,11 @@ import (
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-// costs are the two figures that tables and kernels are compared by.
+// costs are the figures that tables and kernels are compared by.
 var costs = []struct{ measure, metric, name string }{
 	{result.Latency, "latency_p50", "Median latency"},
-	{result.Lookup, "lookup_p50", "Median lookup"},
+	{result.Lookup, "lookup_latency", "Lookup latency"},
+	{result.Lookup, "lookup_p50", "Independent lookup"},
 }
 
 // tableSize draws a curve through three sizes or more, and bars for fewer.

@@ -3,6 +3,7 @@ package plots
 import (
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/internal/report/chart"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -11,7 +12,7 @@ import (
 func (d *data) lookupDistribution() *Section {
 	s := &Section{
 		Title: "Distribution of lookups",
-		Intro: "The route lookup alone, from its 1st to its 99th percentile. Each sample is the mean of a batch, less the timer's own cost.",
+		Intro: "Independent lookups alone, from their 1st to their 99th percentile. Each sample is the mean of a batch, less the timer's own cost.",
 	}
 	for _, p := range (layout{apart: byFamily, limit: chart.MaxSeries}).panels(timed(figure.ByDefault(d.metric(result.Lookup, "lookup_p50")))) {
 		x := p.axis("One lookup")
@@ -41,7 +42,10 @@ func (d *data) lookupShare() *Section {
 		Title: "The lookup's share of latency",
 		Intro: "The lookup, timed alone, as a share of a frame's whole trip from the tester and back.",
 	}
-	shares := figure.Where(d.figures, func(f *figure.Figure) bool { return f.Metric == "lookup_share" })
+	shares := d.metric(result.Lookup, analysis.LookupLatencyShare.Name)
+	if shares == nil { // counts, or a run without dependent lookups
+		shares = d.metric(result.Lookup, analysis.LookupShare.Name)
+	}
 	s.addBars(figure.ByDefault(shares), s.Title, "Share of the median latency", figure.Table)
 	return s
 }

@@ -37,7 +37,8 @@ var (
 	cpu        = &Column{"CPU per packet", "CPU time per packet", "lowest", result.Throughput, analysis.CPUPerPacket.Name}
 	capacity   = &Column{measure: result.Capacity, metric: analysis.RoutesOffloaded.Name}
 	trapped    = &Column{measure: result.Capacity, metric: analysis.RoutesTrapped.Name}
-	lookup     = &Column{"Median lookup", "median lookup", "fastest", result.Lookup, analysis.LookupP50.Name}
+	dependent  = &Column{"Lookup latency", "lookup latency", "lowest", result.Lookup, analysis.LookupLatency.Name}
+	lookup     = &Column{"Independent lookup", "independent lookup", "fastest", result.Lookup, analysis.LookupP50.Name}
 )
 
 // A Band holds the rows of one nature and family. Only they may be read against each other.
@@ -52,9 +53,9 @@ func Of(figures []*figure.Figure) *Summary {
 	s := &Summary{Ratios: map[int]bool{}}
 	rows := pickRows(figure.ByDefault(figures), latency, loss, throughput, noDrop, cpu, capacity, trapped)
 	if rows == nil { // nothing was forwarded
-		rows = pickRows(figure.ByDefault(figures), lookup)
+		rows = pickRows(figure.ByDefault(figures), lookup, dependent)
 	}
-	for _, c := range []*Column{latency, loss, throughput, noDrop, cpu, lookup} {
+	for _, c := range []*Column{latency, loss, throughput, noDrop, cpu, dependent, lookup} {
 		if slices.ContainsFunc(rows, func(r *Row) bool { return r.figures[c] != nil }) {
 			s.Columns = append(s.Columns, c)
 		}
