@@ -174,7 +174,8 @@ func (b *browser) wantFiguresOf(rows []result.Row) {
 	lines := act(b, chromedp.Evaluate[[]line](`[...document.querySelectorAll("#figures td:nth-child(2)")].map(td => ({
 		Title: td.closest(".wide").previousElementSibling.innerText, Median: td.innerText }))`))
 	for _, row := range rows {
-		if title := map[string]string{"latency_p50": "Latency", "lookup_p50": "Lookup"}[row.Metric]; title != "" && !slices.ContainsFunc(lines, func(l line) bool {
+		lookup := map[bool]string{false: "lookup_latency", true: "lookup_p50"}[row.Unit == "instructions"]
+		if title := map[string]string{"latency_p50": "Latency", lookup: "Lookup"}[row.Metric]; title != "" && !slices.ContainsFunc(lines, func(l line) bool {
 			unit := strings.TrimSuffix(l.Title[strings.LastIndex(l.Title, ", in ")+len(", in "):], " (emulated)")
 			return strings.HasPrefix(l.Title, title) && strings.HasSuffix(l.Title, "(emulated)") == row.Emulated && reads(l.Median, unit, row.Value)
 		}) {

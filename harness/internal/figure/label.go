@@ -36,7 +36,8 @@ var (
 	}
 	irregular = map[string]string{
 		"mitigations=default": "default mitigations", "cores=1": "1 core", "destinations=one": "one destination", "lookup_cpus=1": "1 CPU",
-		"method=bpf": "timed by BPF", "method=module": "timed by the module", "ip6_route_output=true": "ip6_route_output",
+		"method=bpf": "timed by BPF", "method=bpf-common": "timed through one BPF entry",
+		"method=module": "timed by the module", "ip6_route_output=true": "ip6_route_output",
 	}
 )
 
