@@ -116,7 +116,7 @@ func TestRunPrintsStoresAndExports(t *testing.T) {
 			}
 		}
 		// Eight cells of latency, four with a table cost, and four of lookup.
-		if want := 8*4 + 4 + 4*5; len(rows) != want || len(keys) != want {
+		if want := 8*4 + 4 + 4*7; len(rows) != want || len(keys) != want {
 			s.Errorf("%d rows with %d keys, want %d", len(rows), len(keys), want)
 		}
 
