@@ -17,8 +17,8 @@ func planCommand() *cobra.Command {
 		Use:   "plan DIR... --rate RATE",
 		Short: "Say how many cores a traffic forecast needs, and how long the table fits",
 		Long: "Plan reads the throughput and capacity of runs, and answers for each path and boot.\n" +
-			"It sizes only from real NICs with saturated cores; other figures give a labelled\n" +
-			"estimate, a bound or nothing.",
+			"It sizes on the lower end of each rate's interval. Beyond the tables, frames, rates and\n" +
+			"cores that were measured it gives no answer, and prints the run that would give one.",
 		Example: "  fwdbench plan runs/throughput-* --rate 14.88Mpps --frame 64\n" +
 			"  fwdbench plan runs/* --rate 40G --frame imix --ipv6-share 30% --routes 1.3M \\\n" +
 			"      --route-growth 8% --traffic-growth 20% --headroom 30% --years 5",
@@ -38,10 +38,10 @@ func planCommand() *cobra.Command {
 	flags.StringVar(&f.rate, "rate", "", "today's peak `RATE`: 40G, 10Gbps, 14.88Mpps, or 50% of the line")
 	flags.StringVar(&f.frame, "frame", "imix", "mean frame `SIZE` in bytes, or imix")
 	flags.StringVar(&f.ipv6Share, "ipv6-share", "0%", "`SHARE` of the frames that are IPv6")
-	flags.StringVar(&f.routes, "routes", "", "`NUMBER` of routes today, of both families, as in 1.3M")
+	flags.StringVar(&f.routes, "routes", "", "`NUMBER` of routes today, of both families, as in 1.3M (default the largest table searched)")
 	flags.StringVar(&f.routeGrowth, "route-growth", "0%", "`SHARE` by which the table grows each year")
 	flags.StringVar(&f.trafficGrowth, "traffic-growth", "0%", "`SHARE` by which traffic grows each year")
-	flags.StringVar(&f.headroom, "headroom", "0%", "`SHARE` of the router's rate that is to stay unused")
+	flags.StringVar(&f.headroom, "headroom", "20%", "`SHARE` of the router's rate that is to stay unused")
 	flags.StringVar(&f.years, "years", "", "`NUMBER` of years to plan for (default 5 if anything grows)")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	cmd.PreRun = func(*cobra.Command, []string) { f.yearsGiven = flags.Changed("years") }
@@ -60,15 +60,15 @@ func (f planFlags) plan(dirs []string) (plan.Plan, error) {
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	runs, err := readRuns(dirs)
-	if err != nil {
-		return plan.Plan{}, err
+	var runs []plan.Run
+	for _, dir := range dirs {
+		run, err := result.Read(dir)
+		if err != nil {
+			return plan.Plan{}, err
+		}
+		runs = append(runs, plan.Run{Dir: dir, Run: run})
 	}
-	var rows []result.Row
-	for _, run := range runs {
-		rows = append(rows, run.Rows()...)
-	}
-	return plan.Make(rows, demand)
+	return plan.Make(runs, demand)
 }
 
 func (f planFlags) demand() (d plan.Demand, err error) {

@@ -6,138 +6,134 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
 )
 
-// size fills in the cores of each year, or says why it cannot.
-func (a *Answer) size(rows []result.Row, d Demand) (err error) {
-	var ws workloads
-	for _, s := range d.shares() {
-		w, err := chooseWorkload(rows, s, d)
-		if err != nil {
-			return err
-		}
-		ws = append(ws, w)
+// size fills in a year, or says why it has no cores.
+func (r *router) size(y *Year, d Demand) error {
+	routes, line := orZero(y.Routes), lineBits(r.first)
+	var whyNotFit error
+	if !r.external() {
+		y.TableFits, whyNotFit = r.tableFits(routes)
 	}
-	line := lineBits(ws[0].last())
-	if d.Rate.LineShare > 0 && line == 0 {
+	switch bits := y.need * 8 * (d.FrameSize + wireOverhead); {
+	case y.TableFits == No:
+		y.Reachable = No
+		return whyNotFit
+	case y.Frames == nil:
 		return errors.New("its ports have no real line rate to take a share of; give the rate in bits or frames")
-	}
-	a.workloads = ws
-	basis := a.qualify(rows, d)
-	inHardware := !ws.some(func(r result.Row) bool { return r.ForwardedBy != string(offload.Hardware) })
-	if !inHardware && slices.ContainsFunc(ws, func(w workload) bool { return len(w.curve()) == 1 }) {
-		err = errors.New("it is not known how many cores forwarded; set throughput.cores in the profile")
+	case line > 0 && !atLeast(line, bits):
+		y.Reachable, y.RateFits = No, No
+		return fmt.Errorf("with %s headroom that is %sbit/s, and the port carries %sbit/s", percent(d.Headroom), si(bits), si(line))
 	}
 
-	for i := range a.Years {
-		y, frames := &a.Years[i], d.frames(i, line)
-		need := frames / (1 - d.Headroom)
-		y.Frames, y.BusyCores, y.RateFits = new(math.Round(frames)), ws.busyCores(need), ws.carry(need)
-		if line > 0 && need*8*(d.FrameSize+wireOverhead) > line*(1+1e-9) {
-			y.RateFits = No
-			addOnce(&a.Extrapolations, fmt.Sprintf("The traffic and its headroom come to need more than one port of %sbit/s, which is all that was loaded.", si(line)))
+	workloads, err := r.workloads(routes, d)
+	if err != nil {
+		return err
+	}
+	// The nearest workload answers. One further off is tried only to fill a gap.
+	blank := *y
+	for i, w := range workloads {
+		tried := blank
+		why := r.sizeBy(&tried, w, d)
+		if i == 0 || tried.Reachable != Unknown {
+			*y, err = tried, why
 		}
-		switch {
-		case inHardware && y.RateFits == Yes:
-			y.Cores, y.ExactCores, y.Basis = new(0), new(0.0), basis
-			if ws.some(belowItsLimit) {
-				addOnce(&a.Notes, "The search ended at the generator's limit, not the device's, which may carry more.")
-				if basis == Sized {
-					y.Basis = Bound
-				}
-			}
-		case inHardware:
-			a.Reason = "the device was not shown to carry that rate, and cores cannot help it"
-		case err == nil:
-			a.sizeYear(y, need, basis)
+		if tried.Reachable != Unknown || errors.As(why, new(contradiction)) {
+			break
 		}
+	}
+	if whyNotFit != nil && y.Reachable == Yes {
+		*y = blank
+		return whyNotFit
 	}
 	return err
 }
 
-func (a *Answer) sizeYear(y *Year, need float64, basis Basis) {
-	cores, ok := a.workloads.coresFor(need)
+func (r *router) sizeBy(y *Year, w workload, d Demand) (err error) {
+	if y.curve, err = r.curveOf(w, d); err != nil {
+		return err
+	}
+	exact, at, ok := y.curve.coresFor(y.need, lowerBound)
 	if !ok {
-		a.Reason = "at the scaling that was measured, no number of cores carries that rate"
-		return
+		return r.whyShort(y)
 	}
-	at := a.workloads.at(cores)
-	y.Cores, y.ExactCores, y.Basis = new(int(math.Ceil(cores))), &cores, basis
-	y.AtMost, y.Extrapolated = at.atLeast, at.beyondCurve
-	if at.atLeast {
-		addOnce(&a.Notes, "The search did not end at saturated cores, but at the generator's limit, the line's or another. Fewer cores may do.")
-		if basis == Sized {
-			y.Basis = Bound
-		}
-	}
-	if at.beyondCurve {
-		addOnce(&a.Extrapolations, "More cores than were measured: each is taken to add what the last measured one did.")
-	}
-}
-
-// carry says whether the router, as it was measured, forwards that many frames.
-func (ws workloads) carry(rate float64) Verdict {
-	best := ws.mixed(func(w workload) float64 {
-		return *keepBest(w.pdrs, func(r result.Row) float64 { return -*r.Value })[0].Value
-	})
+	y.Reachable, y.RateFits = Yes, Yes
 	switch {
-	case best >= rate*(1-1e-9):
-		return Yes
-	case ws.some(heldBack):
-		return Unknown
+	case r.external():
+		return errors.New("an external router's cores cannot be seen")
+	case at.cores == 0 && !r.inHardware():
+		return gap("it is not known how many cores forwarded")
 	}
-	return No
-}
-
-// heldBack reports whether the search ended at the generator's limit or the line's.
-func heldBack(pdr result.Row) bool {
-	return belowItsLimit(pdr) || fillsLine(pdr)
-}
-
-// belowItsLimit reports whether the generator gave out before router and line did.
-func belowItsLimit(pdr result.Row) bool {
-	return (pdr.AtLeast || pdr.Status != result.OK) && !fillsLine(pdr)
-}
-
-func fillsLine(pdr result.Row) bool { return pdr.LineRate != nil && *pdr.Value >= *pdr.LineRate*0.99 }
-
-// lineBits is the speed of the ports, or zero if they have no real one.
-func lineBits(r result.Row) float64 {
-	return math.Round(orZero(r.LineRate)*8*float64(orZero(r.FrameSize)+wireOverhead)/1e6) * 1e6
-}
-
-// qualify notes how the searches differ from the demand, and returns the best
-// basis that they allow.
-func (a *Answer) qualify(rows []result.Row, d Demand) Basis {
-	basis := Sized
-	for _, w := range a.workloads {
-		r := w.last()
-		for _, pdr := range w.pdrs {
-			addOnce(&a.Cells, pdr.Cell)
-		}
-		for _, pdr := range w.spoilt {
-			addOnce(&a.Notes, fmt.Sprintf("Left out: %v.", whyUnusable(pdr)))
-		}
-		addOnce(&a.Notes, r.Caveat)
-		if r.LineRate == nil {
-			basis = Estimate
-			addOnce(&a.Notes, fmt.Sprintf("The ports (%s) have no real line rate. A NIC's driver costs differently, so do not buy by these figures.", r.Driver))
-		}
-		if r.Destinations != "random" {
-			addOnce(&a.Notes, fmt.Sprintf("The destinations were %q, which is kinder to caches than random ones.", r.Destinations))
-		}
-		if sizeDistance(r, d) > math.Log(1.1) {
-			addOnce(&a.Extrapolations, fmt.Sprintf("An IPv%d frame is taken to cost what one of %d bytes did.", r.Family, orZero(r.FrameSize)))
-		}
-		if measured, wanted := total(installed(rows, r.Table)), d.routes(d.Years); measured < wanted {
-			addOnce(&a.Extrapolations, english.Sprintf("A lookup among %.0f routes is taken to cost what one among %.0f did.", wanted, measured))
-			if measured < d.Routes/2 {
-				basis = Estimate
-				addOnce(&a.Notes, "The measured table has under half of today's routes, and a lookup costs more in a larger one.")
-			}
+	y.Cores, y.ExactCores, y.Basis = new(int(math.Ceil(exact))), &exact, Sized
+	if !r.inHardware() {
+		y.AtMost = !at.tight || w.harder
+		if at.cpu != nil {
+			y.BusyCores = new(thousandths(y.need * *at.cpu / 1e9))
 		}
 	}
-	return basis
+	switch {
+	case lineBits(r.first) == 0:
+		y.Basis = Estimate
+	case y.AtMost || r.inHardware() && at.limited:
+		y.Basis = Bound
+	}
+	return nil
 }
+
+// whyShort judges a year whose rate no measured number of cores is shown to carry.
+func (r *router) whyShort(y *Year) error {
+	c := y.curve
+	best, most := c.best(), c[len(c)-1]
+	needed := fmt.Sprintf("%spps are needed", si(y.need))
+	if err := c.spoilt(); err != nil {
+		return err
+	}
+	for _, p := range c {
+		switch {
+		case p.limited && p.value < y.need:
+			return gap(fmt.Sprintf("%s, and the generator gave out at %spps%s", needed, si(p.value), p.on()))
+		case p.limited || p.high >= y.need:
+			return gap(fmt.Sprintf("%s, and the router's rate%s is only known to lie between %s and %spps", needed, best.on(), si(best.low), si(best.high)))
+		}
+	}
+	forwards := fmt.Sprintf("%s, and it forwards %spps%s", needed, si(best.value), best.on())
+	if !slices.ContainsFunc(best.searches, func(s search) bool { return !s.fillsLine() }) {
+		return gap(forwards + ", but that filled the line with the frames that were measured")
+	}
+	if best.searches[0].routes > oversize*orZero(y.Routes) && !r.external() {
+		return gap(english.Sprintf("%s, but that was with %.0f routes", forwards, best.searches[0].routes))
+	}
+	y.RateFits = No
+	switch {
+	case r.inHardware() || r.external():
+	case most.cores == 0:
+		return gap(forwards + " on cores that were not counted")
+	case c.levelsOff():
+		forwards += fmt.Sprintf(", with no more to gain from up to %d", most.cores)
+	case most.cores >= r.spareCores(most.searches[0].Run.Profile.Throughput.Queues):
+		forwards += ", and has no more cores to spare"
+	default:
+		y.Extrapolated = true
+		return gap(fmt.Sprintf("%s; more than %s were not measured", forwards, figure.Count(most.cores, "core")))
+	}
+	y.Reachable = No
+	return errors.New(forwards)
+}
+
+// spareCores is the most that a run can give the router, beside a generator with so many threads.
+func (r *router) spareCores(senders int) int {
+	boot := r.first.Boot
+	switch {
+	case boot.CPUs == 0:
+		return math.MaxInt
+	case boot.Bed != "ssh" && boot.Tester.CPUs > 0: // the generator runs there too
+		return max(1, boot.CPUs-senders)
+	}
+	return boot.CPUs
+}
+
+// atLeast allows for rounding, as of IMIX's mean to a frame that can be sent.
+func atLeast(have, need float64) bool { return have >= need*0.999 }
+
+func thousandths(v float64) float64 { return math.Round(v*1000) / 1000 }

@@ -1,173 +1,325 @@
 package plan
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// An IMIX frame has 4246/12 = 353.83 bytes, and 2990.67 bits on the wire, so 40G is
-// 13.375 Mpps. With 30% unused the router must do 19.107, and 1.2 times that each
-// year: 22.928, 27.514, 33.017, 39.620, 47.544.
-//
-// A core does 2 Mpps of IPv4 or 1 of IPv6, so a frame takes 0.7×0.5 + 0.3×1 = 0.65 µs:
-// 12.42, 14.90, 17.88, 21.46, 25.75 and 30.90 cores, of which 16 were measured.
-//
-// Without mitigations it does 2.5 or 1.25, and a frame takes 0.52 µs: 24.72 cores in
-// year 5, which is 6.18 fewer.
-//
-// The routes are 1.3M × 1.08^5 = 1,910,126 by then, within the 2M that were measured.
-func TestFiveYearsOf40G(t *testing.T) {
-	d := Demand{Rate: Rate{Bits: 40e9}, FrameSize: imixMean, IPv6Share: 0.3, Routes: 1.3e6, RouteGrowth: 0.08, TrafficGrowth: 0.2, Headroom: 0.3, Years: 5}
-	all := answers(t, d, search(4, 16, 32), search(6, 16, 16), search(4, 16, 40, unmitigated), search(6, 16, 20, unmitigated))
-	a := all[0]
-	want(t, "cores", column(a, coresAndBasis), "13 sized; 15 sized; 18 sized, extrapolated; 22 sized, extrapolated; 26 sized, extrapolated; 31 sized, extrapolated")
-	want(t, "frames", *a.Years[0].Frames, 13_374_944)
-	want(t, "routes", *a.Years[5].Routes, 1_910_126)
-	want(t, "table", column(a, tableFits), "yes; yes; yes; yes; yes; yes")
-	want(t, "carried", column(a, func(y Year) any { return y.RateFits }), "yes; yes; no; no; no; no")
-	wantMention(t, "An IPv4 frame is taken to cost what one of 64 bytes did", a.Extrapolations...)
-	wantMention(t, "more than one port of 100Gbit/s", a.Extrapolations...) // 40G × 1.2^4 / 0.7 = 118G
+// The lower bound of one steady run on bare metal is its rate divided by 1.05.
 
-	var text strings.Builder
-	if err := (Plan{Assumptions: d.assumptions(), Answers: all}).Text(&text); err != nil {
-		t.Fatal(err)
+const upTo16 = "throughput.cores=1,2,4,8,16"
+
+func plateau() *model { return newModel(map[int]float64{1: 2, 2: 4, 4: 4, 8: 3.9, 16: 3.5, 32: 3}) }
+
+func TestARateAboveThePlateauIsNotReachable(t *testing.T) {
+	run := plateau().run(t, upTo16)
+	p := planFor(t, mpps(12), run)
+	first, _, _ := strings.Cut(text(t, p), "\n")
+	want(t, "first line", first, "12Mpps of 64-byte frames over 1,000,000 routes is not reachable on the kernel path of dut: "+
+		"12Mpps are needed, and it forwards 4Mpps on 2 cores, with no more to gain from up to 16.")
+	a := p.Answers[0]
+	want(t, "cores", a.Years[0].Cores, nil)
+	want(t, "by CPU time", a.Years[0].BusyCores, nil)
+	want(t, "next run", a.NextRun, "")
+	want(t, "below it", column(answer(t, mpps(3.5), run), coresAndBasis), "2 sized")
+
+	// Something other than the cores is full.
+	for _, trial := range run.Trials {
+		trial.Search.CPU.Busy /= 4
 	}
-	wantMention(t, "cost 6.2 cores in year 5 (sized).", text.String())
-	wantMention(t, "5 33.3M 31 sized, extrapolated 30.3 no 1.91M yes", strings.Join(strings.Fields(text.String()), " "))
-	wantMention(t, "30% stays unused", text.String())
-	want(t, "cost on the default boot", a.MitigationCost, nil)
+	want(t, "with idle cores", column(answer(t, mpps(12), run), coresAndBasis), "not reachable")
 }
 
-func TestCores(t *testing.T) {
-	// 1, 2 and 4 cores do 2, 3.6 and 6 Mpps: the last two add 1.2 each.
-	scaling := [][]result.Row{search(4, 1, 2), search(4, 4, 6), search(4, 2, 3.6)}
-	frames := func(size int) func(*result.Row) {
-		return func(r *result.Row) { r.FrameSize, r.LineRate = &size, new(100e9/8/float64(size+20)) }
-	}
-	shrunk := func(r *result.Row) { r.Started, r.Routes = "2026", new(1000) }
-	withRoutes, big, half := mpps(3), mpps(3), mpps(0)
-	withRoutes.Routes, big.FrameSize, half.Rate = 1e6, 1200, Rate{LineShare: 0.5}
+// An IMIX frame has 4246/12 = 353.83 bytes, and 2990.67 bits on the wire, so 20G is
+// 6.687 Mpps. With 30% unused the router must do 9.554, and 1.2 times that each year.
+//
+// A core does 2 Mpps of IPv4 or 1 of IPv6, so a frame takes 0.7×0.5 + 0.3×1 = 0.65 µs,
+// and at the lower bound 0.6825: 6.52, 7.82, 9.39, 11.27, 13.52 and 16.22 cores.
+//
+// Without mitigations a frame takes 0.52 µs. In year 4 that is 19.81 × 0.13 = 2.58 fewer.
+func TestYearsOfGrowth(t *testing.T) {
+	d := Demand{Rate: Rate{Bits: 20e9}, FrameSize: imixMean, IPv6Share: 0.3, Routes: 1.3e6, RouteGrowth: 0.08, TrafficGrowth: 0.2, Headroom: 0.3, Years: 5}
+	settings := []string{"throughput.cores=1,2,4,8,12,16", "families=4,6", "frame_sizes=354", "tables=synthetic:full-view:2000000"}
+	run := linear(2).run(t, settings...)
+	p := planFor(t, d, run)
+	a := p.Answers[0]
+	want(t, "cores", column(a, coresAndBasis), "7 sized; 8 sized; 10 sized; 12 sized; 14 sized; no answer")
+	wantMention(t, "throughput.cores=1,2,4,8,16,32", a.NextRun)
+	want(t, "frames", *a.Years[0].Frames, 6_687_472)
+	want(t, "routes", *a.Years[5].Routes, 1_910_126)
+	want(t, "summary", p.Summary, "20Gbit/s of 354-byte frames over 1,300,000 routes is carried by the kernel path of dut "+
+		"on 7 cores with 30% headroom today, and on 14 cores in year 4; these runs give no answer for year 5.")
+	wantMention(t, "4 13.9M 1.77M yes 14 sized", text(t, p))
+	wantMention(t, "A table of 2,000,000 routes takes at least 244 MiB of the host's memory.", text(t, p))
+	wantMention(t, "30% stays unused", text(t, p))
 
+	d.Years = 4
+	p = planFor(t, d, run, linear(2.5).with(unmitigated).run(t, settings...))
+	want(t, "cost on the default boot", p.Answers[0].MitigationCost, nil)
+	wantMention(t, "cost 2.6 cores in year 4", text(t, p))
+	wantMention(t, "on 14 cores in year 4", p.Summary)
+}
+
+func unmitigated(m *model) { m.boot.Asked.Mitigations = "mitigations=off" }
+func onVeth(m *model)      { m.boot.Ports[0].Driver = "veth" }
+
+func generator(mpps float64) func(*model) { return func(m *model) { m.generator = mpps } }
+func room(routes int) func(*model)        { return func(m *model) { m.room = routes } }
+
+func TestCores(t *testing.T) {
+	const one, four, inHardware = "throughput.cores=1", "throughput.cores=1,2,4", "paths=switchdev"
+	scaling := newModel(map[int]float64{1: 2, 2: 3.6, 4: 6}).run(t, four)
+	line := func(share float64) func(*Demand) { return func(d *Demand) { d.Rate = Rate{LineShare: share} } }
 	for _, tt := range []struct {
 		name   string
 		demand Demand
-		rows   [][]result.Row
-		cores  string
-		exact  float64
+		runs   []Run
+		want   string
 	}{
-		{"exactly what two did", mpps(3.6), scaling, "2 sized", 2},
-		{"between two counts", mpps(4.8), scaling, "3 sized", 3},           // 3.6 + 1.2
-		{"beyond them", mpps(12), scaling, "9 sized, extrapolated", 9},     // 6 + 5×1.2, not 12/1.5 = 8
-		{"half the line", half, scaling, "62 sized, extrapolated", 61.004}, // 4 + (74.405-6)/1.2
-		{"scaling above the mean", mpps(10), [][]result.Row{search(4, 1, 1), search(4, 2, 4)}, "5 sized, extrapolated", 5},
-		{"generator-limited", mpps(3), [][]result.Row{search(4, 4, 4, generatorLimited)}, "at most 3 bound", 3},
-		{"cores to spare", mpps(3), [][]result.Row{search(4, 4, 4, halfIdle)}, "at most 3 bound", 3},
-		{"saturated below the generator's limit", mpps(1), [][]result.Row{search(4, 1, 2), search(4, 4, 4, generatorLimited)}, "1 sized", 0.5},
-		{"veth", mpps(3), [][]result.Row{search(4, 1, 1, onVeth)}, "3 estimate, extrapolated", 3},
-		{"generator-limited veth", mpps(1), [][]result.Row{search(4, 1, 1, onVeth, generatorLimited)}, "at most 1 estimate", 1},
-		{"the table that is large enough", withRoutes, [][]result.Row{search(4, 4, 12, tinyTable), search(4, 4, 4)}, "3 sized", 3},
-		{"a tiny table alone", withRoutes, [][]result.Row{search(4, 4, 12, tinyTable)}, "1 estimate", 1},
-		{"the nearest frames that saturate", big, [][]result.Row{search(4, 4, 12), search(4, 4, 6, frames(512)), search(4, 4, 3, frames(1518), halfIdle)}, "2 sized", 2},
-		{"the later of two runs", mpps(3), [][]result.Row{search(4, 4, 12, func(r *result.Row) { r.Started = "2026" }), search(4, 4, 4)}, "1 sized", 1},
-		{"a later, smaller table of that name", withRoutes, [][]result.Row{search(4, 4, 12, shrunk), search(4, 4, 4)}, "3 sized", 3},
-		{"a smaller table on other cores", withRoutes, [][]result.Row{search(4, 1, 3, shrunk), search(4, 4, 4)}, "3 sized", 3},
-		{"another run's IPv6 routes", withRoutes, [][]result.Row{search(4, 4, 12, shrunk), search(6, 4, 4, func(r *result.Row) { r.Routes = new(900_000) })}, "1 estimate", 1},
-		{"a failure that was made good", mpps(3), [][]result.Row{search(4, 4, 1, invalid, neverInstalled), search(4, 4, 4, later)}, "3 sized", 3},
-		{"invalid frames further off", mpps(3), [][]result.Row{search(4, 4, 4), search(4, 4, 3, frames(1518), invalid)}, "3 sized", 3},
-		{"generator-limited hardware", mpps(10), [][]result.Row{search(4, 0, 18, inHardware, generatorLimited)}, "0 bound", 0},
-		{"hardware at the line rate", mpps(10), [][]result.Row{search(4, 0, 148.8, inHardware, func(r *result.Row) { r.AtLeast = true })}, "0 sized", 0},
-		{"hardware", mpps(100), [][]result.Row{search(4, 0, 148.8, inHardware)}, "0 sized", 0},
+		{"under the lower bound of two", mpps(3.4), []Run{scaling}, "2 sized"},
+		{"the median of two", mpps(3.6), []Run{scaling}, "3 sized"},
+		{"with headroom", mpps(3.4, headroom(0.3)), []Run{scaling}, "4 sized"},
+		{"fewer than were measured", mpps(1), []Run{linear(2).run(t, "throughput.cores=8")}, "at most 8 bound"},
+		{"under the generator's limit", mpps(0.9), []Run{linear(2).with(generator(1)).run(t, one)}, "at most 1 bound"},
+		{"saturated below the generator's limit", mpps(1), []Run{linear(2).with(generator(3)).run(t, four)}, "1 sized"},
+		{"veth", mpps(1), []Run{linear(2).with(onVeth).run(t, one)}, "1 estimate"},
+		{"all that the machine has", mpps(12), []Run{linear(2).with(func(m *model) { m.boot.CPUs = 4 }).run(t, four)}, "not reachable"},
+		{"more than the port carries", mpps(1, line(0.9), headroom(0.2)), []Run{asic().run(t, inHardware)}, "not reachable"},
+		{"between two frame sizes", mpps(3, frames(600)), []Run{linear(2).run(t, four, "frame_sizes=64,1518")}, "at most 2 bound"},
+		{"a table that is rounded up", mpps(3, over(1.3e6)), []Run{linear(2).run(t, four, "tables=synthetic:full-view")}, "2 sized"},
+		{"a far larger table", mpps(3, over(1000)), []Run{scaling}, "at most 2 bound"},
+		{"a later, smaller table", mpps(3.4, over(1e6)), []Run{scaling, linear(9).run(t, four, "sample=20000")}, "2 sized"},
+		{"a later run that failed", mpps(3.4), []Run{scaling, spoil(linear(9).run(t, four), "core", result.Failed)}, "2 sized"},
+		{"no line through an invalid search", mpps(3), []Run{spoil(linear(2).run(t, four), "/2-core", result.Invalid)}, "at most 4 bound"},
+		{"a later run of one round", mpps(3.4), []Run{scaling, linear(1).run(t, four, "rounds=1")}, "2 sized"},
+		{"the worse of unlike searches", mpps(3.4), []Run{scaling, linear(4).run(t, four, "throughput.duration=60s")}, "2 sized"},
+		{"hardware at the line rate", mpps(1, line(1), frames(imixMean)), []Run{asic().run(t, inHardware, "frame_sizes=354")}, "in hardware sized"},
+		{"hardware under the generator's limit", mpps(10), []Run{asic().with(generator(18)).run(t, inHardware)}, "in hardware bound"},
+		{"slow hardware", mpps(20), []Run{newModel(map[int]float64{0: 10}).run(t, inHardware)}, "not reachable"},
+		{"hardware that is too small", mpps(1, over(1e6)), []Run{asic().with(room(200_000)).run(t, inHardware)}, "not reachable"},
+		{"too small for its own table", mpps(1), []Run{asic().with(room(200_000)).run(t, inHardware)}, "not reachable"},
+		{"large enough for a smaller one", mpps(1, over(150e3)), []Run{asic().with(room(200_000)).run(t, inHardware)}, "in hardware sized"},
 	} {
-		a := answers(t, tt.demand, tt.rows...)[0]
-		want(t, tt.name, column(a, coresAndBasis), tt.cores)
-		want(t, tt.name, orZero(a.Years[0].ExactCores), tt.exact)
+		a := answer(t, tt.demand, tt.runs...)
+		want(t, tt.name+" ("+a.Reason+")", column(a, coresAndBasis), tt.want)
+		want(t, tt.name+", next run", a.NextRun, "")
 	}
 }
 
-func TestFiguresThatGiveNothing(t *testing.T) {
-	mixed, half := mpps(1), mpps(0)
-	mixed.IPv6Share, half.Rate = 0.3, Rate{LineShare: 0.5}
+// Each first run leaves the question open, and the run that is printed must settle it.
+func TestNoAnswerBeyondWhatWasMeasured(t *testing.T) {
+	const one, four = "throughput.cores=1", "throughput.cores=1,2,4"
 	for _, tt := range []struct {
 		reason string
 		demand Demand
-		rows   [][]result.Row
+		router *model
+		first  []string
+		then   string
 	}{
-		{"emulated", mpps(1), [][]result.Row{search(4, 1, 2, emulated)}},
-		{"is invalid: wrong next hop", mpps(1), [][]result.Row{search(4, 1, 2, invalid), search(4, 1, 9, tinyTable)}},
-		{"full/ipv4/64B/1-core is invalid", mpps(1), [][]result.Row{search(4, 1, 2, invalid), search(4, 1, 2, func(r *result.Row) { r.FrameSize = new(1518) })}},
-		{"is invalid", mpps(1), [][]result.Row{search(4, 1, 2), search(4, 1, 2, invalid, neverInstalled, later)}},
-		{"IPv6, which is 30% of the traffic; run throughput with --set families=4,6", mixed, [][]result.Row{search(4, 1, 2)}},
-		{"at every rate", mpps(1), [][]result.Row{search(4, 1, 0)}},
-		{"no number of cores", mpps(3), [][]result.Row{search(4, 1, 2), search(4, 2, 1.9)}},
-		{"how many cores forwarded", mpps(1), [][]result.Row{search(4, 1, 2, func(r *result.Row) { r.Cores = nil })}},
-		{"no real line rate", half, [][]result.Row{search(4, 1, 2, onVeth)}},
-		{"not shown to carry", mpps(20), [][]result.Row{search(4, 0, 10, inHardware, generatorLimited)}},
+		{"with 20,000 routes, not 1,290,000", mpps(7, over(1.29e6)), linear(2), []string{four, "sample=20000"}, "4 sized"},
+		{"with 20,000 routes, not 1,000,000", mpps(7, over(1e6)), linear(2), []string{four, "sample=20000"}, "4 sized"},
+		{"only a sample of 20,000 routes", mpps(7), linear(2), []string{four, "sample=20000"}, "4 sized"},
+		{"with 1,000,000 routes, not 1,100,000", mpps(7, over(1.1e6)), linear(2), []string{four}, "4 sized"},
+		{"not known to hold 1,005,000 routes", mpps(7, over(1.005e6)), asic(), []string{"paths=switchdev"}, "in hardware sized"},
+		{"but that was with 1,000,000 routes", mpps(12, over(1000)), plateau(), []string{upTo16}, "not reachable"},
+		{"the generator gave out at 1Mpps on 1 core", mpps(7), linear(2).with(generator(1)), []string{one}, "4 sized"},
+		{"the generator gave out at 100kpps", mpps(7), linear(2), []string{one, "throughput.max_rate=100000"}, "4 sized"},
+		{"the generator gave out at 10Mpps", mpps(40), asic().with(generator(10)), []string{"paths=switchdev"}, "in hardware bound"},
+		{"more than 4 cores were not measured", mpps(12), linear(2), []string{four}, "7 sized"},
+		{"more than 2 cores were not measured", mpps(12), plateau(), []string{"throughput.cores=1,2"}, "not reachable"},
+		{"frames of 354 bytes were not measured", mpps(7, frames(imixMean)), linear(2), []string{four}, "4 sized"},
+		{"frames of 64 bytes were not measured", mpps(3), linear(2), []string{four, "frame_sizes=1518"}, "2 sized"},
+		{"only known to lie between", mpps(11, frames(600)), linear(2), []string{upTo16, "frame_sizes=64,1518"}, "6 sized"},
+		{"IPv6, which is 30% of the traffic", mpps(5, ipv6(0.3)), linear(2), []string{four}, "4 sized"},
+		{"kinder to caches", mpps(7), linear(2), []string{four, "destinations=one"}, "4 sized"},
+		{"a working set of 100", mpps(7), linear(2), []string{four, "working_set=100"}, "4 sized"},
+		{"2 rounds, too few", mpps(7), linear(2), []string{four, "rounds=2"}, "4 sized"},
+		{"how many cores forwarded", mpps(7), linear(2), nil, "4 sized"},
+		{"no throughput was measured", mpps(7), linear(2), []string{"measure=capacity"}, "4 sized"},
 	} {
-		a := answers(t, tt.demand, tt.rows...)[0]
-		want(t, tt.reason, column(a, coresAndBasis), "- none")
+		first := tt.router.run(t, tt.first...)
+		p := planFor(t, tt.demand, first)
+		a := p.Answers[0]
 		wantMention(t, tt.reason, a.Reason)
+		if y := a.Years[0]; y.Cores != nil || y.BusyCores != nil || y.Reachable == No {
+			t.Errorf("%s: got %s", tt.reason, a.Summary)
+		}
+		want(t, tt.reason+", extrapolated", a.Years[0].Extrapolated, strings.HasSuffix(tt.reason, "cores were not measured"))
+		wantMention(t, a.NextRun, text(t, p))
+		then := answer(t, tt.demand, first, tt.router.runCommand(t, a.NextRun))
+		want(t, fmt.Sprintf("%s, after %s (%s)", tt.reason, a.NextRun, then.Reason), column(then, coresAndBasis), tt.then)
 	}
-	if _, err := Make([]result.Row{{Measure: result.Latency}}, mpps(1)); err == nil {
+}
+
+func TestATesterThatIsTooSmallIsNamed(t *testing.T) {
+	a := answer(t, mpps(100), linear(2).with(generator(1)).run(t, "throughput.cores=1"))
+	want(t, "cores", column(a, coresAndBasis), "no answer")
+	wantMention(t, "needs a tester that sends 100Mpps, and this one may manage only 16Mpps", a.Notes...)
+}
+
+func TestFiguresThatGiveNothing(t *testing.T) {
+	const one = "throughput.cores=1"
+	begun := *linear(2).run(t, one).Run
+	begun.Trials = nil
+
+	// It loses 7% at half the rate that its search found.
+	lossy := linear(2).run(t, one)
+	loaded := lossy.Cells[0]
+	loaded.Name, loaded.Measure, loaded.LoadPercent = "loaded", result.LoadedLatency, 50
+	lossy.Cells = append(lossy.Cells, loaded)
+	lossy.Trials = append(lossy.Trials, result.Trial{
+		Cell: loaded.Name, Round: 1, Status: result.OK, Load: &result.LoadTrial{Rate: 1e6}, Frames: &trafficgen.Result{Sent: 100, Received: 93, Lost: 7},
+	})
+
+	external := linear(2).run(t)
+	for i := range external.Cells {
+		external.Cells[i].Path = "external"
+	}
+	for _, tt := range []struct {
+		reason string
+		demand Demand
+		run    Run
+	}{
+		{"is lossy", mpps(1), lossy},
+		{"is not-measured", mpps(1), Run{"begun", &begun}},
+		{"emulated", mpps(1), linear(2).with(func(m *model) { m.boot.Emulated = true }).run(t, one)},
+		{"is invalid: round 1: wrong next hop", mpps(1), spoil(linear(2).run(t, one), "core", result.Invalid)},
+		{"it is unsupported", mpps(1), spoil(linear(2).run(t, one), "core", result.Unsupported)},
+		{"at every rate", mpps(1), linear(0).run(t, one)},
+		{"no real line rate", Demand{Rate: Rate{LineShare: 0.5}, FrameSize: 64}, linear(2).with(onVeth).run(t, one)},
+		{"table cannot be read", mpps(1, over(1e6)), external},
+	} {
+		a := answer(t, tt.demand, tt.run)
+		want(t, tt.reason, column(a, coresAndBasis), "no answer")
+		wantMention(t, strings.TrimPrefix(tt.reason, "it "), a.Summary)
+	}
+	want(t, "an external router as it is", column(answer(t, mpps(1), external), coresAndBasis), "as it was set up")
+	if _, err := Make([]Run{linear(2).run(t, "measure=latency")}, mpps(1)); err == nil {
 		t.Error("latency alone made a plan")
 	}
 }
 
+func TestRunsThatDisagreeAreRefused(t *testing.T) {
+	slow, fast := linear(2).run(t, upTo16), linear(4).run(t, upTo16)
+	want(t, "alone", column(answer(t, mpps(11), slow), coresAndBasis)+", "+column(answer(t, mpps(11), fast), coresAndBasis), "6 sized, 3 sized")
+	for name, runs := range map[string][]Run{
+		"the faster last":            {slow, fast},
+		"the faster first":           {fast, slow},
+		"two against one":            {slow, linear(2).run(t, upTo16), fast},
+		"one invalid":                {slow, spoil(linear(2).run(t, upTo16), "core", result.Invalid)},
+		"a generator that got more":  {slow, linear(4).with(generator(3)).run(t, upTo16)},
+		"beside a much larger table": {slow, fast, linear(4).run(t, upTo16, "tables=synthetic:full-view:1500000")},
+	} {
+		a := answer(t, mpps(11, over(1e6)), runs...)
+		want(t, name, column(a, coresAndBasis), "no answer")
+		wantMention(t, "the runs disagree", a.Reason)
+		wantMention(t, "2Mpps in "+slow.Dir, a.Reason)
+	}
+}
+
+func TestRunsThatAgreeArePooled(t *testing.T) {
+	const cores = "throughput.cores=1,2"
+	runs := []Run{linear(2).run(t, cores)}
+	alone := answer(t, mpps(3.9), runs...)
+	want(t, "one run", column(alone, coresAndBasis), "no answer")
+	copied := *runs[0].Run
+	want(t, "and its copy", column(answer(t, mpps(3.9), runs[0], Run{"copy", &copied}), coresAndBasis), "no answer")
+
+	for _, mpps := range []float64{2.01, 1.99, 2} {
+		runs = append(runs, linear(mpps).runCommand(t, alone.NextRun))
+	}
+	pooled := answer(t, mpps(3.9), runs...)
+	want(t, "four runs", column(pooled, coresAndBasis), "2 sized")
+	wantMention(t, "agree, and were pooled", pooled.Notes...)
+	slices.Reverse(runs)
+	want(t, "in another order", orZero(answer(t, mpps(3.9), runs...).Years[0].ExactCores), orZero(pooled.Years[0].ExactCores))
+}
+
 // 1M routes that grow by 10% are 1.1M, 1.21M, 1.331M and, in year 8, 2.14M.
 func TestTableFit(t *testing.T) {
-	d := mpps(1)
-	d.Routes, d.RouteGrowth, d.Years = 1e6, 0.1, 3
+	d := mpps(1, over(1e6))
+	d.RouteGrowth, d.Years = 0.1, 3
+	fill := func(m *model, routes int) Run {
+		return m.run(t, "paths=switchdev", "measure=capacity,throughput", "families=4,6", fmt.Sprint("tables=synthetic:full-view:", routes))
+	}
+	trapping := func(n int) *model { return asic().with(func(m *model) { m.trapped = n }) }
+	// A fifth of 1M is IPv6, for which there was room for 100k, though 1.3M went in.
+	lopsided := fill(asic(), 1_500_000)
+	for _, trial := range lopsided.Trials {
+		trial.Installed.Routes[6], trial.Installed.Failed[6] = 100_000, 200_000
+	}
 	for _, tt := range []struct {
 		name     string
-		rows     [][]result.Row
+		runs     []Run
 		fits     string
 		outgrown int
 	}{
-		// Both families got 60% of their routes in: 1.2M.
-		{"overflows", [][]result.Row{capacity(4, 960e3, 640e3), capacity(6, 240e3, 160e3)}, "yes; yes; no; no", 2},
-		{"overflows after the plan", [][]result.Row{capacity(4, 2e6, 1e6)}, "yes; yes; yes; yes", 8},
-		{"a later, smaller table of that name", [][]result.Row{capacity(4, 1.2e6, 1e6), capacity(4, 1000, 0, later)}, "yes; yes; no; no", 2},
-		{"more room in a later run", [][]result.Row{capacity(4, 1.2e6, 1e6), capacity(4, 2.2e6, 0, later)}, "yes; yes; yes; yes", -1},
-		{"too small today", [][]result.Row{capacity(4, 500e3, 1e6)}, "no; no; no; no", 0},
-		{"held all it was given", [][]result.Row{capacity(4, 900e3, 0), capacity(6, 250e3, 0)}, "yes; yes; unknown; unknown", -1},
-		// A third of 1M is IPv6, for which there was room for 200k, though 1.2M went in.
-		{"one family overflows", [][]result.Row{capacity(4, 1e6, 0), capacity(6, 200e3, 300e3)}, "unknown; unknown; no; no", 2},
-		{"invalid", [][]result.Row{search(4, 1, 1, invalid)}, "unknown; unknown; unknown; unknown", -1},
-		{"emulated", [][]result.Row{search(4, 1, 1, emulated)}, "unknown; unknown; unknown; unknown", -1},
+		{"overflows", []Run{fill(asic().with(room(1_200_000)), 2e6)}, "yes; yes; no; no", 2},
+		{"overflows after the plan", []Run{fill(asic().with(room(2e6)), 3e6)}, "yes; yes; yes; yes", 8},
+		{"a later, smaller table", []Run{fill(asic().with(room(1_200_000)), 2e6), fill(asic(), 1000)}, "yes; yes; no; no", 2},
+		{"more room in a later run", []Run{fill(asic().with(room(1_200_000)), 2e6), fill(asic(), 2e6)}, "yes; yes; unknown; unknown", 8},
+		{"too small today", []Run{fill(asic().with(room(500_000)), 2e6)}, "no; no; no; no", 0},
+		{"held all it was given", []Run{fill(asic(), 1_150_000)}, "yes; yes; unknown; unknown", -1},
+		{"one family overflows", []Run{lopsided}, "unknown; unknown; unknown; no", 3},
+		{"most are trapped", []Run{fill(trapping(1_500_000), 2e6)}, "no; no; no; no", 0},
+		{"some are trapped", []Run{fill(trapping(700_000), 2e6)}, "unknown; unknown; unknown; no", 3},
 	} {
-		a := answers(t, d, tt.rows...)[0]
+		a := answer(t, d, tt.runs...)
 		want(t, tt.name, column(a, tableFits), tt.fits)
 		if a.TableOutgrownIn == nil {
 			a.TableOutgrownIn = new(-1)
 		}
 		want(t, tt.name, *a.TableOutgrownIn, tt.outgrown)
+		for _, y := range a.Years {
+			if y.TableFits != Yes && (y.Cores != nil || y.Basis != None) {
+				t.Errorf("%s: year %d has cores for a table that is not known to fit", tt.name, y.Year)
+			}
+		}
 	}
+	wantMention(t, "does not fit: it holds 500,000 routes, and traps 1,500,000 more to the CPU", answer(t, d, fill(trapping(1_500_000), 2e6)).Summary)
 }
 
 func TestMitigationCost(t *testing.T) {
-	// Both boots keep up with the generator's 2 Mpps, on a core that is 50% or 40%
-	// busy: 250 or 200 ns a frame, and at 10 Mpps 2.5 or 2 cores.
-	lessBusy := func(r *result.Row) { r.CPUBusy = new(0.4) }
-	cost := answers(t, mpps(10), search(4, 1, 2, generatorLimited), search(4, 1, 2, generatorLimited, unmitigated, lessBusy))[1].MitigationCost
-	want(t, "cores", cost.Cores, 0.5)
-	want(t, "basis", cost.Basis, Estimate)
+	const cores = "throughput.cores=1,2,4"
+	cost := func(d Demand, with, without Run) Answer { return planFor(t, d, with, without).Answers[1] }
+	byDefault := linear(2).run(t, cores)
 
-	// 2 and 2.02 Mpps, each give or take 1%.
-	want(t, "within noise", answers(t, mpps(10), search(4, 1, 2), search(4, 1, 2.02, unmitigated))[1].MitigationCost.WithinNoise, true)
+	got := cost(mpps(6), byDefault, linear(3).with(unmitigated).run(t, cores)).MitigationCost
+	want(t, "saturated", fmt.Sprint(got.Cores, " ", got.Basis, " ", got.WithinNoise), "1 sized false")
+	want(t, "within noise", cost(mpps(6), byDefault, linear(2.02).with(unmitigated).run(t, cores)).MitigationCost.WithinNoise, true)
 
-	for note, change := range map[string]func(*result.Row){
-		"switched nothing off": func(r *result.Row) { r.SwitchedOff = []string{} },
-		"other tables or":      func(r *result.Row) { r.Routes = new(1000) },
-		"other tables":         tinyTable,
-	} {
-		a := answers(t, mpps(10), search(4, 1, 2), search(4, 1, 3, unmitigated, change))[1]
-		want(t, note, a.MitigationCost, nil)
-		wantMention(t, note, a.Notes...)
-	}
+	// Both keep up with the generator, at 500 or 250 ns a frame.
+	got = cost(mpps(0.8), linear(2).with(generator(1)).run(t, cores), linear(4).with(generator(1)).with(unmitigated).run(t, cores)).MitigationCost
+	want(t, "by CPU time", fmt.Sprint(got.Cores, " ", got.Basis, " ", got.WithinNoise), "0.2 estimate false")
+
+	a := cost(mpps(6, over(1e6)), byDefault, linear(3).with(unmitigated).run(t, cores, "tables=synthetic:full-view:1500000"))
+	want(t, "on another table", a.MitigationCost, nil)
+	wantMention(t, "other tables", a.Notes...)
 }
 
-func TestASpoiltSearchOnMoreCoresIsNamed(t *testing.T) {
-	a := answers(t, mpps(3), search(4, 1, 2), search(4, 4, 6, invalid))[0]
-	wantMention(t, "Left out: full/ipv4/64B/4-core is invalid", a.Notes...)
+// A template as it stands must answer for the default frames and for the smallest.
+func TestTheLabTemplatesGiveAnAnswer(t *testing.T) {
+	for template, paths := range map[string]string{
+		"connectx": "kernel xdp-fib xdp-table flower", "bluefield": "kernel xdp-fib xdp-table flower",
+		"e810": "kernel xdp-fib xdp-table", "spectrum": "switchdev",
+	} {
+		run := linear(2).runProfile(t, template)
+		for _, size := range []float64{64, imixMean, 1000} {
+			answered := 0
+			for _, a := range planFor(t, mpps(3, frames(size), ipv6(0.3), over(1.28e6), headroom(0.2)), run).Answers {
+				if !slices.Contains(strings.Fields(paths), a.Path) {
+					continue
+				}
+				if answered++; a.Years[0].Cores == nil || a.TableMemory == nil {
+					t.Errorf("%s: %s", template, a.Summary)
+				}
+			}
+			want(t, template+"'s paths", answered, len(strings.Fields(paths)))
+		}
+	}
 }

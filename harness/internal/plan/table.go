@@ -1,106 +1,162 @@
 package plan
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // farthestYear is as far as the year is sought in which a table stops fitting.
 const farthestYear = 50
 
-// A holding is what a device made of one table, by family.
-type holding struct {
-	offered, held map[int]float64
-	overflowed    bool
-	cells         []string
+// TableMemory is what the measured table nearest to the last year's took.
+type TableMemory struct {
+	Routes    int                 `json:"routes"`
+	Bytes     *int64              `json:"bytes"`     // of the host's memory
+	Rules     *int                `json:"rules"`     // where the table was compiled
+	Resources []offload.Occupancy `json:"resources"` // of the device
 }
 
-func (a *Answer) fitTable(rows []result.Row, d Demand) {
-	h, err := fullest(rows)
-	if err != nil {
-		addOnce(&a.Notes, fmt.Sprintf("Nothing is known of the room for routes: %v.", err))
-		return
-	}
-	for _, cell := range h.cells {
-		addOnce(&a.Cells, cell)
-	}
-	for year := max(farthestYear, d.Years); year >= 0; year-- {
-		verdict := h.fits(d.routes(year))
-		if verdict == No {
-			a.TableOutgrownIn = &year
-		}
-		if year > d.Years {
+// A holding is what a path made of a table in one trial. Only its Routes are
+// held: a trapped one has an entry in the device, but the CPU forwards by it.
+type holding struct {
+	*offload.Installed
+	figure   *figure.Figure
+	sampleOf float64 // the routes of the table that did not fit, if this stood in for one
+}
+
+type holdings []holding
+
+func holdingsOf(f *figure.Figure) (all holdings) {
+	for _, t := range f.Run.Trials {
+		if t.Cell != f.Cell || t.Installed == nil {
 			continue
 		}
-		switch a.Years[year].TableFits = verdict; {
-		case verdict == Unknown && h.overflowed:
-			addOnce(&a.Notes, "One family overflowed before the other, so in some years the table fits only if the two share their room.")
-		case verdict == Unknown:
-			addOnce(&a.Notes, english.Sprintf("It held all %.0f routes that it was given. To find its limit, measure capacity with a larger table.", total(h.held)))
-		case verdict == No:
-			addOnce(&a.Notes, english.Sprintf("It holds %.0f routes. Cores and rates assume that all fit.", total(h.held)))
+		h := holding{Installed: t.Installed, figure: f}
+		if t.Sample > 0 {
+			h.sampleOf = tableSize(f)
 		}
+		all = append(all, h)
 	}
-	if len(h.held) == 1 {
-		addOnce(&a.Extrapolations, "Room was measured for one family, and all routes are taken to be of that one.")
-	}
+	return all
+}
+
+func tableIndex(f *figure.Figure) int {
+	return slices.IndexFunc(f.Run.Tables, func(t result.Table) bool { return t.Name == f.Table })
+}
+
+// tableSize counts the routes of both families that the path was to hold.
+func tableSize(f *figure.Figure) float64 {
+	t := f.Run.Tables[tableIndex(f)]
+	return float64(t.IPv4 + t.IPv6)
+}
+
+func total(byFamily map[routes.Family]int) float64 {
+	return float64(byFamily[routes.IPv4] + byFamily[routes.IPv6])
+}
+
+func (h holding) offered(f routes.Family) float64 {
+	return float64(h.Routes[f] + h.Trapped[f] + h.Failed[f] + h.Refused[f])
 }
 
 // fits scales the measured table to that many routes.
-func (h holding) fits(routes float64) Verdict {
-	verdict := Yes
-	for family, offered := range h.offered {
-		if routes*offered > h.held[family]*total(h.offered) {
-			verdict = Unknown
-		}
-	}
-	if h.overflowed && routes > total(h.held) {
+func (h holding) fits(wanted float64) Verdict {
+	held, offered := total(h.Routes), h.offered(routes.IPv4)+h.offered(routes.IPv6)
+	switch {
+	case held < offered && wanted > held, h.sampleOf > 0 && wanted >= h.sampleOf:
 		return No
+	case offered == 0, total(h.Trapped) > 0: // a smaller table may have its share of them
+		return Unknown
 	}
-	return verdict
+	for _, f := range []routes.Family{routes.IPv4, routes.IPv6} {
+		if wanted*h.offered(f) > float64(h.Routes[f])*offered {
+			return Unknown
+		}
+	}
+	return Yes
 }
 
-// fullest returns a table that overflowed, or else the largest. Without a
-// measurement of capacity, one that a search has forwarded by is known to fit.
-func fullest(rows []result.Row) (best holding, err error) {
-	for _, r := range rows {
-		var h holding
-		switch {
-		case r.Metric == "routes_offloaded" && r.Value == nil:
-			err = fmt.Errorf("%s is %s: %s", r.Cell, r.Status, r.Reason)
-		case r.Metric == "routes_offloaded":
-			h = capacityOf(rows, r.Table)
-		case r.Metric == "pdr" && usable(r):
-			h.held = installed(rows, r.Table)
-			h.offered = h.held
-		}
-		if h.overflowed && !best.overflowed || h.overflowed == best.overflowed && total(h.offered) > total(best.offered) {
-			best = h
-		}
+func (h holding) String() string {
+	if h.sampleOf > 0 {
+		return english.Sprintf("a table of %.0f routes did not fit", h.sampleOf)
 	}
-	if total(best.offered) > 0 {
-		return best, nil
+	text := english.Sprintf("it holds %.0f routes", total(h.Routes))
+	if trapped := total(h.Trapped); trapped > 0 {
+		text += english.Sprintf(", and traps %.0f more to the CPU", trapped)
 	}
-	if err == nil {
-		err = fmt.Errorf("%s was not measured", result.Capacity)
-	}
-	return best, err
+	return text
 }
 
-func capacityOf(rows []result.Row, table string) holding {
-	h := holding{offered: map[int]float64{}, held: map[int]float64{}}
-	for _, r := range rows {
-		if r.Table != table || r.Value == nil {
-			continue
-		}
-		switch r.Metric {
-		case "routes_offloaded":
-			h.held[r.Family], h.overflowed, h.cells = *r.Value, h.overflowed || !r.AtLeast, append(h.cells, r.Cell)
-			h.offered[r.Family] += *r.Value
-		case "routes_failed":
-			h.offered[r.Family] += *r.Value
+func (all holdings) that(verdict Verdict, wanted float64) holdings {
+	return slices.DeleteFunc(slices.Clone(all), func(h holding) bool { return h.fits(wanted) != verdict })
+}
+
+func byRoutes(a, b holding) int { return cmp.Compare(total(a.Routes), total(b.Routes)) }
+
+// tableFits goes by every trial of every run, and says why unless the table fits.
+func (r *router) tableFits(wanted float64) (Verdict, error) {
+	yes, no := r.holdings.that(Yes, wanted), r.holdings.that(No, wanted)
+	switch {
+	case len(r.holdings) == 0:
+		return Unknown, gap("no table went in")
+	case len(yes) > 0 && len(no) > 0:
+		return Unknown, gap(english.Sprintf("the trials disagree on whether %.0f routes fit: they did in %s, and in %s %v",
+			wanted, r.dirs[yes[0].figure.Run], r.dirs[no[0].figure.Run], no[0]))
+	case len(no) > 0:
+		// A count of what fitted says more than a sample that stood in.
+		least := slices.MinFunc(no, func(a, b holding) int { return cmp.Or(cmp.Compare(a.sampleOf, b.sampleOf), byRoutes(a, b)) })
+		return No, errors.New("the table does not fit: " + least.String())
+	case len(yes) > 0, !r.inHardware() && len(r.holdings.that(Yes, wanted/rounding)) > 0: // memory has no sharp limit
+		return Yes, nil
+	}
+	return Unknown, gap(english.Sprintf("it is not known to hold %.0f routes", wanted))
+}
+
+func (r *router) describeTable(a *Answer, d Demand) {
+	if len(r.holdings) == 0 {
+		return
+	}
+	for year := max(farthestYear, d.Years); year >= 0; year-- {
+		if verdict, _ := r.tableFits(d.routes(year)); verdict == No {
+			a.TableOutgrownIn = &year
 		}
 	}
-	return h
+	h := slices.MaxFunc(r.holdings, byRoutes)
+	if enough := r.holdings.that(Yes, d.routes(d.Years)/rounding); len(enough) > 0 {
+		h = slices.MinFunc(enough, byRoutes)
+	}
+	addOnce(&a.Cells, h.figure.Cell)
+	if h.offered(routes.IPv4) == 0 || h.offered(routes.IPv6) == 0 {
+		addOnce(&a.Extrapolations, "The table was measured with one family, and all routes are taken to be of that one.")
+	}
+	a.TableMemory = &TableMemory{Routes: int(total(h.Routes) + total(h.Trapped)), Resources: append([]offload.Occupancy{}, h.Resources...)}
+	if h.Bytes > 0 {
+		a.TableMemory.Bytes = &h.Bytes
+	}
+	if h.Entries > 0 {
+		a.TableMemory.Rules = &h.Entries
+	}
+}
+
+func (m TableMemory) String() string {
+	var takes []string
+	if m.Bytes != nil {
+		takes = append(takes, fmt.Sprintf("at least %s of the host's memory", binary(*m.Bytes)))
+	}
+	if m.Rules != nil {
+		takes = append(takes, figure.Count(*m.Rules, "flower rule"))
+	}
+	for _, o := range m.Resources {
+		takes = append(takes, english.Sprintf("%d of the %d entries of %s", o.After-o.Before, o.Size, o.Resource))
+	}
+	if takes == nil {
+		return "These runs did not record the table's memory."
+	}
+	return fmt.Sprintf("A table of %s takes %s.", figure.Count(m.Routes, "route"), figure.List(takes))
 }

@@ -5,125 +5,111 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
-	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-// saturation is the share of their time from which cores count as the bottleneck.
-const saturation = 0.9
+const (
+	// rounding is by how much a demand may exceed what was measured: people
+	// write 1.3M for 1,288,000 routes.
+	rounding = 1.01
+	// sameSize is the ratio within which two tables are of one size.
+	sameSize = 1.1
+	// oversize is the ratio from which a larger table gives only a bound.
+	oversize = 2
+	// fewestDestinations keep a large table from being served out of the caches.
+	fewestDestinations = 10_000
+	// smallestIPv6 is the smallest IPv6 frame that is measured.
+	smallestIPv6 = 78
+)
 
-// A workload is the searches of one family that come nearest to the demand. They
-// differ only in their cores.
+// A workload is searches that can stand for a demand, and that differ only in
+// family, frame size, cores and run.
 type workload struct {
-	familyShare
-	pdrs   []result.Row // fewest cores first
-	spoilt []result.Row // those on other numbers of cores, that gave no rate
-	cpu    result.Row   // the time of a frame, with the most cores
+	searches []search
+	harder   bool // its table is far larger than the demand's
 }
 
-func saturated(pdr result.Row) bool {
-	return pdr.Status == result.OK && !pdr.AtLeast && orZero(pdr.CPUBusy) >= saturation
+func where(searches []search, keep func(search) bool) []search {
+	return slices.DeleteFunc(slices.Clone(searches), func(s search) bool { return !keep(s) })
 }
 
-func usable(row result.Row) bool {
-	return (row.Status == result.OK || row.Status == result.GeneratorLimited) && orZero(row.Value) > 0
-}
+// workloads returns those that are no easier than the demand, the nearest first.
+func (r *router) workloads(routes float64, d Demand) ([]workload, error) {
+	var all []search
+	for _, s := range d.shares() {
+		own, err := r.adequate(s, routes)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, own...)
+	}
+	slices.SortStableFunc(all, func(a, b search) int { return cmp.Compare(a.routes, b.routes) })
 
-func withMetric(rows []result.Row, metric string) []result.Row {
-	return slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool { return r.Metric != metric })
-}
-
-// keepBest keeps the rows that share the lowest rank.
-func keepBest[T cmp.Ordered](rows []result.Row, rank func(result.Row) T) []result.Row {
-	best := rank(slices.MinFunc(rows, func(a, b result.Row) int { return cmp.Compare(rank(a), rank(b)) }))
-	return slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool { return rank(r) != best })
-}
-
-// installed counts a table's routes by family, as far as any row knows them.
-func installed(rows []result.Row, table string) map[int]float64 {
-	routes := map[int]float64{}
-	for _, r := range rows {
-		if r.Table == table && r.Measure == result.Throughput {
-			routes[r.Family] = max(routes[r.Family], float64(orZero(r.Routes)))
+	var workloads []workload
+	for len(all) > 0 {
+		smallest := all[0].routes
+		band := where(all, func(s search) bool { return s.routes <= smallest*sameSize })
+		all = all[len(band):]
+		slices.SortStableFunc(band, compareSetups)
+		for len(band) > 0 {
+			alike := where(band, func(s search) bool { return compareSetups(s, band[0]) == 0 })
+			workloads = append(workloads, workload{alike, smallest > oversize*routes})
+			band = band[len(alike):]
 		}
 	}
-	return routes
+	return workloads, nil
 }
 
-func total(byFamily map[int]float64) float64 { return byFamily[4] + byFamily[6] }
+// compareSetups puts a plain router first, and then the most destinations.
+func compareSetups(a, b search) int {
+	variant := func(s search) string { return fmt.Sprint(s.FIBRule, s.IgnoreLinkdown, s.NextHop == "down") }
+	return cmp.Or(cmp.Compare(variant(a), variant(b)), cmp.Compare(b.WorkingSetLimit, a.WorkingSetLimit))
+}
 
-// chooseWorkload never replaces a search that failed by one with another table,
-// easier destinations, or frames that are further from the demand's.
-func chooseWorkload(rows []result.Row, s familyShare, d Demand) (workload, error) {
-	pdrs := slices.DeleteFunc(withMetric(rows, "pdr"), func(r result.Row) bool { return r.Family != s.family })
-	if len(pdrs) == 0 {
-		return workload{}, fmt.Errorf("no throughput was measured for IPv%d, which is %s of the traffic; run throughput with --set families=4,6", s.family, percent(s.share))
+// adequate returns a family's searches that met enough routes and destinations.
+func (r *router) adequate(family familyShare, routes float64) ([]search, error) {
+	own := where(r.searches, func(s search) bool { return s.Family == family.family })
+	if len(own) == 0 {
+		return nil, gap(fmt.Sprintf("no throughput was measured for IPv%d, which is %s of the traffic", family.family, percent(family.share)))
 	}
-	pdrs = keepBest(pdrs, func(r result.Row) float64 { return tableRank(total(installed(rows, r.Table)), d) })
-	pdrs = keepBest(pdrs, func(r result.Row) string { return r.Table })
-	pdrs = keepBest(pdrs, func(r result.Row) string { return fmt.Sprint(r.FIBRule, r.IgnoreLinkdown, r.NextHop == "down") })
-	pdrs = keepBest(pdrs, func(r result.Row) int {
-		return slices.Index([]string{"random", "zipf", "sweep", "one"}, r.Destinations)
-	})
-	pdrs = keepBest(pdrs, func(r result.Row) int { return -r.WorkingSet })
-
-	distance := func(r result.Row) float64 { return sizeDistance(r, d) }
-	spoilt := slices.DeleteFunc(slices.Clone(pdrs), usable)
-	if pdrs = slices.DeleteFunc(pdrs, func(r result.Row) bool { return !usable(r) }); len(pdrs) == 0 {
-		return workload{}, whyUnusable(keepBest(spoilt, distance)[0])
+	largest := slices.MaxFunc(own, func(a, b search) int { return cmp.Compare(a.routes, b.routes) })
+	if own = where(own, func(s search) bool { return s.routes*rounding >= routes }); len(own) == 0 {
+		return nil, gap(english.Sprintf("throughput was measured with %.0f routes, not %.0f", largest.routes, routes))
 	}
-
-	// Large frames fill the line before they fill a core, and then tell nothing about cores.
-	sizes := slices.DeleteFunc(slices.Clone(pdrs), func(r result.Row) bool { return !saturated(r) })
-	if len(sizes) == 0 {
-		sizes = pdrs
-	}
-	nearest := keepBest(sizes, distance)[0]
-	if len(spoilt) > 0 {
-		if nearer := keepBest(spoilt, distance)[0]; distance(nearer) < distance(nearest) {
-			return workload{}, whyUnusable(nearer)
+	for _, pattern := range []string{"random", "zipf"} {
+		spread := where(own, func(s search) bool {
+			return s.Destinations == pattern && float64(s.WorkingSetLimit) >= min(routes, fewestDestinations)
+		})
+		if len(spread) > 0 {
+			return spread, nil
 		}
 	}
-	otherSize := func(r result.Row) bool { return orZero(r.FrameSize) != orZero(nearest.FrameSize) }
-	w := workload{familyShare: s, pdrs: slices.DeleteFunc(pdrs, otherSize), spoilt: slices.DeleteFunc(spoilt, otherSize)}
-	slices.SortFunc(w.pdrs, func(a, b result.Row) int { return orZero(a.Cores) - orZero(b.Cores) })
+	return nil, gap(english.Sprintf("its destinations (%s, a working set of %d) are kinder to caches than a router's traffic", own[0].Destinations, own[0].WorkingSet))
+}
 
-	for _, r := range withMetric(rows, "cpu_per_packet") {
-		if r.Cell == w.last().Cell && r.Started == w.last().Started {
-			w.cpu = r
+// frameSize is the demand's, as near as the family's frames can be measured.
+func (d Demand) frameSize(family int) float64 {
+	if family == 6 {
+		return max(d.FrameSize, smallestIPv6)
+	}
+	return d.FrameSize
+}
+
+// nearestSizes returns the measured frame size that is the wanted one, or else
+// the two on either side of it.
+func nearestSizes(searches []search, wanted float64) ([]int, error) {
+	var below, above int
+	for _, s := range searches {
+		switch size := orZero(s.FrameSize); {
+		case math.Abs(math.Log(float64(size)/wanted)) <= math.Log(rounding):
+			return []int{size}, nil
+		case float64(size) < wanted:
+			below = max(below, size)
+		case above == 0 || size < above:
+			above = size
 		}
 	}
-	return w, nil
-}
-
-func whyUnusable(pdr result.Row) error {
-	if pdr.Status == result.OK {
-		return fmt.Errorf("%s lost too many frames at every rate", pdr.Cell)
+	if below == 0 || above == 0 {
+		return nil, gap(fmt.Sprintf("frames of %.0f bytes were not measured, and those of %d do not stand for them", wanted, below+above))
 	}
-	return fmt.Errorf("%s is %s: %s", pdr.Cell, pdr.Status, pdr.Reason)
-}
-
-func (w workload) last() result.Row { return w.pdrs[len(w.pdrs)-1] }
-
-// tableRank prefers the smallest table that is as large as the last year's, and
-// else the largest. One whose size is not known may be that, as it never went in.
-func tableRank(routes float64, d Demand) float64 {
-	const beyondAnyTable = 1e12
-	switch {
-	case d.Routes > 0 && routes >= d.routes(d.Years):
-		return routes
-	case routes == 0:
-		return beyondAnyTable
-	}
-	return 2*beyondAnyTable - routes
-}
-
-// sizeDistance is the logarithm of the ratio between a row's frames and the demand's.
-func sizeDistance(r result.Row, d Demand) float64 {
-	const smallestIPv6 = 78 // that is measured
-	wanted := d.FrameSize
-	if r.Family == 6 {
-		wanted = max(wanted, smallestIPv6)
-	}
-	return math.Abs(math.Log(float64(orZero(r.FrameSize)) / wanted))
+	return []int{below, above}, nil
 }

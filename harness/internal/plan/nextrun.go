@@ -1,0 +1,180 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+const (
+	// margin is by how much a run's generator and cores aim above the need.
+	margin = 2
+	// mostCores is where a run's cores end, unless more were measured before.
+	mostCores = 64
+)
+
+// nextRun returns the command that measures all that a year needs. It keeps the
+// other settings of the run before, so that the two can be pooled. The note says
+// what else the run takes.
+func (r *router) nextRun(y Year, d Demand) (command, note string) {
+	from := r.largest()
+	if len(y.curve) > 0 && len(y.curve[0].searches) > 0 {
+		from = y.curve[0].searches[0].Figure
+	}
+	p := from.Run.Profile
+	p.Measure, p.Rounds = []string{result.Throughput}, max(p.Rounds, analysis.MinRounds)
+	p.Destinations, p.WorkingSets = []string{"random"}, []int{max(from.WorkingSetLimit, fewestDestinations)}
+	p.FrameSizes = []int{int(math.Round(d.FrameSize))}
+	if !r.external() {
+		p.Paths = []string{r.Path}
+	}
+	r.chooseTable(&p, from, orZero(y.Routes), d)
+	if expected := r.speedUpGenerator(&p.Throughput, y.need); expected < y.need {
+		note = fmt.Sprintf("That run needs a tester that sends %spps, and this one may manage only %spps: "+
+			"use a lab with a larger one, or with an Open Traffic Generator.", si(y.need), si(expected))
+	}
+	if !r.inHardware() && !r.external() {
+		p.Throughput.Cores = r.coresToTry(y, r.spareCores(p.Throughput.Queues))
+	}
+
+	// A profile of the user's own cannot be read here, so it gets every setting.
+	words, known := []string{"fwdbench", "run", p.Name + ".yaml"}, []string(nil)
+	if slices.Contains(profiles.Names(), p.Name) {
+		if builtin, err := profiles.Load(p.Name); err == nil {
+			words[2], known = p.Name, settings(builtin)
+		}
+	}
+	if from.Run.Lab != nil {
+		words = append(words, "--lab", "lab.yaml", "--only", r.Device)
+	}
+	p.Throughput.Loads = nil
+	for _, setting := range settings(&p) {
+		if !slices.Contains(known, setting) {
+			words = append(words, "--set", setting)
+		}
+	}
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " "), note
+}
+
+var plainWord = regexp.MustCompile(`^[\w=,.:/%+-]+$`)
+
+// chooseTable keeps the measured table if it is of the wanted size. Zero routes
+// stand for the whole of it.
+func (r *router) chooseTable(p *profiles.Profile, from *figure.Figure, routes float64, d Demand) {
+	if i := tableIndex(from); i < len(p.Tables) {
+		p.Tables = p.Tables[i : i+1]
+	}
+	p.Families = slices.Clone(p.Families)
+	for _, s := range d.shares() {
+		if !slices.Contains(p.Families, s.family) {
+			p.Families = append(p.Families, s.family)
+		}
+	}
+	slices.Sort(p.Families)
+
+	size, source := tableSize(from), float64(from.Run.Tables[tableIndex(from)].Source)
+	if !r.inHardware() {
+		size *= rounding
+	}
+	fits, _ := r.tableFits(routes)
+	switch {
+	case routes == 0:
+		p.Sample = 0
+	case from.OfSample() && size < routes && routes <= source*rounding && source <= oversize*routes && !r.inHardware():
+		p.Sample = 0
+	case size < routes || tableSize(from) > oversize*routes || size > routes*rounding && fits != Yes:
+		p.Tables, p.Sample, p.Families = []string{fmt.Sprintf("synthetic:full-view:%.0f", routes)}, 0, []int{4, 6}
+	}
+}
+
+// coresToTry doubles them up to a number that should carry the need with a margin.
+func (r *router) coresToTry(y Year, spare int) (counts []int) {
+	perCore, measured := 0.0, 1
+	for _, s := range where(r.searches, search.usable) {
+		if s.Cores != nil {
+			perCore, measured = cmp.Or(min(perCore, *s.Value/float64(*s.Cores)), *s.Value/float64(*s.Cores)), max(measured, *s.Cores)
+		}
+	}
+	enough := 16
+	if perCore > 0 {
+		enough = int(min(math.Ceil(margin*y.need/perCore), mostCores))
+	}
+	if y.Extrapolated {
+		measured *= 2
+	}
+	for n := 1; ; n *= 2 {
+		counts = append(counts, min(n, spare))
+		if n >= min(max(enough, measured), spare) {
+			return counts
+		}
+	}
+}
+
+// speedUpGenerator lifts what held the generator below the need, and returns the
+// rate to expect of it then, which is infinite if it never gave out.
+func (r *router) speedUpGenerator(t *profiles.Throughput, need float64) float64 {
+	perThread := 0.0
+	for _, s := range where(r.searches, search.usable) {
+		was := s.Run.Profile.Throughput
+		if capped := was.MaxRate > 0 && *s.Value*sameSize >= float64(was.MaxRate); s.limited() && !capped {
+			perThread = max(perThread, *s.Value/float64(max(was.Queues, 1)))
+		}
+	}
+	if t.MaxRate > 0 {
+		t.MaxRate = max(t.MaxRate, int(min(margin*need, 2e9)))
+	}
+	if perThread == 0 {
+		return math.Inf(1)
+	}
+	// An Open Traffic Generator has no CPUs of ours.
+	if threads, cpus := math.Ceil(margin*need/perThread), r.first.Boot.Tester.CPUs; threads > float64(t.Queues) && cpus > 0 {
+		t.Engine, t.Queues = "xdp", max(t.Queues, int(min(threads, float64(cpus/2), mostCores)))
+	}
+	return perThread * float64(t.Queues)
+}
+
+// settings lists the keys that bear on a search, as --set takes them.
+func settings(p *profiles.Profile) (all []string) {
+	t := p.Throughput
+	for _, s := range [][2]string{
+		{"measure", list(slices.DeleteFunc(slices.Clone(p.Measure), func(m string) bool { return m == result.LoadedLatency }))},
+		{"paths", list(p.Paths)}, {"tables", list(p.Tables)}, {"sample", strconv.Itoa(p.Sample)}, {"families", list(p.Families)},
+		{"destinations", list(p.Destinations)}, {"working_set", list(p.WorkingSets)}, {"frame_sizes", list(p.FrameSizes)},
+		{"rounds", strconv.Itoa(p.Rounds)}, {"throughput.cores", list(t.Cores)}, {"throughput.loads", "[" + list(t.Loads) + "]"},
+		{"throughput.duration", time.Duration(t.Duration).String()}, {"throughput.drain", time.Duration(t.Drain).String()},
+		{"throughput.width", fmt.Sprint(t.Width, "%")}, {"throughput.partial_loss", fmt.Sprint(t.PartialLoss, "%")},
+		{"throughput.engine", t.Engine}, {"throughput.queues", strconv.Itoa(t.Queues)},
+		{"throughput.flows", strconv.Itoa(t.Flows)}, {"seed", strconv.Itoa(p.Seed)},
+	} {
+		if s[1] != "" {
+			all = append(all, s[0]+"="+s[1])
+		}
+	}
+	if t.MaxRate > 0 {
+		all = append(all, fmt.Sprint("throughput.max_rate=", t.MaxRate))
+	}
+	return all
+}
+
+func list[T any](values []T) string {
+	var words []string
+	for _, v := range values {
+		words = append(words, fmt.Sprint(v))
+	}
+	return strings.Join(words, ",")
+}
