@@ -14,6 +14,13 @@ paths: [kernel, xdp-fib, xdp-table, switchdev, flower]
 measure: [latency, install, capacity, throughput]
 rounds: 6
 
+# 'fwdbench plan' answers only for the frames and cores that were measured.
+frame_sizes: [64, 354, 1518] # 354 is the mean of IMIX
+throughput:
+  cores: [1, 2, 4, 8] # more than the router can spare are unsupported
+  engine: xdp
+  # queues: 4 # sending threads, if the searches end generator-limited
+
 # XDP takes transmit queues of its own, so a port with one for every CPU may refuse it.
 # settings:
 #   xdp-fib: {queues: 8}
