@@ -35,17 +35,27 @@ func TestAlgorithmsAreComparedWithFIBUnderOneMethod(t *testing.T) {
 	if len(rows) != (4+5)*2 || rows["lookup/nested.txt/ipv4/random"].DepthMax == nil {
 		t.Errorf("%d rows, and that of IPv4's fib is %+v", len(rows), rows["lookup/nested.txt/ipv4/random"])
 	}
-	for _, row := range rowsOf(t, v, "lookup_latency") {
-		if row.Value == nil || row.Baseline != rows[row.Cell].Baseline && row.Algorithm != result.FIB {
+	for _, trial := range stored(t, v).Trials {
+		if s := trial.Lookups; s != nil && (len(s.Nanos) >= s.Hits || s.Hits != 1000) {
+			t.Errorf("%s stores %d batches of its %d lookups", trial.Cell, len(s.Nanos), s.Hits)
+		}
+	}
+}
+
+func TestEveryAlgorithmHasALatency(t *testing.T) {
+	v := openSmall(t, "measure=lookup", "families=4", "algorithms=fib,lpm-trie,bsearch,dir-24-8", "lookup_batch=1")
+	rows := finish(t, v, "lookup_latency")
+	for _, row := range rows {
+		if row.Value == nil || row.Algorithm != result.FIB && row.Baseline != "lookup/nested.txt/ipv4/random" {
 			t.Errorf("%+v", row)
 		}
 	}
+	if len(rows) != 4 {
+		t.Errorf("%d rows, want 4", len(rows))
+	}
 	for _, trial := range stored(t, v).Trials {
-		if trial.Lookups != nil && (trial.Dependent == nil || trial.Dependent.Lookups.Hits != 1000 || len(trial.Dependent.Lookups.Nanos) >= 1000) {
-			t.Errorf("%s has these dependent lookups: %+v", trial.Cell, trial.Dependent)
-		}
-		if s := trial.Lookups; s != nil && (len(s.Nanos) >= s.Hits || s.Hits != 1000) {
-			t.Errorf("%s stores %d batches of its %d lookups", trial.Cell, len(s.Nanos), s.Hits)
+		if s := trial.Dependent.Lookups; len(s.Nanos) >= s.Hits || s.Hits != 1000 {
+			t.Errorf("%s stores %d batches of its %d dependent lookups", trial.Cell, len(s.Nanos), s.Hits)
 		}
 	}
 }
