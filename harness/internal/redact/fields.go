@@ -45,7 +45,7 @@ func fieldRules(n *names, f *filter) rules {
 	for _, field := range []string{
 		"result.Trial.Reason", "result.Trial.Findings", "result.Table.Notes", "result.Machine.NoKernelLog",
 		"result.LookupTrial.MethodReason", "result.SearchTrial.NoCPU", "trafficgen.Result.Reason",
-		"offload.Installed.Overflow", "offload.Installed.Notes",
+		"result.SearchStep.Void", "offload.Installed.Overflow", "offload.Installed.Notes",
 	} {
 		r[field] = f.sentence
 	}

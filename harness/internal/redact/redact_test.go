@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/runtest"
@@ -168,7 +169,7 @@ func TestStoredRunsGiveTheSameRows(t *testing.T) {
 			for i := range want {
 				want[i].Host = "machine-1"
 			}
-			if diff := cmp.Diff(want, Runs(run)[0].Rows()); diff != "" {
+			if diff := cmp.Diff(want, Runs(run)[0].Rows(), cmpopts.IgnoreUnexported(result.Row{})); diff != "" {
 				t.Error(diff)
 			}
 		})
