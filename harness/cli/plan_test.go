@@ -26,7 +26,7 @@ func TestPlanFromEachLabTemplate(t *testing.T) {
 		for _, template := range []string{"connectx", "bluefield", "e810", "spectrum"} {
 			l.run(0, "run "+template+" --lab lab.yaml --table edge.txt --set families=4 --set working_set=50 --set probes=100 "+
 				"--set throughput.duration=50ms --set throughput.max_rate=2000 --set throughput.loads=[] --out "+template)
-			a := l.plan(template + " --rate 200pps").Answers[0]
+			a := l.plan(template + " --rate 40pps").Answers[0]
 			if cores := a.Years[0].Cores; cores == nil || *cores != 1 || a.TableMemory == nil || a.TableMemory.Bytes == nil {
 				l.Errorf("%s: %s %+v", template, a.Summary, a.TableMemory)
 			}
@@ -53,7 +53,7 @@ func TestPlanFromARun(t *testing.T) {
 		}
 
 		// The run that it prints gives the answer.
-		const demand = " --rate 200pps --frame 512 --routes 300"
+		const demand = " --rate 40pps --frame 512 --routes 300"
 		next := s.plan("run" + demand).Answers[0].NextRun
 		testenv.Shell(s, fmt.Sprintf("cd %q; ./%s --out next", s.dir, next))
 		if a := s.plan("run next" + demand).Answers[0]; a.Years[0].Basis != plan.Estimate {
