@@ -25,7 +25,7 @@ func TestPlanFromEachLabTemplate(t *testing.T) {
 		l.write("lab.yaml", "devices: [{label: dut, ports: [r0, r1], tester_ports: [t0, t1], paths: [kernel]}]\n")
 		for _, template := range []string{"connectx", "bluefield", "e810", "spectrum"} {
 			l.run(0, "run "+template+" --lab lab.yaml --table edge.txt --set families=4 --set working_set=50 --set probes=100 "+
-				"--set throughput.duration=50ms --set throughput.max_rate=2000 --set throughput.loads=[] --out "+template)
+				"--set throughput.duration=50ms --set throughput.duration_sum=50ms --set throughput.max_rate=2000 --set throughput.loads=[] --out "+template)
 			a := l.plan(template + " --rate 40pps").Answers[0]
 			if cores := a.Years[0].Cores; cores == nil || *cores != 1 || a.TableMemory == nil || a.TableMemory.Bytes == nil {
 				l.Errorf("%s: %s %+v", template, a.Summary, a.TableMemory)
@@ -37,7 +37,7 @@ func TestPlanFromEachLabTemplate(t *testing.T) {
 func TestPlanFromARun(t *testing.T) {
 	inShell(t, func(s *shell) {
 		s.write("load.yaml", "tables: [edge.txt]\nworking_set: 50\nrounds: 1\nmeasure: [throughput, capacity]\n"+
-			"throughput: {duration: 90ms, max_rate: 2000, loads: []}\n")
+			"throughput: {duration: 50ms, duration_sum: 50ms, max_rate: 2000, loads: []}\n")
 		s.run(0, "run load.yaml --out run")
 
 		out, _ := s.run(0, "plan run --rate 10Gbps")

@@ -165,6 +165,14 @@ func settings(p *profiles.Profile) (all []string) {
 			all = append(all, s[0]+"="+s[1])
 		}
 	}
+	// Unless it is set, the sum follows the duration.
+	usual := profiles.Throughput{Duration: t.Duration, ExceedRatio: t.ExceedRatio}
+	if usual.SettleDurationSum(); t.DurationSum > 0 && t.DurationSum != usual.DurationSum {
+		all = append(all, fmt.Sprint("throughput.duration_sum=", time.Duration(t.DurationSum)))
+	}
+	if t.DurationSum > 0 { // older runs have neither
+		all = append(all, fmt.Sprint("throughput.exceed_ratio=", t.ExceedRatio, "%"))
+	}
 	if t.MaxRate > 0 {
 		all = append(all, fmt.Sprint("throughput.max_rate=", t.MaxRate))
 	}

@@ -224,7 +224,7 @@ func TestRunsThatDisagreeAreRefused(t *testing.T) {
 
 func TestRunsThatAgreeArePooled(t *testing.T) {
 	const cores = "throughput.cores=1,2"
-	runs := []Run{linear(2).run(t, cores)}
+	runs := []Run{linear(2).run(t, cores, "throughput.duration=1s", "throughput.duration_sum=7s", "throughput.exceed_ratio=20")}
 	alone := answer(t, mpps(3.9), runs...)
 	want(t, "one run", column(alone, coresAndBasis), "no answer")
 	copied := *runs[0].Run
@@ -235,6 +235,7 @@ func TestRunsThatAgreeArePooled(t *testing.T) {
 	}
 	pooled := answer(t, mpps(3.9), runs...)
 	want(t, "four runs", column(pooled, coresAndBasis), "2 sized")
+	wantMention(t, "--set throughput.duration_sum=7s --set throughput.exceed_ratio=20%", alone.NextRun)
 	wantMention(t, "agree, and were pooled", pooled.Notes...)
 	slices.Reverse(runs)
 	want(t, "in another order", orZero(answer(t, mpps(3.9), runs...).Years[0].ExactCores), orZero(pooled.Years[0].ExactCores))
