@@ -108,7 +108,6 @@ func TestExternalRouterIsHeldToItsTable(t *testing.T) {
 			{"edge.txt", oneHop + "; ip route add blackhole 10.1.255.255", "no frame came back to 1 of", false},
 			{"edge.txt", oneHop + rewrite + "ether saddr set 02:00:00:00:00:77'", "the tester's own source MAC", false},
 			{"edge.txt", oneHop + rewrite + "ether daddr set 02:00:00:00:00:01'", "still addressed to 02:00:00:00:00:01", false},
-			{"edge.txt", oneHop + rewrite + "numgen inc mod 4 == 0 drop'", "", true},
 			{"default.txt", onlyDefault, "", false},
 			{"default.txt", allHops, "", true},
 			{"default.txt", allHops + "; ip route del 10.1.0.0/16", "but the next hop of 10.1.0.0/16 is", false},
@@ -124,6 +123,13 @@ func TestExternalRouterIsHeldToItsTable(t *testing.T) {
 			if trial := l.attempted(dir)[0]; !trial.Measured() || (trial.CheckedAddresses > 0) != tt.checked {
 				l.Errorf("%s: %+v", dir, trial)
 			}
+		}
+
+		// A router that loses frames lacks no route, and its loss is for the trials to measure.
+		l.onRouter("ip route flush scope global; ip -6 route flush root 2001:db8::/32; " + oneHop + rewrite + "numgen inc mod 4 == 0 drop'")
+		l.run(1, labRun+" --out lossy --set families=4 --set rounds=1")
+		if trial := l.attempted("lossy")[0]; trial.CheckedAddresses == 0 || l.export("lossy")[0].Status != result.Lossy {
+			l.Errorf("%+v", trial)
 		}
 	})
 }

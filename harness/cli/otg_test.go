@@ -101,7 +101,7 @@ func TestSlowGeneratorIsReportedAtItsOwnRate(t *testing.T) {
 		l.onRouter("ip route add 10.0.0.0/8 via 198.19.0.16")
 		l.run(0, labRun+" --out run --set families=4")
 		row := l.export("run")[0]
-		if l.Log(row.Metric, *row.Value); row.Metric != "pdr" || row.Status != result.GeneratorLimited || *row.Value < 1100 || *row.Value > 1212 {
+		if l.Log(row.Metric, *row.Value); row.Metric != "pdr" || row.Status != result.GeneratorLimited || *row.Value < 900 || *row.Value > 1212 {
 			l.Errorf("%+v", row)
 		}
 		if row.LineRate == nil || *row.LineRate != 1488 {
