@@ -70,7 +70,7 @@ func TestIdleProbesWaitForEachOther(t *testing.T) {
 		got := run(t, g, trafficgen.Plan{Probes: n, ProbeRate: 1e5})
 		expect(t, got, trafficgen.OK, counts{Sent: n, Received: n})
 		// On a busy machine the relay may outlast a timeout. What queued then is no sample.
-		if q := queued.Load(); q > n/4 || int64(got.Latency.Count()) > n-q {
+		if q := queued.Load(); q > n/4 || got.Latency.Count() > n-q {
 			t.Errorf("%d probes queued, and %d gave a sample", q, got.Latency.Count())
 		}
 	})

@@ -14,7 +14,7 @@ func (p *page) addThroughput(rows []result.Row) {
 	p.addLossCurves(rows)
 	for _, row := range rows {
 		if len(row.Departures) > 0 && row.Value != nil {
-			p.warn("Shortened from RFC 2544 and RFC 8219: %s.", strings.Join(row.Departures, "; "))
+			p.warn("Departs from RFC 2544 and RFC 8219: %s.", strings.Join(row.Departures, "; "))
 		}
 	}
 }
