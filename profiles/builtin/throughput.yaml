@@ -1,5 +1,5 @@
 # How many frames a second one core forwards, by the kernel and by XDP, and the latency on the way there.
-# It takes a few minutes, so its trials are far shorter than RFC 2544 asks; the result lists the departures.
+# It takes up to ten minutes, so its trials are far shorter than RFC 2544 asks; the result lists the departures.
 bed: {kind: namespaces}
 tables: [synthetic:full-view]
 families: [4]

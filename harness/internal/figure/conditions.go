@@ -46,7 +46,14 @@ func settings(p *profiles.Profile, measure string) string {
 	case result.Lookup:
 		return fmt.Sprintf("batches of %d", p.LookupBatch)
 	case result.Throughput, result.LoadedLatency:
-		return fmt.Sprintf("trials of %v, width %v%%, partial loss %v%%, %d flows", time.Duration(t.Duration), t.Width, t.PartialLoss, t.Flows)
+		s := fmt.Sprintf("trials of %v, width %v%%, partial loss %v%%, %d flows", time.Duration(t.Duration), t.Width, t.PartialLoss, t.Flows)
+		if t.DurationSum != 0 { // else the run is from before RFC 9971, and is like none that came after
+			s += fmt.Sprintf(", exceed ratio %v%% of %v, rest %v", t.ExceedRatio, time.Duration(t.DurationSum), time.Duration(t.Rest))
+		}
+		if measure == result.LoadedLatency && t.LatencyLeadIn != 0 {
+			s += fmt.Sprintf(", lead-in %v", t.LeadIn())
+		}
+		return s
 	case result.LossCurve:
 		return fmt.Sprintf("trials of %v, %d flows", time.Duration(t.Duration), t.Flows)
 	case result.Churn:
