@@ -22,7 +22,7 @@ var lookupMethod = method{
 	ready:   (*visit).prepareLookups,
 	sit:     (*visit).timeLookups,
 	seconds: func(p *profiles.Profile, c *cell, pace pace) float64 {
-		return float64(p.Lookups+c.WorkingSet) * pace.lookup
+		return float64(2*p.Lookups+c.WorkingSet) * pace.lookup / 2
 	},
 }
 
@@ -127,17 +127,25 @@ func (v *visit) timeLookups(ctx context.Context, s sitting, _ int) ([]result.Tri
 	trials := make([]result.Trial, len(s))
 	for i, c := range s {
 		lookups, err := c.station.Agent.TimeLookups(ctx, agent.LookupRequest{Subject: c.subject(), Request: c.lookupRequest(&v.profile)})
-		switch samples := lookups.Lookups; {
+		switch hits, misses := countLookups(lookups); {
 		case errors.Is(err, errors.ErrUnsupported): // of this cell, and not of those that it sits with
 			trials[i], c.ended = result.Trial{Status: result.Unsupported, Reason: err.Error()}, true
 		case err != nil:
 			return nil, err
-		case samples.Misses > 0:
+		case misses > 0:
 			trials[i] = result.Trial{Status: result.Invalid, LookupTrial: lookups, Reason: fmt.Sprintf(
-				"%d of %d lookups found no route, though the table covers every destination", samples.Misses, samples.Hits+samples.Misses)}
+				"%d of %d lookups found no route, though the table covers every destination", misses, hits+misses)}
 		default:
 			trials[i] = result.Trial{Status: result.OK, LookupTrial: lookups}
 		}
 	}
 	return trials, nil
+}
+
+// countLookups counts the independent and the dependent ones together.
+func countLookups(trial result.LookupTrial) (hits, misses int) {
+	for t := &trial; t != nil && t.Lookups != nil; t = t.Dependent {
+		hits, misses = hits+t.Lookups.Hits, misses+t.Lookups.Misses
+	}
+	return hits, misses
 }

@@ -143,9 +143,9 @@ func timeLiveCell(ctx context.Context, m *meter.Meter, p *profiles.Profile, c *c
 		trial.Findings = append(trial.Findings, "This host has custom FIB rules. They are timed too, and may lead to another table than the main one.")
 	}
 	const causes = "a rejecting route or rule, a link that is down, or an address of this host"
-	if lookups.Lookups.Hits == 0 {
+	if hits, misses := countLookups(lookups); hits == 0 {
 		trial.Status, trial.Reason = result.Invalid, "no lookup found a route: every destination met "+causes
-	} else if lookups.Lookups.Misses > 0 {
+	} else if misses > 0 {
 		trial.Findings = append(trial.Findings, "Some destinations met "+causes+"; they are timed with the rest.")
 	}
 	return trial, nil

@@ -61,64 +61,74 @@ func (t *Timer) Close() error {
 // Time times the lookups of req in the calling thread's network namespace.
 // It returns all the samples or none.
 func (t *Timer) Time(ctx context.Context, req Request) (Samples, error) {
-	samples, err := t.time(ctx, req)
+	samples, err := t.time(ctx, req, req.Dependent)
 	if err != nil {
 		return Samples{}, fmt.Errorf("timing lookups: %w", err)
 	}
-	return samples, nil
+	return samples[0], nil
 }
 
-func (t *Timer) time(ctx context.Context, req Request) (Samples, error) {
+// TimeBoth is Time of independent and of dependent lookups, whatever req says.
+// They take turns along the destinations, so that both meet the same caches and
+// the same speed of the machine.
+func (t *Timer) TimeBoth(ctx context.Context, req Request) (independent, dependent Samples, err error) {
+	samples, err := t.time(ctx, req, false, true)
+	if err != nil {
+		return Samples{}, Samples{}, fmt.Errorf("timing lookups: %w", err)
+	}
+	return samples[0], samples[1], nil
+}
+
+// time returns samples for each kind of lookup, dependent or not.
+func (t *Timer) time(ctx context.Context, req Request, kinds ...bool) ([]Samples, error) {
 	if err := req.validate(); err != nil {
-		return Samples{}, err
+		return nil, err
 	}
 	if req.function() == routeOutputIPv6 && t.method != Module {
-		return Samples{}, unsupported("only the module can call ip6_route_output, and these lookups are timed by BPF")
+		return nil, unsupported("only the module can call ip6_route_output, and these lookups are timed by BPF")
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.engine == nil {
-		return Samples{}, os.ErrClosed
+		return nil, os.ErrClosed
 	}
 	cpus, err := chooseCPUs(req.CPUs, req.threads())
 	if err != nil {
-		return Samples{}, err
+		return nil, err
 	}
 
 	// All is allocated first, so that no collection starts among the samples.
-	batches := req.batchesFor(req.Lookups)
-	s := Samples{Method: t.method, CPUs: cpus, Batch: req.batch(), Nanos: make([]int64, len(cpus)*batches)}
 	workers := make([]*worker, len(cpus))
 	for i := range workers {
 		e := t.engine
 		if i > 0 {
 			if e, err = e.another(); err != nil {
-				return Samples{}, err
+				return nil, err
 			}
 			defer e.close()
 		}
-		workers[i] = &worker{
-			cycle: newCycle(e, req),
-			// In step, one CPU would fetch into the shared cache for the others.
-			first:  i * len(req.Destinations) / len(cpus),
-			warmUp: make([]int64, req.batchesFor(len(req.Destinations))),
-			nanos:  s.Nanos[i*batches:][:batches],
-		}
+		// In step, one CPU would fetch into the shared cache for the others.
+		workers[i] = newWorker(e, req, i*len(req.Destinations)/len(cpus), kinds)
 	}
 	if err := runCrew(ctx, workers, cpus); err != nil {
-		return Samples{}, err
+		return nil, err
 	}
-	if slices.Min(s.Nanos) <= 0 {
-		return Samples{}, fmt.Errorf("the kernel's clock stood still over a batch of %d: use larger batches or a finer clock source", s.Batch)
+	samples := make([]Samples, len(kinds))
+	for kind := range samples {
+		s := &samples[kind]
+		*s = Samples{Method: t.method, CPUs: cpus, Batch: req.batch(), CyclesPerNano: workers[0].tscRate}
+		for _, w := range workers {
+			s.Nanos = append(s.Nanos, w.series[kind].nanos...)
+			s.Hits += w.series[kind].hits
+			s.Overhead += w.clockOverhead
+		}
+		if slices.Min(s.Nanos) <= 0 {
+			return nil, fmt.Errorf("the kernel's clock stood still over a batch of %d: use larger batches or a finer clock source", s.Batch)
+		}
+		s.Overhead /= int64(len(workers))
+		s.Misses = len(s.Nanos)*s.Batch - s.Hits
 	}
-	for _, w := range workers {
-		s.Hits += w.hits
-		s.Overhead += w.clockOverhead
-	}
-	s.Overhead /= int64(len(workers))
-	s.Misses = len(s.Nanos)*s.Batch - s.Hits
-	s.CyclesPerNano = workers[0].tscRate
-	return s, nil
+	return samples, nil
 }
 
 func runCrew(ctx context.Context, workers []*worker, cpus []int) error {

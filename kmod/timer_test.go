@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,15 +14,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// fakeEngine takes 30 ns to read its clock and 10 ns for a lookup, and has a
-// route to the addresses whose fourth byte is odd.
+// fakeEngine takes 30 ns to read its clock and 10 ns for a lookup, or 100 for a
+// dependent one. It has a route to the addresses whose fourth byte is odd.
 type fakeEngine struct {
 	seen    []byte // the fourth byte of each key
 	cpus    unix.CPUSet
 	stopped bool // the clock
 }
 
-func (e *fakeEngine) run(_ job, keys []key, nanos []int64) (hits int, err error) {
+func (e *fakeEngine) run(j job, keys []key, nanos []int64) (hits int, err error) {
 	if len(keys) > maxCall || len(nanos) > maxCall {
 		return 0, unix.E2BIG
 	}
@@ -29,9 +30,10 @@ func (e *fakeEngine) run(_ job, keys []key, nanos []int64) (hits int, err error)
 		e.seen = append(e.seen, k[3])
 		hits += int(k[3] & 1)
 	}
+	each := map[bool]int{false: 10, true: 100}[j.dependent]
 	for i := range nanos {
 		if !e.stopped {
-			nanos[i] = int64(30 + 10*len(keys)/len(nanos))
+			nanos[i] = int64(30 + each*len(keys)/len(nanos))
 		}
 	}
 	return hits, unix.SchedGetaffinity(0, &e.cpus)
@@ -57,6 +59,21 @@ func TestTimeWarmsUpAndThenCycles(t *testing.T) {
 	}
 	if diff := cmp.Diff([]byte{1, 2, 3, 1 /* timed: */, 1, 2, 3, 1, 2, 3, 1, 2}, e.seen); diff != "" {
 		t.Errorf("order of lookups (-want +got):\n%s", diff)
+	}
+}
+
+func TestBothKindsTakeTurns(t *testing.T) {
+	// A call takes four batches, so each kind has a turn of four and a turn of one.
+	req := Request{Destinations: make([]netip.Addr, 10_000), Lookups: 5000, Batch: 1000}
+	for i := range req.Destinations {
+		req.Destinations[i] = three[map[bool]int{true: 0, false: 1}[i < 4000 || i/1000 == 8]]
+	}
+	independent, dependent, err := (&Timer{engine: new(fakeEngine)}).TimeBoth(t.Context(), req)
+	if err != nil || independent.Hits != 5000 || dependent.Misses != 5000 {
+		t.Errorf("%d independent hits and %d dependent misses, want 5000 of each: %v", independent.Hits, dependent.Misses, err)
+	}
+	if !slices.Equal(independent.Nanos, slices.Repeat([]int64{10_030}, 5)) || !slices.Equal(dependent.Nanos, slices.Repeat([]int64{100_030}, 5)) {
+		t.Errorf("independent batches took %v, and dependent ones %v", independent.Nanos, dependent.Nanos)
 	}
 }
 

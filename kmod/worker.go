@@ -16,11 +16,25 @@ type worker struct {
 	*cycle
 	first  int     // destination
 	warmUp []int64 // durations that are discarded
-	nanos  []int64
+	series []series
 
 	clockOverhead int64
-	hits          int
 	tscRate       float64
+}
+
+// A series is the timed lookups of one kind.
+type series struct {
+	dependent bool
+	nanos     []int64
+	hits      int
+}
+
+func newWorker(e engine, req Request, first int, kinds []bool) *worker {
+	w := &worker{cycle: newCycle(e, req), first: first, warmUp: make([]int64, req.batchesFor(len(req.Destinations)))}
+	for _, dependent := range kinds {
+		w.series = append(w.series, series{dependent: dependent, nanos: make([]int64, req.batchesFor(req.Lookups))})
+	}
+	return w
 }
 
 func (w *worker) work(ctx context.Context, c *crew) (err error) {
@@ -36,11 +50,28 @@ func (w *worker) work(ctx context.Context, c *crew) (err error) {
 		return err
 	}
 	w.next = w.first
-	if w.hits, err = w.run(ctx, w.nanos); err != nil {
+	if err = w.takeTurns(ctx); err != nil {
 		return err
 	}
 	w.tscRate = cyclesPerNano(start)
 	return w.await(ctx, &c.timing)
+}
+
+// takeTurns gives each series one call of the engine at a time.
+func (w *worker) takeTurns(ctx context.Context) error {
+	batches, turn := len(w.series[0].nanos), maxCall/w.batch
+	for done := 0; done < batches; done += turn {
+		for i := range w.series {
+			s := &w.series[i]
+			w.job.dependent = s.dependent
+			hits, err := w.run(ctx, s.nanos[done:min(done+turn, batches)])
+			if err != nil {
+				return err
+			}
+			s.hits += hits
+		}
+	}
+	return nil
 }
 
 func (w *worker) await(ctx context.Context, others *atomic.Int32) error {

@@ -121,16 +121,15 @@ func (m *Meter) Time(ctx context.Context, s Subject, req kmod.Request) (result.L
 	}
 	req.Batch = m.opts.LookupBatch
 	run := func(timer *kmod.Timer) (err error) {
+		if !m.opts.Counted { // a count is the same whether or not lookups overlap
+			trial.Dependent = &result.LookupTrial{Lookups: new(kmod.Samples)}
+			*trial.Lookups, *trial.Dependent.Lookups, err = timer.TimeBoth(ctx, req)
+			return err
+		}
 		if *trial.Lookups, err = timer.Time(ctx, req); err != nil {
 			return err
 		}
-		if m.opts.Counted { // a count is the same whether or not lookups overlap
-			return dropInterrupts(ctx, timer, req, trial.Lookups)
-		}
-		req.Dependent = true
-		dependent, err := timer.Time(ctx, req)
-		trial.Dependent = &result.LookupTrial{Lookups: &dependent}
-		return err
+		return dropInterrupts(ctx, timer, req, trial.Lookups)
 	}
 	var err error
 	switch table := m.tables[s]; {
