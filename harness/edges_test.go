@@ -33,12 +33,12 @@ func TestCorrectnessPassFindsFaultsAtTheEdgesOfRoutes(t *testing.T) {
 
 func TestCorrectnessPassLeavesRandomLossAndSilenceToTheTrials(t *testing.T) {
 	const hook = "nft add table ip t; nft add chain ip t c '{ type filter hook forward priority 0; }'; nft add rule ip t c "
-	for fault, want := range map[string]result.Status{"numgen inc mod 10 == 0 drop": result.OK, "drop": result.Invalid} {
+	for fault, want := range map[string]result.Status{"numgen inc mod 10 == 0 drop": result.Lossy, "drop": result.Invalid} {
 		v := openSmall(t, "families=4", "paths=kernel", "measure=latency", "rounds=1")
 		onRouter(t, v.stations[0], hook+fault)
 		if row := finish(t, v, "loss")[v.cells[0].Name]; row.Status != want || stored(t, v).Trials[0].Evidence == nil {
 			t.Errorf("%s: %+v", fault, row)
-		} else if trial := stored(t, v).Trials[0]; want == result.OK && trial.CheckedAddresses == 0 && len(row.Findings) == 0 {
+		} else if trial := stored(t, v).Trials[0]; want == result.Lossy && trial.CheckedAddresses == 0 && len(row.Findings) == 0 {
 			t.Errorf("%s: the pass gave up in silence", fault)
 		}
 	}

@@ -130,7 +130,7 @@ func TestRouterThatMisbehaves(t *testing.T) {
 		{"loses a route", "ip route del 10.1.2.128/25", result.Invalid, "kernel", "took the wrong next hop"},
 		{"damages frames", forwardHook + "ip ttl set 9", result.Invalid, "kernel", "came back corrupted"},
 		{"drops everything", forwardHook + "drop", result.Invalid, "unknown", "none of 200 frames came back"},
-		{"drops every tenth", forwardHook + "numgen inc mod 10 == 0 drop", result.OK, "kernel", ""},
+		{"drops every tenth", forwardHook + "numgen inc mod 10 == 0 drop", result.Lossy, "kernel", "lost 10% of the frames while idle"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			v := openSmall(t, "measure=latency", "paths=kernel", "families=4")
@@ -138,10 +138,9 @@ func TestRouterThatMisbehaves(t *testing.T) {
 				t.Fatal(err)
 			}
 			onRouter(t, v.stations[0], tt.script)
-			row := finish(t, v, "loss")[v.cells[0].Name]
-			wantRow(t, row, tt.status, tt.by, tt.reason)
-			if row.Value != nil && *row.Value != 10 {
-				t.Errorf("loss is %v%%, want 10", *row.Value)
+			wantRow(t, finish(t, v, "latency_p50")[v.cells[0].Name], tt.status, tt.by, tt.reason)
+			if loss := rowsOf(t, v, "loss")[v.cells[0].Name]; tt.status == result.Lossy && (loss.Value == nil || *loss.Value != 10) {
+				t.Errorf("want a loss of 10%%: %+v", loss)
 			}
 		})
 	}

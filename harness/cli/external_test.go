@@ -119,7 +119,11 @@ func TestExternalRouterIsHeldToItsTable(t *testing.T) {
 				l.wantRefusedRouter(dir, args, tt.cause)
 				continue
 			}
-			l.run(0, labRun+" --out "+dir+" "+args)
+			status := 0
+			if strings.HasSuffix(tt.router, "drop'") { // it passes the check, and is then lossy
+				status = 1
+			}
+			l.run(status, labRun+" --out "+dir+" "+args)
 			if trial := l.attempted(dir)[0]; !trial.Measured() || (trial.CheckedAddresses > 0) != tt.checked {
 				l.Errorf("%s: %+v", dir, trial)
 			}

@@ -14,7 +14,7 @@ func TestLabChecksEveryDeviceFirstAndLetsThemTakeTurns(t *testing.T) {
 		l.wantText(refusal, "there is no port q0")
 
 		table, _ := l.run(0, labRun+" --only one --set paths=kernel --out out")
-		l.wantText(table, "2 devices", "NOT YET")
+		l.wantText(table, "2 devices", "NOT-MEASURED")
 		_, refusal = l.run(2, "run --resume --out out --set rounds=2")
 		l.wantText(refusal, "name the profile")
 	})

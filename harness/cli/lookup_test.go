@@ -37,7 +37,7 @@ func TestLookupTimesTheLiveTable(t *testing.T) {
 		before := testenv.Shell(s, showLiveRoutes)
 		out, _ = s.run(0, small+"--algorithms fib,bsearch")
 		s.wantText(out, "the main table, 3 routes", "the main table, 2 routes", "count=6144 batch=256", "mad=", "avgdepth=", "░", "through one BPF entry", "lowest latency", "fastest algorithm on independent")
-		if after := testenv.Shell(s, showLiveRoutes); after != before || strings.Contains(out, "without a unicast route") || strings.Contains(out, "NOT YET") {
+		if after := testenv.Shell(s, showLiveRoutes); after != before || strings.Contains(out, "without a unicast route") || strings.Contains(out, "NOT-MEASURED") {
 			s.Errorf("routes before:\n%s\nafter:\n%s\n%s", before, after, out)
 		}
 

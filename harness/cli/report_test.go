@@ -162,8 +162,11 @@ func (b *browser) wantFiguresOf(rows []result.Row) {
 	}
 	for _, c := range cells {
 		row := rows[slices.IndexFunc(rows, func(r result.Row) bool { return r.Cell == c.Cell && r.Metric == c.Metric && r.Started == c.Started })]
-		value, unit, _ := strings.Cut(c.Value, " ")
+		value, unit, _ := strings.Cut(strings.Replace(c.Value, "%", " %", 1), " ")
 		low, high, _ := strings.Cut(c.Interval, " to ")
+		if c.Interval == "" && row.Low != nil && *row.Low == *row.High { // a point needs no interval
+			row.Low, row.High = nil, nil
+		}
 		if !reads(value, unit, row.Value) || !reads(low, unit, row.Low) || !reads(high, unit, row.High) ||
 			strings.HasPrefix(c.Band, "EMULATED") != row.Emulated || (unit == "instructions") != (row.Unit == "instructions") {
 			b.Errorf("the page has %+v, and the export %v %s", c, *row.Value, row.Unit)
@@ -189,7 +192,7 @@ func reads(text, unit string, exported *float64) bool {
 	if exported == nil {
 		return text == "" || text == "-" || text == "UNSUPPORTED"
 	}
-	factor := map[string]float64{"ns": 1, "instructions": 1, "µs": 1e3, "ms": 1e6}[unit]
+	factor := map[string]float64{"ns": 1, "%": 1, "instructions": 1, "µs": 1e3, "ms": 1e6}[unit]
 	_, decimals, _ := strings.Cut(text, ".")
 	v, err := strconv.ParseFloat(strings.ReplaceAll(text, ",", ""), 64)
 	return err == nil && math.Abs(v-*exported/factor) <= 0.5001*math.Pow10(-len(decimals))

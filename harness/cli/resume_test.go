@@ -43,7 +43,7 @@ func TestResumeAfterATornLine(t *testing.T) {
 			s.Errorf("%d trials are left to do, want %d", p.Trials, 12*6-10)
 		}
 		for args, want := range map[string]string{
-			"small.yaml --set rounds=7":                 "rounds was 6 and is now 7",
+			"small.yaml --set rounds=5":                 "rounds was 6 and is now 5",
 			"small.yaml --table synthetic:default-rout": "synthetic:default-rout",
 			"small.yaml --set tables=edge.txt":          "tables was",
 		} {
@@ -67,6 +67,24 @@ func TestResumeAfterATornLine(t *testing.T) {
 		if s.run(0, "run small.yaml --resume --out r"); s.read("r/trials.jsonl") != whole {
 			s.Error("resuming a finished run changed it")
 		}
+	})
+}
+
+func TestResumeAddsRounds(t *testing.T) {
+	inShell(t, func(s *shell) {
+		s.run(0, "run small.yaml --out r --set rounds=2 --set probes=400")
+		_, message := s.run(2, "compare r --old path=kernel --new path=xdp-fib --fail-above 1000%")
+		_, advice, _ := strings.Cut(message, "\n  fwdbench ")
+		first := s.read("r/trials.jsonl")
+
+		s.run(0, advice)
+		s.wantWholeSmallRun("r")
+		added, kept := strings.CutPrefix(s.read("r/trials.jsonl"), first)
+		if !kept || strings.Count(added, `"resume":1`) != 12*4 || strings.Count(added, `"reference_ns"`) != 12*4 {
+			s.Errorf("want the first rounds as they were, and four of a second bed with their references:\n%s", added)
+		}
+		out, _ := s.run(0, "compare r --old path=kernel --new path=xdp-fib")
+		s.wantText(out, "Rounds took turns")
 	})
 }
 

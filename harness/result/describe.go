@@ -75,7 +75,7 @@ func externalCaveat(checked *int) string {
 	if checked == nil {
 		return "The routes of an external router cannot be read, and no frames told them from a default route: it may not hold this table."
 	}
-	return fmt.Sprintf("The routes of an external router cannot be read. %d addresses went where this table sends them; the rest were not checked.", *checked)
+	return fmt.Sprintf("The routes of an external router cannot be read. %d addresses were forwarded or dropped as this table says; no more was checked.", *checked)
 }
 
 func (b Boot) testerLimits() (floor *int64, ceiling *float64) {

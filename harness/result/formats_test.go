@@ -2,12 +2,16 @@ package result
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
 // Each fixture is a real run as a release stored it, with every kind of measurement,
@@ -42,6 +46,28 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 			var key struct{ Cell, Metric string }
 			_ = json.Unmarshal(row, &key) // wantKept reports it
 			wantKept(t, key.Cell+" "+key.Metric, string(row), rows[[2]string{key.Cell, key.Metric}])
+		}
+	}
+}
+
+func TestRealRunsOfFormat1GiveTheirFigures(t *testing.T) {
+	for _, name := range []string{"latency", "throughput"} {
+		dir := testenv.Data(t, "runs/"+name)
+		run, err := Read(dir)
+		want, readErr := os.ReadFile(dir + ".tsv")
+		if err := errors.Join(err, readErr); err != nil {
+			t.Fatal(err)
+		}
+		got := map[string]string{}
+		for _, row := range run.Rows() {
+			if got[row.Cell+"\t"+row.Metric] = "null"; row.Value != nil {
+				got[row.Cell+"\t"+row.Metric] = strconv.FormatFloat(*row.Value, 'f', -1, 64)
+			}
+		}
+		for _, line := range strings.Split(strings.TrimSpace(string(want)), "\n")[1:] {
+			if key := line[:strings.LastIndexByte(line, '\t')]; key+"\t"+got[key] != line {
+				t.Errorf("%s is now %q", line, got[key])
+			}
 		}
 	}
 }
