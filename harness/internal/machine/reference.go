@@ -10,9 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// referenceSum keeps the compiler from dropping the reference's arithmetic.
-var referenceSum uint64
-
 // TimeReference returns how long a fixed piece of work takes at this moment, on
 // the highest CPU, where probes are sent and lookups timed. The work makes no
 // system call, so it follows the machine's speed and not the kernel under test.
@@ -56,5 +53,5 @@ func referenceWork(keys, scratch []int) {
 		a, b, c = a+(i^b>>3), b^(i+7), c+i*3
 		d, e, f = d^c>>5, e+(i|9), f^e<<1
 	}
-	referenceSum += a + b + c + d + e + f
+	scratch[0] = int(a + b + c + d + e + f) // so that the compiler keeps the arithmetic
 }

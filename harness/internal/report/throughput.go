@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/result"
 )
@@ -14,7 +13,7 @@ func (p *page) addThroughput(rows []result.Row) {
 	p.addLossCurves(rows)
 	for _, row := range rows {
 		if len(row.Departures) > 0 && row.Value != nil {
-			p.warn("Departs from RFC 2544 and RFC 8219: %s.", strings.Join(row.Departures, "; "))
+			p.warn("Departs from RFC 2544 and RFC 8219, first in that %s. The report lists every departure.", row.Departures[0])
 		}
 	}
 }
