@@ -9,6 +9,12 @@ import (
 
 // addWarnings says what a reader must know before any figure.
 func (p *page) addWarnings(run *result.Run, rows []result.Row) {
+	p.warnOfBoots(run)
+	p.warnOfTables(run)
+	p.warnOfRows(run, rows)
+}
+
+func (p *page) warnOfBoots(run *result.Run) {
 	for _, boot := range run.Boots {
 		switch {
 		case boot.Counted:
@@ -25,6 +31,9 @@ func (p *page) addWarnings(run *result.Run, rows []result.Row) {
 			p.warn("The kernel's log could not be read, so a setting that it ignored may have gone unseen: %s.", boot.NoKernelLog)
 		}
 	}
+}
+
+func (p *page) warnOfTables(run *result.Run) {
 	for _, t := range run.Tables {
 		if run.IsSample(t) {
 			p.warn("Only a sample of %d routes of %s was measured; the whole table may be slower, or not fit.", t.IPv4+t.IPv6, t.Name)
@@ -36,6 +45,9 @@ func (p *page) addWarnings(run *result.Run, rows []result.Row) {
 			p.warn("Left out of %s: %s.", t.Name, why)
 		}
 	}
+}
+
+func (p *page) warnOfRows(run *result.Run, rows []result.Row) {
 	for _, row := range rows {
 		if row.TesterFloor != nil {
 			p.warn("The tester alone reads %d ns, which is not subtracted, and sends up to %.2f Mpps.",
