@@ -93,7 +93,7 @@ func (row *Row) compare(among int) {
 	if row.compared() {
 		d := analysis.Compare(row.baseline, row.sample, among)
 		row.Delta, row.Verdict = finite(d.Delta), string(d.Verdict)
-		row.DeltaLow, row.DeltaHigh = ends(d.Interval)
+		row.DeltaLow, row.DeltaHigh = ends(d.LongRun())
 	}
 	if row.settle != nil {
 		row.settle(row)

@@ -170,6 +170,14 @@ func (d *Difference) judge(i Interval) {
 
 func (i Interval) excludesZero() bool { return i.Low > 0 || i.High < 0 }
 
+// LongRun is Interval for the Delta that many runs would give, where Old drifts too. It may be nil.
+func (d Difference) LongRun() *Interval {
+	if d.Interval == nil {
+		return nil
+	}
+	return new(d.Interval.including(d.Delta*d.stretch, d.Delta/d.stretch))
+}
+
 // RatioInterval is Interval for Ratio, or nil.
 func (d Difference) RatioInterval() *Interval {
 	if d.Interval == nil || d.Old <= 0 {

@@ -216,6 +216,14 @@ func TestRunsOfAGuestInARowShareItsSpeed(t *testing.T) {
 	}
 }
 
+func TestADifferenceDriftsWithItsBaseline(t *testing.T) {
+	was, is := takingTurns(rand.New(rand.NewPCG(7, 7)), 100, 0.1)
+	d := Compare(was, is, 1)
+	if slower := 1.2 * d.Delta; d.Interval.holds(slower) || !d.LongRun().holds(slower) {
+		t.Errorf("a fifth more than %.0f should lie outside %v, and within %v", d.Delta, d.Interval, d.LongRun())
+	}
+}
+
 func TestACopyOfARunCountsOnce(t *testing.T) {
 	run := machines["bare metal"].run(rand.New(rand.NewPCG(6, 6)), PDR, time.Unix(1, 0))[0]
 	if n := len(Pool(run, run).Rounds); n != len(run.Rounds) {

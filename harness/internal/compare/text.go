@@ -152,7 +152,7 @@ func (c *Comparison) writeDetectable(w io.Writer) {
 	if least := fmt.Sprintf("%.1f%%", slices.Min(sizes)); least != size {
 		size = least + " to " + size + ", by the pair,"
 	}
-	fmt.Fprintf(w, "Where none is shown, a worsening of %s would have shown four times in five.\n", size)
+	fmt.Fprintf(w, "Where none is shown, a worsening of %s would have shown at least four times in five.\n", size)
 }
 
 func (c *Comparison) tally() string {

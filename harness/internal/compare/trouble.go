@@ -42,12 +42,14 @@ func (c *Comparison) trouble(figures []*figure.Figure) string {
 	return ""
 }
 
+const inOneRun = "measure both sides in one run, as two boots or paths that take turns"
+
 // advise says what would decide the pairs.
 func (c *Comparison) advise(undecided []*Pair) string {
 	for _, p := range undecided {
 		if p.need == (analysis.Need{}) {
-			return fmt.Sprintf("Not even a thousand rounds or runs would tell for %s of %s: its change or its noise is too near the limit.",
-				p.Metric, p.NewCell)
+			return fmt.Sprintf("Not even a thousand rounds or runs would tell for %s of %s. Raise the limit%s.",
+				p.Metric, p.NewCell, map[analysis.Test]string{analysis.Apart: ", or " + inOneRun}[p.Test])
 		}
 	}
 	for _, p := range undecided {
@@ -56,7 +58,7 @@ func (c *Comparison) advise(undecided []*Pair) string {
 	if c.RunsNeeded > 0 {
 		c.RoundsNeeded = 0
 		return fmt.Sprintf("More rounds would not tell, as runs differ by more than that. About %d runs on each side would, "+
-			"made in turns and given as OLD... -- NEW...; two boots or paths of one run need far less.", c.RunsNeeded)
+			"made in turns and given as OLD... -- NEW...; or %s.", c.RunsNeeded, inOneRun)
 	}
 	return fmt.Sprintf("About %d rounds would tell.", c.RoundsNeeded)
 }
