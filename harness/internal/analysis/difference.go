@@ -97,7 +97,7 @@ func (d *Difference) fitPaired(was, is Sample) {
 			m.centre, m.within = centre, variance
 		}
 	}
-	if was.Boot == is.Boot && !(was.AtLineRate && is.AtLineRate) {
+	if was.Boot == is.Boot && (!was.AtLineRate || !is.AtLineRate) {
 		m.drift = d.scale.share(layoutDrift, d.Old) / math.Sqrt(float64(len(turns.batches())))
 	}
 	d.models, d.centre = []model{m}, m.centre
