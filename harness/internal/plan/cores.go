@@ -22,6 +22,9 @@ func (r *router) size(y *Year, d Demand) error {
 		return whyNotFit
 	case y.Frames == nil:
 		return errors.New("its ports have no real line rate to take a share of; give the rate in bits or frames")
+	case line > 0 && !atLeast(line, bits) && atLeast(2*line, bits) && d.Rate.LineShare == 0:
+		return fmt.Errorf("with %s headroom that is %sbit/s, which takes both directions of a %sbit/s port, and searches go one way",
+			percent(d.Headroom), si(bits), si(line))
 	case line > 0 && !atLeast(line, bits):
 		y.Reachable, y.RateFits = No, No
 		return fmt.Errorf("with %s headroom that is %sbit/s, and the port carries %sbit/s", percent(d.Headroom), si(bits), si(line))

@@ -57,7 +57,7 @@ func (r *router) nextRun(y Year, d Demand) (command, note string) {
 	if from.Run.Lab != nil {
 		words = append(words, "--lab", "lab.yaml", "--only", r.Device)
 	}
-	p.Throughput.Loads = nil
+	p.Throughput.Loads = []int{50} // where loss would show that the router does not keep its rate
 	for _, setting := range settings(&p) {
 		if !slices.Contains(known, setting) {
 			words = append(words, "--set", setting)

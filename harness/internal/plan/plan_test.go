@@ -111,6 +111,17 @@ func TestCores(t *testing.T) {
 	}
 }
 
+func TestOneDirectionSaysNothingOfTwo(t *testing.T) {
+	run := asic().run(t, "paths=switchdev")
+	line := float64(run.Boots[0].Ports[0].SpeedMbps) * 1e6
+	for lines, reachable := range map[float64]Verdict{1.2: Unknown, 2.1: No} {
+		a := answer(t, mpps(1, func(d *Demand) { d.Rate = Rate{Bits: lines * line} }), run)
+		if got := a.Years[0].Reachable; got != reachable {
+			t.Errorf("%v times the line: %v, want %v: %s", lines, got, reachable, a.Reason)
+		}
+	}
+}
+
 // Each first run leaves the question open, and the run that is printed must settle it.
 func TestNoAnswerBeyondWhatWasMeasured(t *testing.T) {
 	const one, four = "throughput.cores=1", "throughput.cores=1,2,4"
