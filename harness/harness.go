@@ -78,5 +78,8 @@ func Run(ctx context.Context, p *profiles.Profile, opts Options) (err error) {
 			return err
 		}
 	}
-	return nil
+	if r.left != nil && !r.record.written {
+		return InputError{r.left}
+	}
+	return r.left
 }

@@ -18,6 +18,7 @@ type cell struct {
 	traffic *traffic
 	station *station
 	done    map[int]bool // rounds
+	stored  bool         // it had rounds before the run was resumed
 	ended   bool         // it cannot be measured, and a trial says why
 
 	unsupported error // why its kind of device can never measure it

@@ -87,7 +87,7 @@ func openRecord(opts Options, planned *result.Run, devices []*device) (*record, 
 	})
 	for _, t := range stored.Trials {
 		if c := cells[t.Cell]; c != nil {
-			c.done[t.Round] = true
+			c.done[t.Round], c.stored = true, true
 		}
 		r.resume = max(r.resume, t.Resume+1)
 	}

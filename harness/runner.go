@@ -16,6 +16,7 @@ type runner struct {
 	tables  []*table
 	devices []*device
 	record  *record
+	left    error      // why beds of a resumed run were passed over
 	random  *rand.Rand // orders boots and cells
 }
 

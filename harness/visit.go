@@ -29,7 +29,7 @@ func (r *runner) visit(ctx context.Context, s shift, first, last int) (err error
 		return nil
 	}
 	defer func() { err = errors.Join(err, v.close()) }()
-	if err := v.open(ctx); err != nil {
+	if err := v.open(ctx); err != nil || v.cells == nil {
 		return err
 	}
 	before := v.readCPUs(ctx)
@@ -49,6 +49,10 @@ func (v *visit) open(ctx context.Context) error {
 	if errors.As(err, new(bed.Refusal)) && !v.record.written {
 		return InputError{err}
 	}
+	if err != nil && slices.ContainsFunc(v.cells, func(c *cell) bool { return c.stored }) {
+		v.leave(err)
+		return ctx.Err()
+	}
 	for _, c := range v.cells {
 		cause := err
 		if cause == nil {
@@ -64,6 +68,16 @@ func (v *visit) open(ctx context.Context) error {
 		v.programAll(ctx)
 	}
 	return ctx.Err()
+}
+
+// leave passes over a bed that a resumed run cannot have. A failed round would take away
+// the figures of the earlier ones, and for good if the router has changed since.
+func (v *visit) leave(cause error) {
+	for _, c := range v.cells {
+		c.ended = true
+	}
+	v.cells = nil
+	v.left = errors.Join(v.left, fmt.Errorf("no rounds were added for %s: %w", v.boot.device.label, cause))
 }
 
 func (v *visit) openBed(ctx context.Context) (err error) {

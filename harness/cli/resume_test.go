@@ -75,7 +75,15 @@ func TestResumeAddsRounds(t *testing.T) {
 		s.run(0, "run small.yaml --out r --set rounds=2 --set probes=400")
 		_, message := s.run(2, "compare r --old path=kernel --new path=xdp-fib --fail-above 1000%")
 		_, advice, _ := strings.Cut(message, "\n  fwdbench ")
-		first := s.read("r/trials.jsonl")
+		first, header := s.read("r/trials.jsonl"), s.read("r/run.json")
+
+		upgraded := strings.Replace(header, `"kernel": "`+strings.TrimSpace(testenv.Shell(s, "uname -r")), `"kernel": "2.6`, 1)
+		s.write("r/run.json", upgraded)
+		_, message = s.run(2, advice)
+		if s.wantText(message, "no rounds were added", "2.6"); s.read("r/trials.jsonl") != first || s.read("r/run.json") != upgraded {
+			s.Error("a router with another kernel changed the run")
+		}
+		s.write("r/run.json", header)
 
 		s.run(0, advice)
 		s.wantWholeSmallRun("r")
