@@ -6,30 +6,37 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 )
 
-// lostShare returns the cell's loss in percent, and whether that is more than a working router's.
-func (o *outcome) lostShare(how analysis.Summary) (percent float64, tooMuch bool) {
-	var shares []float64
-	for _, t := range o.trials {
-		if t.Status == OK && t.Frames != nil && t.Frames.Sent > 0 {
-			share, _ := loss(t)
-			shares = append(shares, share)
-		}
-	}
-	if shares == nil {
-		return 0, false
-	}
+// lost returns the cell's mean loss in percent, and the rounds in which it lost more
+// than a working router does. Those are none unless the mean is too much as well.
+func (o *outcome) lost() (percent float64, lossyRounds int) {
 	tolerated := analysis.PartialLoss
 	if o.cell.LoadPercent > 0 {
 		tolerated = max(tolerated, float64(o.run.Profile.Throughput.PartialLoss))
 	}
-	percent = how.Of(shares)
-	return percent, percent > tolerated
+	var shares []float64
+	for _, t := range o.trials {
+		if t.Status != OK || t.Frames == nil {
+			continue
+		}
+		if share, ok := loss(t); ok {
+			if shares = append(shares, share); share > tolerated {
+				lossyRounds++
+			}
+		}
+	}
+	if lossyRounds == 0 {
+		return 0, 0
+	}
+	if percent = analysis.Mean.Of(shares); percent <= tolerated {
+		return percent, 0
+	}
+	return percent, lossyRounds
 }
 
 // losesFrames spoils a latency: a router that drops what it would have had to queue looks fast.
 func (o *outcome) losesFrames() string {
-	percent, tooMuch := o.lostShare(analysis.Mean)
-	if !tooMuch {
+	percent, rounds := o.lost()
+	if rounds == 0 {
 		return ""
 	}
 	when := "while idle"
@@ -41,7 +48,8 @@ func (o *outcome) losesFrames() string {
 	return fmt.Sprintf("the router lost %.3g%% of the frames %s, and the latency of the rest would flatter it", percent, when)
 }
 
-// losesBelowNDR spoils a search whose rates the router did not keep, in most rounds, at half of them or less.
+// losesBelowNDR spoils a search whose rates the router did not keep at half of them
+// or less. As in the search, one bad trial among several does not decide.
 func (o *outcome) losesBelowNDR() string {
 	want := place(o.cell)
 	want.Measure = LoadedLatency
@@ -49,7 +57,7 @@ func (o *outcome) losesBelowNDR() string {
 		if want.LoadPercent = loaded.cell.LoadPercent; want.LoadPercent > 50 || place(loaded.cell) != want {
 			continue
 		}
-		if percent, tooMuch := loaded.lostShare(analysis.Median); tooMuch {
+		if percent, rounds := loaded.lost(); rounds > 1 || rounds == 1 && len(loaded.trials) == 1 {
 			return fmt.Sprintf("the router lost %.3g%% of the frames at %d%% of the PDR that the search found, so it does not keep that rate",
 				percent, want.LoadPercent)
 		}

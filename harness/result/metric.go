@@ -37,6 +37,8 @@ type metric struct {
 	of       func(Trial) (value float64, ok bool)
 	ofFamily func(Trial, routes.Family) int // in place of that, for a count of the cell's family
 
+	// bounds, if set, picks those of a search that the figure comes from.
+	bounds func(*SearchTrial) Bounds
 	// applies, if set, says which cells have a row for it.
 	applies func(*outcome) bool
 	// amend, if set, has the last word on the row.

@@ -39,7 +39,10 @@ func (o *outcome) status() (Status, string) {
 	if len(o.trials) == 0 {
 		return NotMeasured, "the run has not come to it; carry on with --resume"
 	}
-	for _, status := range []Status{Invalid, Failed, Unsupported, GeneratorLimited} {
+	for _, status := range []Status{Invalid, Failed, Unsupported, Lossy, GeneratorLimited} {
+		if status == Lossy && o.lossy != "" {
+			return Lossy, o.lossy
+		}
 		for _, t := range o.trials {
 			if t.Status != status {
 				continue
@@ -49,9 +52,6 @@ func (o *outcome) status() (Status, string) {
 			}
 			return status, fmt.Sprintf("round %d: %s", t.Round, t.Reason)
 		}
-	}
-	if o.lossy != "" {
-		return Lossy, o.lossy
 	}
 	return OK, ""
 }

@@ -29,6 +29,9 @@ func (o *outcome) sample(m metric) analysis.Sample {
 	if boot.Counted {
 		s.Metric = m.Counted()
 	}
+	if m.bounds != nil {
+		s.AtLineRate, s.Resolution = o.fillsLine(m.bounds), float64(o.run.Profile.Throughput.Width)/100
+	}
 	if slices.ContainsFunc(o.trials, func(t Trial) bool { return t.Status != OK }) || o.lossy != "" && m.Name != analysis.Loss.Name {
 		return s
 	}

@@ -84,6 +84,9 @@ func (row *Row) estimate() {
 	if len(row.sample.Rounds) > 0 {
 		e := row.sample.Estimate()
 		row.Value = finite(e.Value)
+		if e.Interval != nil && row.LineRate != nil && row.Unit == "pps" { // no run can exceed it
+			e.Interval.High = max(e.Value, min(e.Interval.High, *row.LineRate))
+		}
 		row.Low, row.High = ends(e.Interval)
 	}
 }

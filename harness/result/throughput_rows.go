@@ -2,6 +2,7 @@ package result
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 )
@@ -32,24 +33,28 @@ func bitRate(s *SearchTrial, b Bounds) (float64, bool)    { return s.BitRate(b),
 // fullLine is the percentage of the line rate from which the cable is what limits a router.
 const fullLine = 99
 
+// fillsLine reports whether every search ended at the line rate.
+func (o *outcome) fillsLine(which func(*SearchTrial) Bounds) bool {
+	return !slices.ContainsFunc(o.searches(), func(t Trial) bool {
+		share, known := t.Search.LineShare(which(t.Search))
+		return !known || share < fullLine
+	})
+}
+
 // rateMetric shows the lower bound of NDR or PDR in some unit.
 func rateMetric(m analysis.Metric, which func(*SearchTrial) Bounds, inUnit func(*SearchTrial, Bounds) (float64, bool)) metric {
 	of := func(t Trial) (float64, bool) { return inUnit(t.Search, which(t.Search)) }
-	return metric{Metric: m, of: of, amend: func(o *outcome, row *Row) {
+	return metric{Metric: m, of: of, bounds: which, amend: func(o *outcome, row *Row) {
 		o.fillIn(row, of, "the ports have no real line rate")
-		full := row.Value != nil
 		for _, s := range o.searches() {
 			row.AtLeast = row.AtLeast || which(s.Search).AtLeast && row.Value != nil
-			share, known := s.Search.LineShare(which(s.Search))
-			full = full && known && share >= fullLine
 		}
-		row.sample.AtLineRate = full
 	}}
 }
 
 func upperMetric(m analysis.Metric, which func(*SearchTrial) Bounds) metric {
 	of := func(t Trial) (float64, bool) { return which(t.Search).Upper, which(t.Search).Upper > 0 }
-	return metric{Metric: m, of: of, amend: func(o *outcome, row *Row) {
+	return metric{Metric: m, of: of, bounds: which, amend: func(o *outcome, row *Row) {
 		o.fillIn(row, of, "the router kept up with the line rate")
 	}}
 }

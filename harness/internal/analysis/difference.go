@@ -38,7 +38,8 @@ type Difference struct {
 	Interval *Interval // of Delta; nil with too few rounds
 
 	scale  scale
-	ideal  bool // the new side cannot be bettered
+	floor  float64 // the largest Delta that means nothing
+	ideal  bool    // the new side cannot be bettered
 	among  int
 	models []model // of the differences if paired, and else of each side
 	centre float64 // Delta, on the scale
@@ -54,11 +55,12 @@ type Difference struct {
 func Compare(was, is Sample, among int) Difference {
 	d := Difference{Test: Apart, Verdict: NoDifference, Old: was.Value(), scale: scaleOf(was, is), among: max(among, 1), stretch: 1}
 	d.Delta, d.Ratio = is.Value()-d.Old, is.Value()/d.Old
+	d.floor = max(was.Metric.Floor, max(was.Resolution, is.Resolution)*math.Abs(d.Old))
 	d.ideal = is.None() && is.Metric.Better == Lower
 
 	turns := is.Combine(was, func(is, was float64) float64 { return is - was })
 	fewest := min(len(was.Rounds), len(is.Rounds))
-	if n := len(turns.Rounds); n >= MinRounds || n == fewest {
+	if n := len(turns.Rounds); (n >= MinRounds || n == fewest) && turns.runs() == max(was.runs(), is.runs()) {
 		d.Test, d.Delta = Paired, turns.Value()
 		d.Ratio = is.Combine(was, func(is, was float64) float64 { return is / was }).Value()
 	}
@@ -88,7 +90,7 @@ func (d *Difference) compareCounts(was, is []float64) {
 
 func (d *Difference) fitPaired(was, is Sample) {
 	turns := is.Combine(was, func(is, was float64) float64 { return is - was })
-	m := model{rounds: len(turns.Rounds), batches: 1, independent: 1}
+	m := model{rounds: len(turns.Rounds), runs: turns.runs(), batches: 1, independent: 1}
 	m.centre, m.within, m.withinDF = d.scale.trimmedMean(turns.Values())
 	if d.scale.log { // more work multiplies a time, and a fixed delay adds to it: take what the rounds bear out
 		ratios := is.Combine(was, func(is, was float64) float64 { return math.Log(is / was) })
@@ -155,7 +157,7 @@ func (d Difference) interval(margin float64) Interval {
 	} else if d.scale.metric.Summary == Mean {
 		i = Interval{max(i.Low, -100), min(i.High, 100)}
 	}
-	return i.including(d.Delta-d.scale.metric.Floor, d.Delta+d.scale.metric.Floor)
+	return i.including(d.Delta-d.floor, d.Delta+d.floor)
 }
 
 func (d *Difference) judge(i Interval) {

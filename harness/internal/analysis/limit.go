@@ -19,7 +19,7 @@ func (d Difference) Detectable() (size float64, known bool) {
 	if d.scale.log {
 		size = math.Abs(d.Old * math.Expm1(size*float64(-d.scale.metric.Better)))
 	}
-	return max(size, d.scale.metric.Floor), true
+	return max(size, d.floor), true
 }
 
 func (d Difference) forecast() float64 { return d.uncertainty().forecast(d.share(errorRate)) }
@@ -92,7 +92,7 @@ func (d Difference) Needs(percent float64) Need {
 func (d Difference) needs(percent float64) Need {
 	rounds, batches := 0, 0
 	for _, m := range d.models {
-		rounds, batches = max(rounds, m.rounds/m.batches), max(batches, m.batches)
+		rounds, batches = max(rounds, m.rounds/m.runs), max(batches, m.batches)
 	}
 	if n := d.fewest(rounds, percent, model.withRounds); n > 0 || d.Test == Paired {
 		return Need{Rounds: n}
@@ -115,9 +115,9 @@ func (d Difference) fewest(have int, percent float64, with func(model, int) mode
 	return 0
 }
 
-// withRounds forecasts the model for so many rounds in each batch.
+// withRounds forecasts the model for so many rounds in each run.
 func (m model) withRounds(n int) model {
-	more := float64(n*m.batches) / float64(m.rounds)
+	more := float64(n*m.runs) / float64(m.rounds)
 	m.within, m.withinDF = m.within/more, m.withinDF*more
 	return m
 }

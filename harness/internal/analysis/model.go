@@ -46,8 +46,8 @@ func (s scale) share(share, centre float64) float64 {
 
 // A model is what is known of a figure's long-run value, on its scale.
 type model struct {
-	centre float64
-	rounds int
+	centre       float64
+	rounds, runs int
 
 	within, withinDF float64 // the variance of a batch's centre that its rounds show
 	between          float64 // the variance among the batches' centres
@@ -61,7 +61,7 @@ type model struct {
 // fit models a sample, whose batches may alternate with those of other.
 func (s scale) fit(sample, other Sample, drift float64) model {
 	var centres []float64
-	m := model{rounds: len(sample.Rounds), independent: sample.independentBatches(other), trustedAt: sample.Host.trustedAt()}
+	m := model{rounds: len(sample.Rounds), runs: sample.runs(), independent: sample.independentBatches(other), trustedAt: sample.Host.trustedAt()}
 	for _, batch := range sample.batches() {
 		values := make([]float64, len(batch))
 		for i, r := range batch {

@@ -18,6 +18,8 @@ type Sample struct {
 	Boot int
 	// AtLineRate is set where the cable limits the figure, so that the host's speed does not move it.
 	AtLineRate bool
+	// Resolution is the share of a value within which the measurement does not tell it from another.
+	Resolution float64
 }
 
 // A Round gives one value. Its frames share the machine's state of the moment,
@@ -104,9 +106,19 @@ func Pool(samples ...Sample) Sample {
 		if s.Host != pooled.Host {
 			pooled.Host = Host{Kind: max(s.Host.Kind, pooled.Host.Kind)}
 		}
+		pooled.Resolution = max(pooled.Resolution, s.Resolution)
 		pooled.AtLineRate = pooled.AtLineRate && s.AtLineRate
 	}
 	return pooled
+}
+
+// runs counts those that the rounds come from.
+func (s Sample) runs() int {
+	seen := map[any]bool{}
+	for _, r := range s.Rounds {
+		seen[r.Batch.Run] = true
+	}
+	return len(seen)
 }
 
 // shortestBatch is the fewest rounds that say something about a batch of their own.

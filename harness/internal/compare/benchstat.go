@@ -19,7 +19,9 @@ import (
 func Benchstat(w io.Writer, runs ...*result.Run) error {
 	var records []benchfmt.Record
 	described := map[string]bool{}
-	figures := figure.Where(figure.Of(runs...), (*figure.Figure).Rankable)
+	figures := figure.Where(figure.Of(runs...), func(f *figure.Figure) bool {
+		return f.Rankable() && (f.Metric != "table_cost" || *f.Delta >= 0) // whose rounds would give a negative cost
+	})
 	named := namingTraits(figures)
 	for _, f := range figures {
 		unit := benchUnit(f)

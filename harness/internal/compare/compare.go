@@ -38,6 +38,9 @@ type Comparison struct {
 
 // Sides compares each cell of one side with its like on the other.
 func Sides(before, after Side, opts Options) (*Comparison, error) {
+	if err := checkApart(before, after); err != nil {
+		return nil, err
+	}
 	olds, oldErr := before.figures()
 	news, newErr := after.figures()
 	if err := errors.Join(oldErr, newErr); err != nil {

@@ -115,7 +115,7 @@ func TestWhatIsMissingOrOnlyABoundDoesNotPass(t *testing.T) {
 		"a cell is missing":              {withCount(rate(false, 2e6).Latency("kernel", 1)), withCount(runtest.New("a").Lookup(kmod.BPF, 1)), []string{unjudged + " 2 cells that the new side lacks"}},
 		"a cell is new":                  {withCount(runtest.New("a")), withCount(counting().Lookup(kmod.BPF, 1)), []string{"Only on the new side"}},
 		"the new side skipped a cell":    {measured(), skipped(), []string{"new: not measured", unjudged}},
-		"the old side skipped a cell":    {skipped(), measured(), []string{passes}},
+		"the old side skipped a cell":    {skipped(), measured(), []string{"old: not measured", unjudged}},
 		"one cell invalid": {
 			measured(), withCount(runtest.New("a").Latency("switchdev", 1).Spoil(result.Invalid, "trapped")),
 			[]string{"new: invalid: trapped", `is marked invalid: trapped"`},
@@ -164,6 +164,23 @@ func TestUnlikeThingsAreNotRanked(t *testing.T) {
 	wantText(t, gate(t, side(first, "path=kernel"), side(first, "path=xdp-fib")), "better: 1", passes)
 }
 
+func TestTwoFullLinesTie(t *testing.T) {
+	full := func(device string, pps float64) *runtest.Run {
+		r := runtest.New("").Boot(result.Boot{Device: device, Ports: []result.Port{tenGigabits}, TesterPorts: []result.Port{tenGigabits}})
+		r.Profile.Throughput.Width = 0.5
+		for _, trial := range r.Throughput("switchdev", false, pps, pps, pps, pps, pps, pps).Trials {
+			trial.Search.LineRate = 14_880_952
+		}
+		return r
+	}
+	twoRuns{"and pass": {full("a", 14_880_952), full("b", 14_880_900), []string{"no difference shown: 2", passes}}}.check(t)
+	for _, pps := range []float64{14_880_952, 14e6} {
+		if row := full("a", pps).Rows()[0]; *row.High > 14_880_952 || (*row.Low > 0.999*pps) != (pps > 14.8e6) {
+			t.Errorf("%v pps lie between %v and %v", pps, *row.Low, *row.High)
+		}
+	}
+}
+
 func TestLossCounts(t *testing.T) {
 	ndrDown := rate(false, 1e6)
 	for _, trial := range ndrDown.Trials {
@@ -190,6 +207,10 @@ func TestSeveralRunsTellASmallerChange(t *testing.T) {
 	wantText(t, gate(t, runs(2000, 2010, 1990, 2005, 1995), runs(2300, 2310, 2290, 2305, 2295)), "+15.05% (+", fails)
 	wantText(t, gate(t, runs(2000, 2500, 1700, 2300, 1800), runs(2300, 2310, 2290, 2305, 2295)), "no difference shown", unjudged)
 
+	overlapping := runs(2000, 4000)
+	if _, err := compare.Sides(side(overlapping.Runs[0]), overlapping, compare.Options{}); err == nil || !strings.Contains(err.Error(), "both sides") {
+		t.Errorf("a run on both sides gave %v", err)
+	}
 	mixed := runs(2000, 2000)
 	mixed.Runs[1].Tables[0].Checksum = "sha256:ffff"
 	if _, err := compare.Sides(mixed, runs(2000), compare.Options{}); err == nil || !strings.Contains(err.Error(), "cannot be pooled") {

@@ -126,7 +126,7 @@ func (p *Pair) percentOf(delta float64) *float64 {
 // the old side could not do it at all, or the new one did all that there was to do.
 func (p *Pair) cannotBeWorse(percent float64, among int) bool {
 	was, is := p.old, p.new
-	if was.Status == result.Unsupported || was.Status == result.NotMeasured || was.Status == result.Lossy && is.Status == result.OK {
+	if was.Status == result.Unsupported || was.Status == result.Lossy && is.Status == result.OK {
 		return true
 	}
 	if p.Reason != unrankedBound || !is.AtLeast {

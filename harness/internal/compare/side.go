@@ -2,6 +2,7 @@ package compare
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -50,6 +51,15 @@ func (s Side) figures() ([]*figure.Figure, error) {
 		figures = kept
 	}
 	return figures, nil
+}
+
+// checkApart refuses a run that stands on both sides beside others, where it would pull them together.
+func checkApart(before, after Side) error {
+	shared := slices.ContainsFunc(before.Runs, func(r *result.Run) bool { return slices.Contains(after.Runs, r) })
+	if shared && len(before.Runs)+len(after.Runs) > 2 && slices.Equal(before.Pick, after.Pick) {
+		return errors.New("a run is named on both sides; give each to one side alone")
+	}
+	return nil
 }
 
 // pool makes one figure of the runs of each cell.
@@ -104,7 +114,12 @@ func (c *Comparison) pair(olds, news []*figure.Figure, picked []figure.Trait) {
 	}
 	alone := func(cells []string, figures []*figure.Figure) []string {
 		for _, f := range figures {
-			if !paired[f] {
+			if paired[f] {
+				continue
+			}
+			if slices.ContainsFunc(figures, func(other *figure.Figure) bool { return paired[other] && other.Cell == f.Cell }) {
+				cells = append(cells, f.Metric+" of "+f.Cell)
+			} else {
 				cells = append(cells, f.Cell)
 			}
 		}

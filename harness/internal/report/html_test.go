@@ -160,6 +160,22 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 				Loaded("flower", 50, tiny...).Lose(7, 7, 7, 7, 7, 7)},
 			[]string{"lost 7% of the frames at 50%", "!9.00", "!highest"},
 		},
+		"loss in two rounds, below the generator's limit": {
+			[]*runtest.Run{device("a").Throughput("flower", true, rates(9e6)...).Loaded("flower", 50, tiny...).Lose(30, 0, 0, 30, 0, 0)},
+			[]string{"lost 10% of the frames at 50%", "!9.00"},
+		},
+		"one bad trial does not spoil a search": {
+			[]*runtest.Run{device("a").Throughput("flower", false, rates(9e6)...).Loaded("flower", 50, tiny...).Lose(30, 0, 0, 0, 0, 0)},
+			[]string{"lost 5% of the frames at 50%", "9.00 Mpps"},
+		},
+		"a second night keeps the answer": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...).Latency("flower", halved...), device("a").Latency("kernel", drifting...).Latency("flower", halved...)},
+			[]string{"lowest IPv4 median latency is 625 ns, by the flower path on a. Next"},
+		},
+		"two nights that disagree": {
+			[]*runtest.Run{device("a").Latency("kernel", drifting...), device("a").Latency("kernel", tiny...)},
+			[]string{"The runs disagree", "!lowest"},
+		},
 		"one night against another": {
 			[]*runtest.Run{device("a").Latency("kernel", drifting...), device("a").Latency("xdp-fib", tiny...)},
 			[]string{"not ranked: they are two paths of one device from different runs", "paths=[xdp-fib,kernel]", "!lowest"},

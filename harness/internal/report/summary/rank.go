@@ -25,13 +25,37 @@ func namer(figures []*figure.Figure) func(*figure.Figure) string {
 	}
 }
 
+// poolRepeats makes one figure of those that differ in their run alone. It also returns one whose runs disagree.
+func poolRepeats(figures []*figure.Figure) (pooled []*figure.Figure, disagree *figure.Figure) {
+	alike := slices.Concat(rowTraits, workloadTraits, figure.Conditions)
+	for _, repeats := range figure.Group(figures, func(f *figure.Figure) string { return f.Key(alike) }) {
+		f, err := figure.Pool(repeats)
+		if err != nil { // the ranking says how they are unlike
+			pooled = append(pooled, repeats...)
+			continue
+		}
+		var samples []analysis.Sample
+		for _, r := range figure.Where(repeats, (*figure.Figure).Rankable) {
+			samples = append(samples, r.Sample)
+		}
+		if pooled = append(pooled, f); !analysis.Agree(samples...) {
+			disagree = f
+		}
+	}
+	return pooled, disagree
+}
+
 // verdict says what a column shows. What the generator limited is named, and left out of the ranking.
 func (s *Summary) verdict(b *Band, c *Column) string {
 	usable := figure.Where(b.column(c), (*figure.Figure).Usable)
 	if usable == nil || c == loss {
 		return ""
 	}
+	usable, disagree := poolRepeats(usable)
 	name := namer(usable)
+	if disagree != nil {
+		return fmt.Sprintf("The runs disagree on the IPv%d %s of %s, so it is not ranked; 'fwdbench compare' shows by how much.", disagree.Family, c.noun, name(disagree))
+	}
 	ranking := s.rank(figure.Where(usable, (*figure.Figure).Rankable), c, scaleOf(usable), name)
 	limited := figure.Where(usable, func(f *figure.Figure) bool { return !f.Rankable() })
 	if limited == nil {
