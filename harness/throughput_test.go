@@ -42,7 +42,8 @@ func only(t *testing.T, rows map[string]result.Row) result.Row {
 // Tbf lets 2,000 frames a second through, and 200 more in each trial: 2,667 a second in all.
 func TestRouterWithAKnownLimit(t *testing.T) {
 	needSpareCore(t)
-	v := openLoaded(t, "measure=loss-curve", "throughput.loads=[0,50]", "throughput.max_rate=8000", "throughput.curve_step=50", "throughput.drain=150ms")
+	v := openLoaded(t, "measure=loss-curve", "throughput.loads=[0,50]", "throughput.max_rate=8000", "throughput.curve_step=50",
+		"throughput.drain=150ms", "throughput.rest=80ms") // in which the bucket fills again
 	onRouter(t, v.stations[0], "tc qdisc add dev out root tbf rate 960kbit burst 9000 limit 3000")
 	pdr := only(t, finish(t, v, "pdr"))
 	if pdr.Value == nil || pdr.ForwardedBy != "kernel" || len(pdr.Departures) == 0 || pdr.LineRate != nil {
