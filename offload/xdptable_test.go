@@ -37,7 +37,9 @@ func TestXDPTableAgreesOnTheRealFullView(t *testing.T) {
 func xdpPathsAgree(t *testing.T, table *routes.Table) {
 	b := openFrameBench(t, twoPorts)
 	for _, table := range []*routes.Table{table, defaultRoutes} {
-		if installed := b.program("xdp-table", table); installed.XDPMode != "native" || installed.Bytes < 32<<20 || installed.Took <= 0 || installed.Notes != nil {
+		installed := b.program("xdp-table", table)
+		sized := installed.Bytes > 0 && (installed.Bytes < 32<<20) == (table == defaultRoutes) // a /24 takes a full first level
+		if installed.XDPMode != "native" || !sized || installed.Took <= 0 || installed.Notes != nil {
 			t.Errorf("Installed = %+v", installed)
 		}
 		b.forwardBy("xdp-table", table, append(edgesOf(table), twoProbes...))

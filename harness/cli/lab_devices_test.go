@@ -15,7 +15,7 @@ func TestLabChecksEveryDeviceFirstAndLetsThemTakeTurns(t *testing.T) {
 
 		table, _ := l.run(0, labRun+" --only one --set paths=kernel --out out")
 		l.wantText(table, "2 devices", "NOT-MEASURED")
-		_, refusal = l.run(2, "run --resume --out out --set rounds=2")
+		_, refusal = l.run(2, "run --resume --out out --set probes=50")
 		l.wantText(refusal, "name the profile")
 	})
 }
