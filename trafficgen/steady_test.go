@@ -2,35 +2,50 @@ package trafficgen_test
 
 import (
 	"context"
-	"os"
-	"os/exec"
-	"strconv"
+	"errors"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// holdUp stops this process for 50 ms, a tenth of a second from now.
-func holdUp(t *testing.T) {
-	t.Helper()
-	cmd := exec.Command("sh", "-c", "sleep 0.1; kill -STOP $0; sleep 0.05; kill -CONT $0", strconv.Itoa(os.Getpid()))
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = cmd.Wait() })
+// holdUp takes a CPU away from its thread for 50 ms, half a second from now. A signal
+// would not do: the test is PID 1 of its namespace, and cannot be stopped from there.
+func holdUp(cpu int) <-chan error {
+	done := make(chan error, 1)
+	go func() {
+		runtime.LockOSThread() // for good, so that the thread ends with its priority
+		time.Sleep(500 * time.Millisecond)
+		var only unix.CPUSet
+		only.Set(cpu)
+		err := errors.Join(unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 99}, 0), unix.SchedSetaffinity(0, &only))
+		for end := time.Now().Add(50 * time.Millisecond); time.Now().Before(end); {
+			continue
+		}
+		done <- err
+	}()
+	return done
 }
 
 // The router passes twice the rate, and has room for 200 frames: 20 ms of the load.
 func TestSteadySenderLeavesAGapWhereAnotherBursts(t *testing.T) {
-	withRouter(t, func(t *testing.T, r router) {
+	testenv.Isolate(t, func(t *testing.T) { // and not beside the others, whose CPU it takes
 		const rate = 10_000
+		r := newRouter(t, "r")
 		r.shell(t, "tc qdisc add dev out root tbf rate 9600kbit burst 6000 limit 6000")
 		g := open(t, r.config())
 		for _, steady := range []bool{false, true} {
-			holdUp(t)
-			got := run(t, g, trafficgen.Plan{Rate: rate, Duration: time.Second, Steady: steady, Drain: shortDrain})
+			cpu := runtime.NumCPU() - 1
+			heldUp := holdUp(cpu)
+			got := run(t, g, trafficgen.Plan{Rate: rate, Duration: time.Second, Steady: steady, Drain: shortDrain, CPUs: []int{cpu}})
+			if err := <-heldUp; err != nil {
+				testenv.Lacking(t, "a real-time priority: "+err.Error())
+			}
 			if got.Unsteady(rate) == "" || (got.Stall <= trafficgen.MaxLag(rate)) != steady || (got.Gaps > 40*time.Millisecond) != steady {
 				t.Errorf("steady %v: %.0f pps, stall %v, gaps %v", steady, got.Rate, got.Stall, got.Gaps)
 			}
