@@ -25,7 +25,7 @@ func (p *page) warnOfBoots(run *result.Run) {
 			p.warn("The ports are veths: these figures are this kernel's and this CPU's, and say nothing about a NIC.")
 		}
 		if busy := boot.CompetingCPU; busy != nil && *busy > 0.1 && !boot.Counted {
-			p.warn("Other programs took over a tenth of the CPU time during the trials; 'fwdbench doctor' looks for noise.")
+			p.warn("Other programs or the hypervisor took over a tenth of the CPU time during the trials; 'fwdbench doctor' looks for noise.")
 		}
 		if boot.Asked.Parameters() != "" && boot.NoKernelLog != "" {
 			p.warn("The kernel's log could not be read, so a setting that it ignored may have gone unseen: %s.", boot.NoKernelLog)
