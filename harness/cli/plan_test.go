@@ -37,7 +37,7 @@ func TestPlanFromEachLabTemplate(t *testing.T) {
 func TestPlanFromARun(t *testing.T) {
 	inShell(t, func(s *shell) {
 		s.write("load.yaml", "tables: [edge.txt]\nworking_set: 50\nrounds: 1\nmeasure: [throughput, capacity]\n"+
-			"throughput: {duration: 50ms, duration_sum: 50ms, max_rate: 2000, loads: []}\n")
+			"throughput: {duration: 50ms, duration_sum: 50ms, latency_duration: 50ms, max_rate: 10000, loads: []}\n")
 		s.run(0, "run load.yaml --out run")
 
 		out, _ := s.run(0, "plan run --rate 10Gbps")
