@@ -2,6 +2,7 @@ package compare
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"net/url"
 	"slices"
@@ -22,13 +23,22 @@ func Benchstat(w io.Writer, runs ...*result.Run) error {
 	figures := figure.Where(figure.Of(runs...), func(f *figure.Figure) bool {
 		return f.Rankable() && (f.Metric != "table_cost" || *f.Delta >= 0) // whose rounds would give a negative cost
 	})
-	named := namingTraits(figures)
+	named, kinds := namingTraits(figures), map[string][]*figure.Figure{}
 	for _, f := range figures {
 		unit := benchUnit(f)
 		if !described[unit] {
 			described[unit], records = true, append(records, describeUnit(f, unit)...)
 		}
 		name := benchName(f, named)
+		// What no trait names may still set two figures apart, such as the layout of a table.
+		key := string(name) + " " + unit
+		kind := slices.IndexFunc(kinds[key], func(first *figure.Figure) bool { return figure.Unlike(first, f, figure.LoadPercent) == "" })
+		if kind < 0 {
+			kind, kinds[key] = len(kinds[key]), append(kinds[key], f)
+		}
+		if kind > 0 {
+			name = fmt.Appendf(name, "/unlike=%d", kind)
+		}
 		for _, round := range f.Sample.Rounds {
 			records = append(records, &benchfmt.Result{Name: name, Iters: 1, Values: []benchfmt.Value{{Value: round.Value, Unit: unit}}})
 		}

@@ -59,10 +59,16 @@ func TestBenchstatPoolsOnlyRunsOfOneThing(t *testing.T) {
 		r.Tables[0].Name, r.Tables[0].Checksum, r.Next.Table = table, checksum, table
 		return r.Latency("kernel", 1000)
 	}
+	laidOut := func(bytes int64) *runtest.Run {
+		r := runtest.New("a").Latency("xdp-table", 1000)
+		r.Trials[0].Installed.Bytes = bytes
+		return r
+	}
 	for name, tt := range map[string]struct {
 		a, b  *runtest.Run
 		names int
 	}{
+		"layouts":            {laidOut(32), laidOut(32 << 20), 2},
 		"repeats":            {timed(1000), timed(2000), 1},
 		"devices":            {timed(1000), runtest.New("b").Latency("kernel", 2000), 2},
 		"similar names":      {on("pop a/full", "1"), on("pop_a_full", "1"), 2},
