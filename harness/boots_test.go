@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -24,7 +25,7 @@ func runGuests(t *testing.T, profile string, overrides ...string) func(cellPrefi
 		t.Fatal(err)
 	}
 	dir := t.TempDir()
-	if err := Run(t.Context(), p, Options{Dir: dir}); errors.As(err, new(InputError)) {
+	if err := Run(t.Context(), p, Options{Dir: dir}); errors.Is(err, errs.ErrInput) {
 		testenv.Lacking(t, "a guest: "+err.Error())
 	} else if err != nil {
 		t.Fatal(err)

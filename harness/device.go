@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -15,7 +15,7 @@ import (
 // A device is one router under test.
 type device struct {
 	label   string
-	builder bed.Builder
+	builder testbed.Builder
 	paths   []string
 	boots   []*boot
 
@@ -82,12 +82,12 @@ func (r *runner) profileDevice() ([]*device, error) {
 		if !slices.Equal(p.Boots, []profiles.Boot{{}}) {
 			return nil, errors.New(p.Name + ": kernels, cpus, mitigations and boots need a machine to boot; set bed.kind to vm, or give a lab")
 		}
-		return []*device{{label: "veth", builder: bed.Namespaces{}, paths: p.Paths}}, nil
+		return []*device{{label: "veth", builder: testbed.Namespaces{}, paths: p.Paths}}, nil
 	}
 	var devices []*device
 	for _, name := range p.Bed.Devices {
-		d := &device{label: name, builder: bed.NewVM(p, name), paths: p.Paths}
-		if name == bed.Netdevsim {
+		d := &device{label: name, builder: testbed.NewVM(p, name), paths: p.Paths}
+		if name == testbed.Netdevsim {
 			if !slices.Contains(p.Measure, result.Install) && !slices.Contains(p.Measure, result.Capacity) {
 				return nil, errors.New(p.Name + ": netdevsim takes routes but forwards nothing; measure install or capacity on it")
 			}
@@ -110,7 +110,7 @@ func (r *runner) labDevices() ([]*device, error) {
 			d.paths = p.Paths
 		}
 		var err error
-		if d.builder, err = bed.ForDevice(r.opts.Lab, spec, r.opts.AllowReboot, r.step); err != nil {
+		if d.builder, err = testbed.ForDevice(r.opts.Lab, spec, r.opts.AllowReboot, r.step); err != nil {
 			return nil, err
 		}
 		devices = append(devices, d)
@@ -168,8 +168,8 @@ func (b *boot) seats(cells []*cell) [][]*cell {
 	return groupBy(cells, (*cell).seat)
 }
 
-func (r *runner) order(b *boot, routers int) bed.Order {
-	return bed.Order{Boot: b.Boot, Routers: routers, Tuning: r.profile.Tuning, MTU: bed.MTUFor(slices.Max(r.profile.FrameSizes))}
+func (r *runner) order(b *boot, routers int) testbed.Order {
+	return testbed.Order{Boot: b.Boot, Routers: routers, Tuning: r.profile.Tuning, MTU: testbed.MTUFor(slices.Max(r.profile.FrameSizes))}
 }
 
 // groupBy keeps the order in which keys first appear, and that within each group.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -38,13 +39,6 @@ type Options struct {
 	// their trials are done. Calls do not overlap.
 	Progress func(step string, done, total int)
 }
-
-// An InputError is a fault in the input, or a lack of this machine, that was
-// found before anything was changed.
-type InputError struct{ Err error }
-
-func (e InputError) Error() string { return e.Err.Error() }
-func (e InputError) Unwrap() error { return e.Err }
 
 var agentHooked atomic.Bool
 
@@ -79,7 +73,7 @@ func Run(ctx context.Context, p *profiles.Profile, opts Options) (err error) {
 		}
 	}
 	if r.left != nil && !r.record.written {
-		return InputError{r.left}
+		return errs.Input(r.left)
 	}
 	return r.left
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/machine"
 	"github.com/fwdbench/fwdbench/harness/internal/meter"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
@@ -51,7 +52,7 @@ func TimeLiveTable(ctx context.Context, profile *profiles.Profile, ingress strin
 		}
 	}
 	if len(run.Cells) == 0 {
-		return nil, InputError{fmt.Errorf("the main table has no unicast route to look up in the families %v", p.Families)}
+		return nil, errs.Inputf("the main table has no unicast route to look up in the families %v", p.Families)
 	}
 	return run, nil
 }

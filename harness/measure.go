@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/reason"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/offload"
 )
 
-type unsupported = reason.Unsupported
+type unsupported = errs.Unsupported
 
 func (v *visit) check(ctx context.Context, c *cell) error {
 	if c.traffic == nil {

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -37,7 +37,7 @@ func (r *runner) preview() Preview {
 		for _, s := range shifts {
 			seconds += r.previewShift(&preview, s, len(shifts) == 1)
 		}
-		if _, isLab := d.builder.(bed.Lab); isLab && preview.Reboots > reboots {
+		if _, isLab := d.builder.(testbed.Lab); isLab && preview.Reboots > reboots {
 			preview.Reboots++ // the way home
 		}
 	}
@@ -75,7 +75,7 @@ func (r *runner) settingChanges(d *device) (changes []string) {
 
 // switchesHost reports whether a real host may be rebooted for the boot.
 func (b *boot) switchesHost() bool {
-	lab, ok := b.device.builder.(bed.Lab)
+	lab, ok := b.device.builder.(testbed.Lab)
 	return ok && b.String() != "" && lab.NoReboots() == ""
 }
 
@@ -95,7 +95,7 @@ func (r *runner) previewShift(preview *Preview, s shift, only bool) (seconds flo
 	}
 	if b.device.builder.Kind() == "vm" || b.switchesHost() {
 		preview.Reboots += visits
-	} else if lab, ok := b.device.builder.(bed.Lab); ok && b.String() != "" {
+	} else if lab, ok := b.device.builder.(testbed.Lab); ok && b.String() != "" {
 		preview.Warnings = append(preview.Warnings,
 			fmt.Sprintf("%s will not be rebooted (%s), so %s is unsupported unless it runs that already", b.device.label, lab.NoReboots(), b))
 	}

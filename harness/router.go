@@ -3,8 +3,8 @@ package harness
 import (
 	"context"
 
+	"github.com/fwdbench/fwdbench/internal/devlink"
 	"github.com/fwdbench/fwdbench/offload"
-	"github.com/fwdbench/fwdbench/offload/devlink"
 )
 
 // openRouter makes a router of the station's agent.

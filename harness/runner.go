@@ -5,7 +5,8 @@ import (
 	"errors"
 	"math/rand/v2"
 
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -24,7 +25,7 @@ type runner struct {
 func newRunner(p *profiles.Profile, opts Options) (*runner, error) {
 	r := &runner{profile: *p, opts: opts, random: rand.New(rand.NewPCG(uint64(p.Seed), 0))}
 	if err := r.plan(); err != nil {
-		return nil, InputError{err}
+		return nil, errs.Input(err)
 	}
 	return r, nil
 }
@@ -61,12 +62,12 @@ func (r *runner) prepare(ctx context.Context) error {
 	for i, d := range r.devices {
 		// The first device's ports are looked at as it is opened. A host that is only
 		// out of reach for now costs its own cells, in its turn.
-		if lab, ok := d.builder.(bed.Lab); ok && i > 0 {
-			if err := lab.Inspect(ctx); errors.As(err, new(bed.Refusal)) {
-				return InputError{err}
+		if lab, ok := d.builder.(testbed.Lab); ok && i > 0 {
+			if err := lab.Inspect(ctx); errors.Is(err, errs.ErrInput) {
+				return errs.Input(err)
 			}
 		}
-		if vm, ok := d.builder.(*bed.VM); ok {
+		if vm, ok := d.builder.(*testbed.VM); ok {
 			if err := vm.Prepare(ctx, r.profile.Boots, r.step); err != nil {
 				return asInputError(err)
 			}
@@ -76,8 +77,8 @@ func (r *runner) prepare(ctx context.Context) error {
 }
 
 func asInputError(err error) error {
-	if errors.As(err, new(bed.Refusal)) {
-		return InputError{err}
+	if errors.Is(err, errs.ErrInput) {
+		return errs.Input(err)
 	}
 	return err
 }

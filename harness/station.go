@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/offload"
 )
 
 // A station is a router of the bed, and what it holds at the moment.
 type station struct {
-	*bed.Router
+	*testbed.Router
 	device offload.Device
 
 	table      *table

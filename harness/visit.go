@@ -7,7 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // A visit is the life of one bed, in which some rounds of one boot are measured.
@@ -17,7 +18,7 @@ type visit struct {
 	first, last int // rounds
 	cells       []*cell
 
-	bed         *bed.Bed
+	bed         *testbed.Bed
 	stations    []*station
 	competition competition
 }
@@ -46,8 +47,8 @@ func (v *visit) open(ctx context.Context) error {
 	if err == nil {
 		err = v.takeFacts(ctx)
 	}
-	if errors.As(err, new(bed.Refusal)) && !v.record.written {
-		return InputError{err}
+	if errors.Is(err, errs.ErrInput) && !v.record.written {
+		return errs.Input(err)
 	}
 	if err != nil && slices.ContainsFunc(v.cells, func(c *cell) bool { return c.stored }) {
 		v.leave(err)
@@ -77,7 +78,7 @@ func (v *visit) leave(cause error) {
 		c.ended = true
 	}
 	v.cells = nil
-	v.left = errors.Join(v.left, fmt.Errorf("no rounds were added for %s: %w", v.boot.device.label, cause))
+	v.left = errors.Join(v.left, fmt.Errorf("no rounds were added for %s: %s", v.boot.device.label, cause.Error()))
 }
 
 func (v *visit) openBed(ctx context.Context) (err error) {

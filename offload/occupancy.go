@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fwdbench/fwdbench/offload/devlink"
+	"github.com/fwdbench/fwdbench/internal/devlink"
 )
 
 // A devlinkDevice is the device behind a port. Its methods take nil for a

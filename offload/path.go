@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fwdbench/fwdbench/internal/reason"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -84,4 +84,4 @@ func (r *Router) Path(name string) (Path, error) {
 	return r.paths[name], nil
 }
 
-type unsupported = reason.Unsupported
+type unsupported = errs.Unsupported

@@ -9,7 +9,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/fwdbench/fwdbench/offload/devlink"
+	"github.com/fwdbench/fwdbench/internal/devlink"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 

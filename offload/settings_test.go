@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/fwdbench/fwdbench/internal/devlink"
 	"github.com/fwdbench/fwdbench/internal/testenv"
-	"github.com/fwdbench/fwdbench/offload/devlink"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 

@@ -11,8 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
 	"github.com/fwdbench/fwdbench/harness/internal/calibration"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
@@ -53,11 +54,11 @@ func runCalibrate(cmd *cobra.Command, f *calibrateFlags) error {
 	case f.lab != "":
 		measure = f.onLab
 	case f.only != "":
-		return inputError{errors.New("--only names a device of a lab; give --lab too")}
+		return errs.Inputf("--only names a device of a lab; give --lab too")
 	case f.config.TX != "":
 		measure = f.onOwnPorts
 	case f.config.RX != "":
-		return inputError{errors.New("--tx is required: the port to send on")}
+		return errs.Inputf("--tx is required: the port to send on")
 	case !privileged():
 		return rerunInUserNamespace(cmd.Context())
 	}
@@ -65,8 +66,8 @@ func runCalibrate(cmd *cobra.Command, f *calibrateFlags) error {
 	switch {
 	case errors.Is(err, agent.ErrNoNamespaces):
 		return needRoot(agent.ErrNoNamespaces)
-	case errors.As(err, new(bed.Refusal)):
-		return inputError{err}
+	case errors.Is(err, errs.ErrInput):
+		return errs.Input(err)
 	case err != nil:
 		return generatorError(err)
 	}
@@ -91,7 +92,7 @@ func (f *calibrateFlags) onOwnPorts(ctx context.Context) (r calibration.Record, 
 }
 
 func (f *calibrateFlags) onVeths(ctx context.Context) (calibration.Record, error) {
-	return f.onBed(ctx, bed.Namespaces{}, 0, func(b *bed.Bed) calibration.Record {
+	return f.onBed(ctx, testbed.Namespaces{}, 0, func(b *testbed.Bed) calibration.Record {
 		return calibration.Record{TX: b.DirectTX, RX: b.DirectRX}
 	})
 }
@@ -100,14 +101,14 @@ func (f *calibrateFlags) onVeths(ctx context.Context) (calibration.Record, error
 func (f *calibrateFlags) onLab(ctx context.Context) (calibration.Record, error) {
 	lab, err := profiles.LoadLab(f.lab)
 	if err != nil {
-		return calibration.Record{}, inputError{err}
+		return calibration.Record{}, errs.Input(err)
 	}
 	if lab.Tester.OTG != "" {
-		return calibration.Record{}, inputError{fmt.Errorf("%s: the tester is an Open Traffic Generator, and only fwdbench's own is calibrated", f.lab)}
+		return calibration.Record{}, errs.Inputf("%s: the tester is an Open Traffic Generator, and only fwdbench's own is calibrated", f.lab)
 	}
 	ports, err := testerPorts(lab, f.only)
 	if err != nil {
-		return calibration.Record{}, inputError{fmt.Errorf("%s: %w", f.lab, err)}
+		return calibration.Record{}, errs.Inputf("%s: %w", f.lab, err)
 	}
 	if lab.Tester.Host == "" && !privileged() {
 		return calibration.Record{}, needRoot(errors.New("the lab has ports on this machine"))
@@ -116,11 +117,11 @@ func (f *calibrateFlags) onLab(ctx context.Context) (calibration.Record, error) 
 	if len(ports) == 1 { // a loopback plug; calibration is untagged all the same
 		cable.VLANs = []int{1, 2}
 	}
-	builder, err := bed.ForDevice(lab, cable, false, func(string) {})
+	builder, err := testbed.ForDevice(lab, cable, false, func(string) {})
 	if err != nil {
 		return calibration.Record{}, err
 	}
-	return f.onBed(ctx, builder, 1, func(b *bed.Bed) calibration.Record {
+	return f.onBed(ctx, builder, 1, func(b *testbed.Bed) calibration.Record {
 		return calibration.Record{Host: lab.Tester.Host, TX: b.Routers[0].TesterTX, RX: b.Routers[0].TesterRX}
 	})
 }
@@ -141,8 +142,8 @@ func testerPorts(lab *profiles.Lab, label string) (ports []string, err error) {
 	return ports, nil
 }
 
-func (f *calibrateFlags) onBed(ctx context.Context, builder bed.Builder, routers int, ports func(*bed.Bed) calibration.Record) (r calibration.Record, err error) {
-	b, err := builder.Open(ctx, bed.Order{Routers: routers, MTU: bed.MTUFor(f.config.FrameSize)})
+func (f *calibrateFlags) onBed(ctx context.Context, builder testbed.Builder, routers int, ports func(*testbed.Bed) calibration.Record) (r calibration.Record, err error) {
+	b, err := builder.Open(ctx, testbed.Order{Routers: routers, MTU: testbed.MTUFor(f.config.FrameSize)})
 	if err != nil {
 		return r, err
 	}

@@ -9,8 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -33,7 +34,7 @@ func cleanCommand() *cobra.Command {
 			if cmd.Flags().Changed("lab") {
 				var err error
 				if lab, err = profiles.LoadLab(labFile); err != nil {
-					return inputError{err}
+					return errs.Input(err)
 				}
 			}
 			if slices.Contains(lab.Hosts(), "") && !privileged() {
@@ -69,10 +70,10 @@ func cleanHosts(ctx context.Context, lab *profiles.Lab, allowReboot bool) ([]cle
 	var cleaned []cleanedHost
 	var errs []error
 	for _, host := range lab.Hosts() {
-		recovery, err := bed.Clean(ctx, host)
+		recovery, err := testbed.Clean(ctx, host)
 		c := cleanedHost{Host: host, Recovery: recovery}
 		if err == nil {
-			c.Rebooted, err = bed.RestoreBoot(ctx, lab, host, allowReboot, printStep)
+			c.Rebooted, err = testbed.RestoreBoot(ctx, lab, host, allowReboot, printStep)
 		}
 		if err != nil {
 			c.Error = err.Error()
@@ -130,5 +131,5 @@ func (c cleanedHost) String() string {
 	if c.Elsewhere > 0 {
 		outcome += "; " + runs(c.Elsewhere) + " in another network namespace, so run clean there"
 	}
-	return bed.HostName(c.Host) + ": " + outcome
+	return testbed.HostName(c.Host) + ": " + outcome
 }

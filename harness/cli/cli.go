@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 const (
@@ -49,7 +50,7 @@ func Main(args []string) int {
 		return exitBadInput
 	}
 	fmt.Fprintln(os.Stderr, "fwdbench:", err)
-	if errors.As(err, new(inputError)) {
+	if errors.Is(err, errs.ErrInput) {
 		return exitBadInput
 	}
 	return exitFailed
@@ -129,11 +130,6 @@ func group(use, short string, subcommands ...*cobra.Command) *cobra.Command {
 	cmd.Example = strings.Join(examples, "\n")
 	return cmd
 }
-
-// inputError is a fault in what the user gave us, found before anything was changed.
-type inputError struct{ error }
-
-func (e inputError) Unwrap() error { return e.error }
 
 func printJSON(w io.Writer, v any) error {
 	enc := json.NewEncoder(w)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/compare"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 type compareFlags struct {
@@ -38,7 +39,7 @@ func compareCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			c, err := flags.compare(dirs, cmd.ArgsLenAtDash(), cmd.Flag("fail-above").Changed)
 			if err != nil {
-				return inputError{err}
+				return errs.Input(err)
 			}
 			if flags.asJSON {
 				err = printJSON(cmd.OutOrStdout(), c)
@@ -47,13 +48,13 @@ func compareCommand() *cobra.Command {
 			}
 			switch {
 			case err != nil: // not 1, which a script reads as a regression
-				return inputError{err}
+				return errs.Input(err)
 			case c.Regressions > 0:
 				return fmt.Errorf("%d of %d pairs are worse by more than %g%%", c.Regressions, len(c.Pairs), *c.FailAbove)
 			case c.RoundsNeeded > 0:
-				return inputError{errors.New(c.Trouble + addRounds(dirs, c.RoundsNeeded))}
+				return errs.Input(errors.New(c.Trouble + addRounds(dirs, c.RoundsNeeded)))
 			case c.Trouble != "":
-				return inputError{errors.New(c.Trouble)}
+				return errs.Input(errors.New(c.Trouble))
 			}
 			return nil
 		},

@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -34,7 +35,7 @@ With --lab, that makes the exit status 1, as does a host that cannot be reached.
 			if cmd.Flags().Changed("lab") {
 				var err error
 				if lab, err = profiles.LoadLab(labFile); err != nil {
-					return inputError{err}
+					return errs.Input(err)
 				}
 			}
 			hosts, err := surveyHosts(cmd.Context(), lab)
@@ -107,7 +108,7 @@ func surveyHost(ctx context.Context, host string, ports []string) ([]agent.Surve
 	if host == "" {
 		return agent.Survey(ports)
 	}
-	h, err := bed.Connect(ctx, host)
+	h, err := testbed.Connect(ctx, host)
 	if err != nil {
 		return nil, err
 	}

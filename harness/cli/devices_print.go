@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 )
 
 func printSurveys(w io.Writer, hosts []survey) {
@@ -14,7 +14,7 @@ func printSurveys(w io.Writer, hosts []survey) {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		fmt.Fprintln(w, bed.HostName(host.Host))
+		fmt.Fprintln(w, testbed.HostName(host.Host))
 		if host.Error != "" {
 			fmt.Fprintln(w, "  cannot be reached:", host.Error)
 		} else if len(host.Ports) == 0 {

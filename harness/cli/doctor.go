@@ -11,8 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwdbench/fwdbench/harness/internal/bed"
 	"github.com/fwdbench/fwdbench/harness/internal/doctor"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -35,7 +36,7 @@ func doctorCommand() *cobra.Command {
 			if cmd.Flags().Changed("lab") {
 				lab, err := profiles.LoadLab(labFile)
 				if err != nil {
-					return inputError{err}
+					return errs.Input(err)
 				}
 				roles = doctor.Roles(lab)
 			}
@@ -91,7 +92,7 @@ func examineHost(ctx context.Context, host string, role doctor.Role) ([]doctor.F
 	if host == "" {
 		return doctor.Examine(ctx, role)
 	}
-	h, err := bed.Connect(ctx, host)
+	h, err := testbed.Connect(ctx, host)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +106,7 @@ func printExaminations(w io.Writer, hosts []examination) {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		fmt.Fprintln(w, bed.HostName(host.Host))
+		fmt.Fprintln(w, testbed.HostName(host.Host))
 		var passed []string
 		for _, f := range host.Findings {
 			if f.Level == doctor.OK {

@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
 func dryRun(w io.Writer, p *profiles.Profile, opts harness.Options, asJSON bool) error {
 	preview, err := harness.DryRun(p, opts)
 	if err != nil {
-		return inputError{err}
+		return errs.Input(err)
 	}
 	if asJSON {
 		return printJSON(w, preview)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/redact"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 func exportCommand() *cobra.Command {
@@ -25,11 +25,11 @@ func exportCommand() *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			if !slices.Contains([]string{"json", "csv", "benchstat"}, format) {
-				return inputError{fmt.Errorf("--format %s: use json or csv for rows, or benchstat for rounds", format)}
+				return errs.Inputf("--format %s: use json or csv for rows, or benchstat for rounds", format)
 			}
 			runs, err := readRuns(dirs)
 			if err != nil {
-				return inputError{err}
+				return errs.Input(err)
 			}
 			if redacted {
 				runs = redact.Runs(runs...)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -53,15 +53,15 @@ func lookupCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			profile, err := lookupProfile(cmd)
 			if err != nil {
-				return inputError{err}
+				return errs.Input(err)
 			}
 			if _, err := net.InterfaceByName(ingress); ingress != "" && err != nil {
-				return inputError{fmt.Errorf("--ingress: there is no port %q", ingress)}
+				return errs.Inputf("--ingress: there is no port %q", ingress)
 			}
 			run, err := harness.TimeLiveTable(cmd.Context(), profile, ingress)
 			switch {
-			case errors.As(err, new(harness.InputError)):
-				return inputError{err}
+			case errors.Is(err, errs.ErrInput):
+				return errs.Input(err)
 			case err != nil:
 				return err
 			case !slices.ContainsFunc(run.Trials, result.Trial.Measured) && neededRoot(run.Trials[0]):

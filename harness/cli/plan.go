@@ -9,6 +9,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/plan"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 func planCommand() *cobra.Command {
@@ -27,7 +28,7 @@ func planCommand() *cobra.Command {
 			p, err := f.plan(dirs)
 			switch {
 			case err != nil:
-				return inputError{err}
+				return errs.Input(err)
 			case f.json:
 				return printJSON(cmd.OutOrStdout(), p)
 			}

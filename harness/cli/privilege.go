@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // userNamespaceMark is in the environment of the copy that we start in one.
@@ -75,9 +76,9 @@ func rerunInUserNamespace(ctx context.Context) error {
 
 func needRoot(cause error) error {
 	if os.Geteuid() == 0 {
-		return inputError{fmt.Errorf("%w, even as root; a container needs to be started with --privileged", cause)}
+		return errs.Inputf("%w, even as root; a container needs to be started with --privileged", cause)
 	}
-	return inputError{fmt.Errorf("%w; run it as root:\n  %s", cause, sudoCommand())}
+	return errs.Inputf("%w; run it as root:\n  %s", cause, sudoCommand())
 }
 
 // neededRoot reports whether privilege is all that a trial lacked.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -60,13 +61,13 @@ func printProfile(w io.Writer, name string, asJSON bool) error {
 	if asJSON {
 		p, err := profiles.Load(name)
 		if err != nil {
-			return inputError{err}
+			return errs.Input(err)
 		}
 		return printJSON(w, p)
 	}
 	text, err := profiles.Source(name)
 	if err != nil {
-		return inputError{err}
+		return errs.Input(err)
 	}
 	_, err = w.Write(text)
 	return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/internal/atomicfile"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 func reportCommand() *cobra.Command {
@@ -23,11 +23,11 @@ func reportCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			if out == "" {
-				return inputError{errors.New("--out is empty; give it a path")}
+				return errs.Inputf("--out is empty; give it a path")
 			}
 			runs, err := readRuns(dirs)
 			if err != nil {
-				return inputError{err}
+				return errs.Input(err)
 			}
 			var page bytes.Buffer
 			if err := report.HTML(&page, runs...); err != nil {
@@ -38,7 +38,7 @@ func reportCommand() *cobra.Command {
 				return err
 			}
 			if err := atomicfile.Write(out, page.Bytes(), 0o644); err != nil {
-				return inputError{err}
+				return errs.Input(err)
 			}
 			fmt.Fprintln(os.Stderr, "Report:", out)
 			return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -44,9 +45,9 @@ func (f *tableFlags) open(cmd *cobra.Command, spec string) (*routes.Table, error
 	family := routes.Family(f.family)
 	switch {
 	case f.family != 0 && family != routes.IPv4 && family != routes.IPv6:
-		return nil, inputError{fmt.Errorf("--family %d: use 4 or 6", f.family)}
+		return nil, errs.Inputf("--family %d: use 4 or 6", f.family)
 	case cmd.Flags().Changed("sample") && f.sample < 1:
-		return nil, inputError{fmt.Errorf("--sample %d: use 1 or more", f.sample)}
+		return nil, errs.Inputf("--sample %d: use 1 or more", f.sample)
 	}
 	table, stats, err := openRouteTable(cmd.Context(), spec, f.seed)
 	if err != nil {
@@ -57,7 +58,7 @@ func (f *tableFlags) open(cmd *cobra.Command, spec string) (*routes.Table, error
 	}
 	if f.family != 0 {
 		if table = table.Only(family); table.Len(family) == 0 {
-			return nil, inputError{fmt.Errorf("%s has no %v routes: drop --family", spec, family)}
+			return nil, errs.Inputf("%s has no %v routes: drop --family", spec, family)
 		}
 	}
 	if f.sample > 0 {
@@ -83,7 +84,7 @@ func openRouteTable(ctx context.Context, spec string, seed uint64) (*routes.Tabl
 		return nil, routes.Stats{}, context.Cause(ctx)
 	case err := <-done:
 		if err != nil {
-			return nil, routes.Stats{}, inputError{err}
+			return nil, routes.Stats{}, errs.Input(err)
 		}
 		return table, stats, nil
 	}

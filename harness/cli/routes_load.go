@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/harness/internal/routeload"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -57,7 +58,7 @@ route, and refuses to capture traffic of other interfaces. The routes stay until
 func (f *routesLoadFlags) run(cmd *cobra.Command, spec string) error {
 	plan, err := f.plan()
 	if err != nil {
-		return inputError{err}
+		return errs.Input(err)
 	}
 	table, err := f.open(cmd, spec)
 	if err != nil {
@@ -66,7 +67,7 @@ func (f *routesLoadFlags) run(cmd *cobra.Command, spec string) error {
 	var report loadReport
 	plan.Table, report.LeftOut = table.Routable()
 	if err := checkLoadable(plan, report.LeftOut); err != nil {
-		return inputError{fmt.Errorf("%s: %w", spec, err)}
+		return errs.Inputf("%s: %w", spec, err)
 	}
 
 	start := time.Now()
@@ -123,7 +124,7 @@ func (f *routesLoadFlags) load(ctx context.Context, plan routeload.Plan) (routel
 	if !f.force {
 		err := plan.Check(ctx)
 		if _, ok := errors.AsType[*routeload.CaptureError](err); ok {
-			err = inputError{fmt.Errorf("%w\nNothing was changed. Load the table in a network namespace of its own, or add --force", err)}
+			err = errs.Inputf("%w\nNothing was changed. Load the table in a network namespace of its own, or add --force", err)
 		}
 		if err != nil {
 			return routeload.Result{}, err

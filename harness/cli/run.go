@@ -14,6 +14,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -38,7 +39,7 @@ func runCommand() *cobra.Command {
 			}
 			p, opts, err := flags.resolve(cmd, args)
 			if err != nil {
-				return inputError{err}
+				return errs.Input(err)
 			}
 			if !flags.dryRun && opts.Lab != nil && slices.Contains(opts.Lab.Hosts(), "") && !privileged() {
 				return needRoot(errors.New("the lab has ports on this machine"))
@@ -70,8 +71,8 @@ func runProfile(cmd *cobra.Command, p *profiles.Profile, opts harness.Options, a
 	switch {
 	case errors.Is(runErr, agent.ErrNoNamespaces):
 		return needRoot(agent.ErrNoNamespaces)
-	case errors.As(runErr, new(harness.InputError)):
-		return inputError{runErr}
+	case errors.Is(runErr, errs.ErrInput):
+		return errs.Input(runErr)
 	case errors.Is(runErr, context.Canceled):
 		runErr = fmt.Errorf("interrupted; the same command with --resume --out %s carries on", shellQuote(opts.Dir))
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/internal/atomicfile"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -39,15 +40,15 @@ and at most 0.5% (PDR).`,
 
 func runSend(cmd *cobra.Command, f *sendFlags) error {
 	if err := f.search.check(cmd.Flags().Changed); err != nil {
-		return inputError{err}
+		return errs.Input(err)
 	}
 	configs, err := f.configs()
 	if err != nil {
-		return inputError{err}
+		return errs.Input(err)
 	}
 	plan, err := f.loadPlan(cmd.Flags().Changed)
 	if err != nil {
-		return inputError{err}
+		return errs.Input(err)
 	}
 	if f.search.on {
 		return runSearch(cmd, f, configs[0], plan)
@@ -98,7 +99,7 @@ func sendTogether(ctx context.Context, plan trafficgen.Plan, configs []trafficge
 func generatorError(err error) error {
 	switch {
 	case errors.Is(err, trafficgen.ErrSetup):
-		return inputError{err}
+		return errs.Input(err)
 	case errors.Is(err, context.Canceled):
 		return errors.New("interrupted")
 	}

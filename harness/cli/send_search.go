@@ -14,6 +14,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/machine"
 	"github.com/fwdbench/fwdbench/harness/internal/search"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
@@ -94,7 +95,7 @@ func runSearch(cmd *cobra.Command, f *sendFlags, config trafficgen.Config, plan 
 	}
 
 	if plan.Duration <= 0 {
-		return inputError{fmt.Errorf("the duration is %v; a search needs one above zero", plan.Duration)}
+		return errs.Inputf("the duration is %v; a search needs one above zero", plan.Duration)
 	}
 	plan.Steady = true
 	goal := f.search.goal(plan.Duration, lineRate)

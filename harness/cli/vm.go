@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/guest"
 )
 
@@ -53,7 +54,7 @@ It needs no root and installs nothing. The cache is $FWDBENCH_CACHE, or else
 			img, err := guest.Prepare(cmd.Context(), opts)
 			switch {
 			case errors.As(err, new(*guest.UnavailableError)):
-				return inputError{err}
+				return errs.Input(err)
 			case err != nil:
 				return err
 			case asJSON:

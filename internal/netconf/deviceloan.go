@@ -11,7 +11,7 @@ import (
 	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netns"
 
-	"github.com/fwdbench/fwdbench/offload/devlink"
+	"github.com/fwdbench/fwdbench/internal/devlink"
 )
 
 // errMovesAlone is for a port whose device cannot take it to another namespace.

@@ -11,7 +11,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/fwdbench/fwdbench/offload/devlink"
+	"github.com/fwdbench/fwdbench/internal/devlink"
 )
 
 // A devicePort is a port that a reload will destroy and make anew.

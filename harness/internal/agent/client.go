@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fwdbench/fwdbench/internal/reason"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // patience is how long an agent may take over a call that has no deadline of
@@ -78,4 +78,4 @@ func order(ctx context.Context, c *Client, method string, request any) error {
 	return err
 }
 
-type unsupportedError = reason.Unsupported
+type unsupportedError = errs.Unsupported

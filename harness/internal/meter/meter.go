@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/reason"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -75,7 +75,7 @@ func Open(ctx context.Context, opts Options) (*Meter, error) {
 		}
 		m.why = err.Error()
 	case opts.Earlier == kmod.Module:
-		return m, reason.Unsupported("the earlier rounds were timed by the module, and " + notAsked + "; start a new run")
+		return m, errs.Unsupported("the earlier rounds were timed by the module, and " + notAsked + "; start a new run")
 	default:
 		m.why = notAsked
 	}

@@ -1,4 +1,4 @@
-package bed
+package testbed
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/process"
 	"github.com/fwdbench/fwdbench/harness/internal/remote"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 )
 
@@ -37,7 +38,7 @@ func Connect(ctx context.Context, name string) (*Host, error) {
 	}
 	session, err := remote.Dial(ctx, name)
 	if errors.As(err, new(*remote.NoClientError)) {
-		return nil, Refusal{err}
+		return nil, errs.Input(err)
 	}
 	if err != nil {
 		return nil, err
@@ -118,7 +119,7 @@ func (h *Host) claim(ctx context.Context, ports []string, progress func(string))
 		progress("undid what a killed run had left on " + HostName(h.name))
 	}
 	if claim.Refusal != "" {
-		return Refusal{h.blame(errors.New(claim.Refusal))}
+		return errs.Input(h.blame(errors.New(claim.Refusal)))
 	}
 	return h.blame(err)
 }

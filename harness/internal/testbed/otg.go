@@ -1,4 +1,4 @@
-package bed
+package testbed
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/harness/internal/tuning"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // otgDevice is a device of a lab whose tester is an Open Traffic Generator.
@@ -45,7 +46,7 @@ func (d otgDevice) Open(ctx context.Context, o Order) (*Bed, error) {
 		// The generator's ports come first, or the router's would have no link.
 		b.Routers = []*Router{d.cabled()}
 		if err := d.generator.Claim(ctx, b.Routers[0].TesterTX, b.Routers[0].TesterRX); errors.Is(err, otg.ErrInUse) {
-			return Refusal{err}
+			return errs.Input(err)
 		} else if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package bed
+package testbed
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/kexec"
-	"github.com/fwdbench/fwdbench/internal/reason"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -125,7 +125,7 @@ func (r *rebooter) load(ctx context.Context, h *Host, wish kexec.Wish, plan kexe
 	if !plan.From.Borrowed() { // a slip in the lab file must not cost two reboots
 		for _, port := range r.device.Ports {
 			if _, err := h.InspectPort(ctx, port); err != nil {
-				return Refusal{h.blame(err)}
+				return errs.Input(h.blame(err))
 			}
 		}
 	}
@@ -153,10 +153,10 @@ func (r *rebooter) announce(wish kexec.Wish, plan kexec.Plan) {
 
 func (r *rebooter) refuse(wish kexec.Wish) error {
 	if wish == ownBoot {
-		return Refusal{fmt.Errorf("%s is still in a boot of an earlier run, perhaps with mitigations off, and must be rebooted, but %s",
-			r.device.Host, r.forbidden)}
+		return errs.Inputf("%s is still in a boot of an earlier run, perhaps with mitigations off, and must be rebooted, but %s",
+			r.device.Host, r.forbidden)
 	}
 	return unsupportedBoot(fmt.Sprintf("%s would have to be rebooted, but %s", HostName(r.device.Host), r.forbidden))
 }
 
-type unsupportedBoot = reason.Unsupported
+type unsupportedBoot = errs.Unsupported

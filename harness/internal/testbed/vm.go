@@ -1,4 +1,4 @@
-package bed
+package testbed
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/process"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -57,7 +58,7 @@ func (v *VM) Prepare(ctx context.Context, boots []profiles.Boot, progress func(s
 
 func refuseUnavailable(err error) error {
 	if errors.As(err, new(*guest.UnavailableError)) {
-		return Refusal{err}
+		return errs.Input(err)
 	}
 	return err
 }

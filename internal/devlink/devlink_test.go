@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/fwdbench/fwdbench/internal/devlink"
 	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/guest/guesttest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
-	"github.com/fwdbench/fwdbench/offload/devlink"
 )
 
 var sim = devlink.Device{Bus: "netdevsim", Name: "netdevsim1"}

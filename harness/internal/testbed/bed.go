@@ -1,6 +1,6 @@
-// Package bed builds the places where a tester and its routers live. A bed
+// Package testbed builds the places where a tester and its routers live. A bed
 // starts an agent in each, cables them, and keeps their frames from the world.
-package bed
+package testbed
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -37,7 +38,7 @@ type Builder interface {
 type Lab interface {
 	Builder
 
-	// Inspect returns the Refusal that Open would give for the ports.
+	// Inspect returns the errs.ErrInput that Open would give for the ports.
 	Inspect(context.Context) error
 
 	// NoReboots says why the router's host keeps its boot; empty if it need not.
@@ -57,13 +58,6 @@ func MTUFor(frameSize int) int {
 	const ethernetOverhead = 18
 	return max(1500, frameSize-ethernetOverhead)
 }
-
-// A Refusal is a fault in what the user asked for, or a lack of a machine, that
-// was found before anything was changed.
-type Refusal struct{ Err error }
-
-func (r Refusal) Error() string { return r.Err.Error() }
-func (r Refusal) Unwrap() error { return r.Err }
 
 // A Bed is a tester cabled to routers.
 type Bed struct {
@@ -120,7 +114,7 @@ func (b *Bed) Close() error {
 func (b *Bed) spawn(context.Context) (*agent.Client, int, error) {
 	child, err := agent.StartChild()
 	if errors.Is(err, agent.ErrNoNamespaces) {
-		err = Refusal{err}
+		err = errs.Input(err)
 	}
 	if err != nil {
 		return nil, 0, err

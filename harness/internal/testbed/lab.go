@@ -1,4 +1,4 @@
-package bed
+package testbed
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -32,12 +33,12 @@ func ForDevice(lab *profiles.Lab, device profiles.Device, allowReboot bool, prog
 		cables = 1
 	}
 	if len(d.TesterPorts) != cables || !d.external() && len(d.Ports) != cables {
-		return nil, Refusal{fmt.Errorf("%s: the tester and the router need two ports each, or one each and two VLANs", d.Label)}
+		return nil, errs.Inputf("%s: the tester and the router need two ports each, or one each and two VLANs", d.Label)
 	}
 	if d.external() {
 		mac, err := net.ParseMAC(d.GatewayMAC)
 		if err != nil {
-			return nil, Refusal{fmt.Errorf("%s: gateway_mac: %w", d.Label, err)}
+			return nil, errs.Inputf("%s: gateway_mac: %w", d.Label, err)
 		}
 		copy(d.gatewayMAC[:], mac)
 	}
