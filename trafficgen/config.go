@@ -2,24 +2,16 @@ package trafficgen
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 )
 
 // ErrSetup matches the errors that a different Config, Plan or state of the ports
 // would cure. Nothing was sent.
-var ErrSetup = errors.New("unusable setup")
-
-type setupError struct{ error }
-
-func (setupError) Is(target error) bool { return target == ErrSetup }
-func (e setupError) Unwrap() error      { return e.error }
-
-func setupErrorf(format string, args ...any) error { return setupError{fmt.Errorf(format, args...)} }
+var ErrSetup = errs.ErrInput
 
 // A Config says where frames go and what they look like. TX, Gateway and Targets
 // are required.
@@ -62,17 +54,17 @@ var imix = []int{64, 570, 64, 64, 570, 64, 1518, 64, 570, 64, 64, 570}
 func (c Config) resolve() (Config, error) {
 	switch {
 	case c.TX == "":
-		return c, setupErrorf("no port to send on")
+		return c, errs.Inputf("no port to send on")
 	case c.Gateway == MAC{} || c.Gateway[0]&1 != 0:
-		return c, setupErrorf("the gateway %s is not the MAC of one port", c.Gateway)
+		return c, errs.Inputf("the gateway %s is not the MAC of one port", c.Gateway)
 	case len(c.Targets) == 0:
-		return c, setupErrorf("no destination")
+		return c, errs.Inputf("no destination")
 	case c.IMIX && c.FrameSize != 0:
-		return c, setupErrorf("give a frame size or IMIX, not both")
+		return c, errs.Inputf("give a frame size or IMIX, not both")
 	case !slices.Contains([]Engine{"", Packet, XDP}, c.Engine):
-		return c, setupErrorf("there is no engine %q; use %s or %s", c.Engine, Packet, XDP)
+		return c, errs.Inputf("there is no engine %q; use %s or %s", c.Engine, Packet, XDP)
 	case !slices.Contains([]Timestamps{"", Software, Hardware}, c.Timestamps):
-		return c, setupErrorf("there are no %q timestamps; use %s or %s", c.Timestamps, Software, Hardware)
+		return c, errs.Inputf("there are no %q timestamps; use %s or %s", c.Timestamps, Software, Hardware)
 	}
 
 	source := netip.MustParseAddr("2001:2::2")
@@ -100,9 +92,9 @@ func (c Config) checkAddresses() error {
 	for _, t := range c.Targets {
 		switch {
 		case !forwardable(t.Addr):
-			return setupErrorf("%s is no destination that a router forwards to", t.Addr)
+			return errs.Inputf("%s is no destination that a router forwards to", t.Addr)
 		case t.Addr.Is4() != c.Source.Is4():
-			return setupErrorf("the destination %s and the source %s are of different families", t.Addr, c.Source)
+			return errs.Inputf("the destination %s and the source %s are of different families", t.Addr, c.Source)
 		}
 	}
 	return nil
@@ -112,7 +104,7 @@ func within[T cmp.Ordered](what string, value, low, high T) error {
 	if value >= low && value <= high { // which NaN is not
 		return nil
 	}
-	return setupErrorf("the %s is %v; it must be from %v to %v", what, value, low, high)
+	return errs.Inputf("the %s is %v; it must be from %v to %v", what, value, low, high)
 }
 
 func (c Config) frameSpec(from MAC) frame.Spec {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/port"
@@ -82,13 +83,13 @@ func open(config Config, kernel stamp.Kernel) (*Generator, error) {
 func claimPort(name string, force bool) (port.Port, error) {
 	p, err := port.Find(name)
 	if err != nil {
-		return p, setupError{err}
+		return p, errs.Input(err)
 	}
 	if !force {
 		if use, err := p.HostUse(); err != nil {
 			return p, err
 		} else if use != "" {
-			return p, setupErrorf("%s carries this host's %s, and test traffic could cut the host off; use another port, or --force", name, use)
+			return p, errs.Inputf("%s carries this host's %s, and test traffic could cut the host off; use another port, or --force", name, use)
 		}
 	}
 	_, err = stateIfUp(p)
@@ -98,7 +99,7 @@ func claimPort(name string, force bool) (port.Port, error) {
 func stateIfUp(p port.Port) (port.State, error) {
 	state, err := p.State()
 	if err == nil && state.Down != nil {
-		err = setupError{state.Down}
+		err = errs.Input(state.Down)
 	}
 	return state, err
 }
@@ -110,7 +111,7 @@ func (g *Generator) newShape(spec frame.Spec) (*frame.Shape, error) {
 	}
 	for _, p := range []port.Port{g.tx, g.rx} {
 		if shape.MTU() > p.MTU {
-			return nil, setupErrorf("a frame of %d bytes needs an MTU of %d, and %s has %d; use smaller frames, or 'ip link set %[3]s mtu %[2]d'",
+			return nil, errs.Inputf("a frame of %d bytes needs an MTU of %d, and %s has %d; use smaller frames, or 'ip link set %[3]s mtu %[2]d'",
 				shape.MaxLen()+frame.FCSLen, shape.MTU(), p.Name, p.MTU)
 		}
 	}
@@ -127,7 +128,7 @@ func (g *Generator) chooseTimestamps(kernel stamp.Kernel) (err error) {
 		g.config.Timestamps = Hardware
 		g.closers = append(g.closers, g.hardware)
 	case g.config.Timestamps == Hardware:
-		return setupErrorf("no hardware timestamps: %w", err)
+		return errs.Inputf("no hardware timestamps: %w", err)
 	default:
 		g.config.Timestamps = Software
 	}

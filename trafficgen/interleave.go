@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/pace"
 )
 
@@ -26,9 +27,9 @@ func Interleave(ctx context.Context, plan Plan, block int, gens ...*Generator) (
 	case err != nil:
 		return nil, err
 	case plan.isLoad():
-		return nil, setupErrorf("only idle probes can be interleaved")
+		return nil, errs.Inputf("only idle probes can be interleaved")
 	case block < 1:
-		return nil, setupErrorf("a block needs at least one probe")
+		return nil, errs.Inputf("a block needs at least one probe")
 	}
 	return runTrials(plan, gens, func(trials []*trial) error {
 		return pace.Pinned(plan.CPUs[0], func() error { return probeInTurn(ctx, plan, block, trials) })

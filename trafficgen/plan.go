@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/pace"
 )
@@ -21,6 +22,8 @@ type Plan struct {
 	// ProbeRate defaults to 1,000. In an idle run it is a ceiling: each probe
 	// waits for the one before to return, and a slow run is not generator-limited.
 	ProbeRate float64 `json:"probe_rate,omitzero"`
+	// Block is how many probes a stream of an idle Workload sends in its turn; default 64.
+	Block int `json:"block,omitzero"`
 
 	// A load ends at Count frames or after Duration, whichever comes first.
 	Count    uint64        `json:"count,omitzero"`
@@ -51,6 +54,8 @@ type Plan struct {
 }
 
 const (
+	defaultBlock = 64
+
 	maxProbes  = 30_000_000 // keeps the stamps of one run within a gigabyte
 	maxCapture = 1_000_000
 
@@ -80,13 +85,13 @@ func (p Plan) resolve(threads int) (_ Plan, err error) {
 	}
 	switch {
 	case !p.isLoad() && p.Rate != 0:
-		return p, setupErrorf("a rate needs a count or a duration")
+		return p, errs.Inputf("a rate needs a count or a duration")
 	case !p.isLoad() && p.Probes == 0:
-		return p, setupErrorf("nothing to send: give a number of probes, a count or a duration")
+		return p, errs.Inputf("nothing to send: give a number of probes, a count or a duration")
 	case p.Ramp != 0 && p.Rate == 0:
-		return p, setupErrorf("a ramp needs a rate to climb to")
+		return p, errs.Inputf("a ramp needs a rate to climb to")
 	case p.Count != 0 && p.Count <= p.rampFrames():
-		return p, setupErrorf("the ramp alone takes %d frames, and the count is %d", p.rampFrames(), p.Count)
+		return p, errs.Inputf("the ramp alone takes %d frames, and the count is %d", p.rampFrames(), p.Count)
 	}
 	p.CPUs, err = chooseCPUs(p.CPUs, threads)
 	return p, err
@@ -112,14 +117,14 @@ func chooseCPUs(wanted []int, threads int) ([]int, error) {
 		wanted = allowed
 	}
 	if len(wanted) < threads {
-		return nil, setupErrorf("%d sending threads need a CPU each, and have only %v", threads, wanted)
+		return nil, errs.Inputf("%d sending threads need a CPU each, and have only %v", threads, wanted)
 	}
 	for i, cpu := range wanted {
 		switch {
 		case !slices.Contains(allowed, cpu):
-			return nil, setupErrorf("CPU %d is not among those that this process may use, %v", cpu, allowed)
+			return nil, errs.Inputf("CPU %d is not among those that this process may use, %v", cpu, allowed)
 		case slices.Contains(wanted[:i], cpu):
-			return nil, setupErrorf("CPU %d is named twice", cpu)
+			return nil, errs.Inputf("CPU %d is named twice", cpu)
 		}
 	}
 	return wanted[:threads], nil

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/xsk"
@@ -73,7 +74,7 @@ func (g *Generator) openEngine(queue, maxLen int) (engine, error) {
 
 	socket, err := xsk.Open(g.tx.Index, queue, maxLen)
 	if errors.Is(err, unix.EINVAL) {
-		return nil, setupError{err}
+		return nil, errs.Input(err)
 	} else if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/pace"
 )
 
@@ -37,7 +38,7 @@ func Together(ctx context.Context, plan Plan, gens ...*Generator) ([]Result, err
 		return nil, err
 	}
 	if !plan.isLoad() {
-		return nil, setupErrorf("only loads run together; interleave idle probes")
+		return nil, errs.Inputf("only loads run together; interleave idle probes")
 	}
 
 	return runTrials(plan, gens, func(trials []*trial) error {

@@ -3,6 +3,8 @@ package trafficgen
 import (
 	"math/rand/v2"
 	"net/netip"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // A Target is a destination, and the MAC that the router must send its frames to.
@@ -46,7 +48,7 @@ func TargetsIn(prefix netip.Prefix, n int, nextHop MAC) ([]Target, error) {
 		}
 	}
 	if len(targets) == 0 {
-		return nil, setupErrorf("%s holds no destination that a router forwards to", prefix)
+		return nil, errs.Inputf("%s holds no destination that a router forwards to", prefix)
 	}
 	return targets, nil
 }

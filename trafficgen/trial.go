@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/port"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/stamp"
@@ -47,7 +48,7 @@ func runTrials(plan Plan, gens []*Generator, send func([]*trial) error) (_ []Res
 		case g.closers == nil:
 			return nil, fmt.Errorf("generator: %w", os.ErrClosed)
 		case slices.Contains(gens[:i], g):
-			return nil, setupErrorf("a generator is named twice; open a second one")
+			return nil, errs.Inputf("a generator is named twice; open a second one")
 		case plan.isLoad():
 			if err := g.openQueues(); err != nil {
 				return nil, err

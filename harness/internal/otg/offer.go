@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -46,6 +47,28 @@ func (c *Client) Offer(ctx context.Context, frames trafficgen.Config, plan traff
 		return trafficgen.Result{}, err
 	}
 	return l.result(h.last().counters, h.rate(), plan.Rate), nil
+}
+
+// Send implements [trafficgen.Source].
+func (c *Client) Send(ctx context.Context, w trafficgen.Workload) ([]trafficgen.Result, error) {
+	if len(w.Streams) != 1 || w.Plan.Duration == 0 {
+		return nil, errs.Unsupported("an Open Traffic Generator takes one stream, and a load with a duration")
+	}
+	r, err := c.Offer(ctx, w.Streams[0], w.Plan)
+	return []trafficgen.Result{r}, err
+}
+
+// Prepare implements [trafficgen.Source].
+func (c *Client) Prepare(ctx context.Context, w trafficgen.Workload) error {
+	return c.MeasureLimit(ctx, w.Streams[0], w.Plan.Rate)
+}
+
+// Granularity implements [trafficgen.Source].
+func (*Client) Granularity() time.Duration { return Granularity }
+
+// Capabilities implements [trafficgen.Source].
+func (*Client) Capabilities() trafficgen.Capabilities {
+	return trafficgen.Capabilities{Name: "an Open Traffic Generator", MaxTargets: MaxTargets, SourceMAC: SourceMAC}
 }
 
 // Once is the plan that sends to each of so many targets at least once.
