@@ -10,10 +10,10 @@ OTGSERVER := harness/internal/otg/otgserver
 AT_ONCE ?= 2
 
 # Tests make namespaces and load BPF, so they run as root; the compiler does not.
-SUDO    := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=PATH,CI,FWDBENCH_BUILT,FWDBENCH_ALL_KERNELS)
+SUDO    := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=PATH,CI,FWDBENCH_BUILT,FWDBENCH_ALL_KERNELS,FWDBENCH_SKIP_VERY_SLOW)
 GO_TEST := FWDBENCH_BUILT=1 go test $(if $(SUDO),-exec '$(SUDO)')
 
-.PHONY: build demo test test-kernels race lint check-generated cross dist check-dist bench go
+.PHONY: build demo test test-short test-kernels race lint check-generated cross dist check-dist bench go
 
 build: go
 	CGO_ENABLED=0 go build -o $(FWDBENCH) .
@@ -35,6 +35,10 @@ test: build
 	$(GO_TEST) -p $(AT_ONCE) -count 1 -timeout 40m $$(go list ./... | grep -v /trafficgen)
 	$(GO_TEST) -p 1 -count 1 -timeout 40m ./trafficgen/...
 
+# Needs no root, no guest and no package but Go.
+test-short: build
+	FWDBENCH_BUILT=1 go test -short -count 1 -timeout 10m ./...
+
 test-kernels: build
 	scripts/setup test
 	scripts/setup guest
@@ -44,7 +48,7 @@ test-kernels: build
 # The command line's tests run the shipped binary, where the detector sees nothing.
 race: build
 	scripts/setup test
-	CGO_ENABLED=1 $(GO_TEST) -race -short -p 1 -count 1 -timeout 40m $$(go list ./... | grep -v /harness/cli)
+	CGO_ENABLED=1 FWDBENCH_SKIP_VERY_SLOW=1 $(GO_TEST) -race -p 1 -count 1 -timeout 40m $$(go list ./... | grep -v /harness/cli)
 
 lint: go
 	go build ./...

@@ -15,9 +15,7 @@ import (
 // runGuests runs a whole profile, and returns a function that finds its rows.
 func runGuests(t *testing.T, profile string, overrides ...string) func(cellPrefix, metric string) result.Row {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("boots guests")
-	}
+	testenv.NeedGuest(t)
 	t.Parallel()
 	testenv.NeedRoot(t)
 	p, err := profiles.Load(profile, overrides...)

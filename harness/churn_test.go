@@ -155,9 +155,7 @@ func TestChurnThatCannotBeDone(t *testing.T) {
 }
 
 func TestChurnOnTheRealFullView(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes half a minute")
-	}
+	testenv.VerySlow(t, "takes half a minute")
 	v := openVisit(t, "churn", "tables="+testenv.Data(t, "tables/ris-as3333-20260511.txt.gz"), "paths=kernel", "rounds=1")
 	for _, row := range finish(t, v, "churn_loss") {
 		wantRow(t, row, result.OK, "kernel", "")
@@ -169,9 +167,7 @@ func TestChurnOnTheRealFullView(t *testing.T) {
 }
 
 func TestChurnOnTheEmulatedSwitch(t *testing.T) {
-	if testing.Short() {
-		t.Skip("boots a guest")
-	}
+	testenv.NeedGuest(t)
 	v := openVisit(t, "emulated-switch", "measure=churn", "sample=100", "working_set=100", "rounds=1", "churn.share=20%", "churn.rate=20")
 	for _, row := range finish(t, v, "convergence_p50") {
 		if row.Path == "kernel" {

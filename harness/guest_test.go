@@ -10,6 +10,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/guest"
+	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/offload"
 )
 
@@ -65,9 +66,7 @@ func witnessed(t *testing.T, v *visit, c *cell, round int) (trial result.Trial, 
 }
 
 func TestEmulatedSwitch(t *testing.T) {
-	if testing.Short() {
-		t.Skip("boots a guest")
-	}
+	testenv.NeedGuest(t)
 	const probes = 200
 	v := openVisit(t, "emulated-switch", "tables=synthetic:full-view,"+tableFile(t, "nested.txt", nested),
 		"sample=100", "families=4,6", "working_set=100", "probes=200", "probe_rate=200", "rounds=2", "lookups=1000")

@@ -14,9 +14,7 @@ import (
 )
 
 func TestBuildKeepsTheModuleForItsKernel(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs a guest's headers")
-	}
+	testenv.NeedGuest(t)
 	img, err := guest.Prepare(t.Context(), guest.Options{Kernel: "6.1"})
 	if err != nil {
 		testenv.Lacking(t, "a guest: "+err.Error())

@@ -18,7 +18,7 @@ import (
 
 // withFlowersim builds the module that stands in for a SmartNIC, and gives it to a guest.
 func withFlowersim(t *testing.T, kernel string, m guest.Machine) guest.Machine {
-	if os.Getenv("FLOWERSIM") != "" || testing.Short() { // in the guest, or there will be none
+	if os.Getenv("FLOWERSIM") != "" || testenv.SkipsVerySlow() { // in the guest, or there will be none
 		return m
 	}
 	image, err := guest.Prepare(t.Context(), guest.Options{Kernel: kernel})

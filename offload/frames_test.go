@@ -242,7 +242,7 @@ const realView = "tables/ris-as3333-20260511.txt.gz"
 // where that is absent, to be read by nestedRoutes. They are runs of neighbours,
 // which nest as a sample would not.
 func withNestedRoutes(t *testing.T, m guest.Machine, n int) guest.Machine {
-	if os.Getenv("NESTED_ROUTES") != "" || testing.Short() { // in the guest, or there will be none
+	if os.Getenv("NESTED_ROUTES") != "" || testenv.SkipsVerySlow() { // in the guest, or there will be none
 		return m
 	}
 	spec := filepath.Join(testenv.Root(), "..", "shared", "data", realView)

@@ -34,9 +34,7 @@ type guestBoot struct{ Release, Cmdline string }
 // prepareKernels comes before Isolate, since it may need the network.
 func prepareKernels(t *testing.T, series ...string) (images []*guest.Image) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("reboots a guest")
-	}
+	testenv.NeedGuest(t)
 	testenv.NeedPrograms(t, "qemu-system-x86_64", "busybox", "ldd")
 	for _, kernel := range series {
 		image, err := guest.Prepare(t.Context(), guest.Options{Kernel: kernel})

@@ -243,9 +243,7 @@ func TestStoppedRunLeavesItsTrialsAndNothingElse(t *testing.T) {
 
 func needGuest(t *testing.T) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("boots a guest")
-	}
+	testenv.NeedGuest(t)
 	if out, err := exec.Command(testenv.Binary(t), "vm", "prepare").CombinedOutput(); err != nil {
 		testenv.Lacking(t, "a guest: "+string(out))
 	}

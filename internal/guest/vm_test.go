@@ -32,9 +32,7 @@ func testKernels(usual ...string) []string {
 // prepared returns an image from the user's cache, which outlasts the test.
 func prepared(t *testing.T, series string) *Image {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("guests are slow")
-	}
+	testenv.NeedGuest(t)
 	img, err := Prepare(t.Context(), Options{Kernel: series})
 	if errors.As(err, new(*UnavailableError)) {
 		testenv.Lacking(t, "a guest: "+err.Error())

@@ -1,5 +1,8 @@
 // Package testenv gives tests the real things that they need: private
 // namespaces, witness programs, the fwdbench binary and outside data.
+//
+// Under -short, a test that asks for root, namespaces, a guest or another
+// program is skipped, whether or not the machine has them.
 package testenv
 
 import (
@@ -12,11 +15,38 @@ import (
 	"testing"
 )
 
+// Slow skips, under -short, a test that takes more than two seconds or so.
+func Slow(t testing.TB, why string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("not in short mode: " + why)
+	}
+}
+
+// SkipsVerySlow reports whether [VerySlow] and [NeedGuest] skip their tests.
+func SkipsVerySlow() bool {
+	return testing.Short() || os.Getenv("FWDBENCH_SKIP_VERY_SLOW") != ""
+}
+
+// VerySlow is [Slow] for a test that "make race" leaves out too.
+func VerySlow(t testing.TB, why string) {
+	t.Helper()
+	if SkipsVerySlow() {
+		t.Skip("run by make test: " + why)
+	}
+}
+
+// NeedGuest skips a test that prepares or boots a guest, where guests are left out.
+func NeedGuest(t testing.TB) {
+	t.Helper()
+	VerySlow(t, "needs a guest")
+}
+
 // Lacking skips a test that this machine cannot run. In CI it fails the test,
 // because there a skip would hide that nothing was checked.
 func Lacking(t testing.TB, what string) {
 	t.Helper()
-	if os.Getenv("CI") != "" {
+	if os.Getenv("CI") != "" && !testing.Short() {
 		t.Fatalf("CI must run this test, but it needs %s", what)
 	}
 	t.Skipf("needs %s", what)
@@ -25,7 +55,7 @@ func Lacking(t testing.TB, what string) {
 // NeedRoot ends the test unless it runs as root.
 func NeedRoot(t testing.TB) {
 	t.Helper()
-	if os.Geteuid() != 0 {
+	if os.Geteuid() != 0 || testing.Short() {
 		Lacking(t, "root")
 	}
 }
@@ -34,7 +64,7 @@ func NeedRoot(t testing.TB) {
 func NeedPrograms(t testing.TB, programs ...string) {
 	t.Helper()
 	for _, p := range programs {
-		if _, err := exec.LookPath(p); err != nil {
+		if _, err := exec.LookPath(p); err != nil || testing.Short() {
 			Lacking(t, "the program "+p)
 		}
 	}
@@ -90,7 +120,7 @@ func Binary(t testing.TB) string {
 // NeedAllKernels skips a test that "make test" leaves to "make test-kernels".
 func NeedAllKernels(t testing.TB) {
 	t.Helper()
-	if os.Getenv("FWDBENCH_ALL_KERNELS") == "" {
+	if os.Getenv("FWDBENCH_ALL_KERNELS") == "" || testing.Short() {
 		t.Skip("run by make test-kernels")
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
 // A machine is a known truth: routers that never change, on a host whose speed does.
@@ -92,9 +94,7 @@ func (c tally) percent() float64 { return 100 * float64(c.held) / float64(c.of) 
 func (i Interval) holds(v float64) bool { return i.Low <= v && v <= i.High }
 
 func TestVerdictsOnRunsThatDrift(t *testing.T) {
-	if testing.Short() {
-		t.Skip("thousands of comparisons")
-	}
+	testenv.VerySlow(t, "thousands of comparisons")
 	for name, m := range machines {
 		for _, runs := range []int{1, 2, 3, 5} {
 			t.Run(fmt.Sprintf("%s, %d a side", name, runs), func(t *testing.T) {

@@ -81,9 +81,7 @@ func (r *guestReport) fill() error {
 }
 
 func TestInAGuest(t *testing.T) {
-	if testing.Short() {
-		t.Skip("guests are slow")
-	}
+	testenv.NeedGuest(t)
 	img, err := guest.Prepare(t.Context(), guest.Options{Kernel: "6.12"})
 	if errors.As(err, new(*guest.UnavailableError)) {
 		testenv.Lacking(t, "a guest: "+err.Error())

@@ -84,9 +84,7 @@ func LookupModule(t *testing.T) []byte {
 
 func boot(t *testing.T, kernel string, m guest.Machine) *guest.VM {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("boots a guest")
-	}
+	testenv.NeedGuest(t)
 	testenv.NeedRoot(t)
 	var err error
 	if m.Image, err = guest.Prepare(t.Context(), guest.Options{Kernel: kernel}); err != nil {

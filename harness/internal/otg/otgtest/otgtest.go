@@ -21,9 +21,7 @@ type Server string
 // Build must come before testenv.Isolate, as it may have modules to download.
 func Build(t *testing.T) Server {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("compiles the OTG SDK")
-	}
+	testenv.VerySlow(t, "compiles the OTG SDK")
 	path := filepath.Join(testenv.Root(), "bin", "otgserver")
 	if _, err := os.Stat(path); err == nil && os.Getenv("FWDBENCH_BUILT") != "" { // by make
 		return Server(path)
