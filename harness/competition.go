@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 )
 
 // cpuReadings has one for each real machine of the bed: this one, or a lab's hosts.
-type cpuReadings map[*agent.Client]machine.CPUUse
+type cpuReadings map[*agent.Client]host.CPUUse
 
 // competition is what a visit has seen of other programs.
 type competition struct {
@@ -22,7 +22,7 @@ func (v *visit) readCPUs(ctx context.Context) cpuReadings {
 	readings := cpuReadings{}
 	switch {
 	case v.opts.Lab == nil:
-		if use, err := machine.Local.CPUUse(agent.Name); err == nil {
+		if use, err := host.Local.CPUUse(agent.Name); err == nil {
 			readings[nil] = use
 		}
 	case len(v.stations) > 0:

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -147,7 +147,7 @@ func (r *rig) watchAsItIs(ctx context.Context) error {
 func interruptCPUs(ports []result.Port) (cpus []int) {
 	for _, port := range ports {
 		for _, irq := range port.IRQs {
-			cpus = append(cpus, machine.ParseCPUList(irq.CPUs)...)
+			cpus = append(cpus, host.ParseCPUList(irq.CPUs)...)
 		}
 	}
 	slices.Sort(cpus)
@@ -171,7 +171,7 @@ func (v *visit) routerCPUs(ctx context.Context, c *cell) ([]int, error) {
 	if ports := v.record.run.Boots[v.boot.index].Ports; len(ports) > 0 {
 		node = ports[0].NUMANode
 	}
-	cpus := machine.ChooseCPUs(all, senders, node, wanted)
+	cpus := host.ChooseCPUs(all, senders, node, wanted)
 	if len(cpus) < wanted {
 		return nil, unsupported(fmt.Sprintf("the router's machine can spare %d of its %d CPUs, not %d; the tester takes %d",
 			len(cpus), len(all), wanted, len(senders)))
@@ -180,7 +180,7 @@ func (v *visit) routerCPUs(ctx context.Context, c *cell) ([]int, error) {
 }
 
 // senderCPUs returns those of the router's machine that the generator takes.
-func (v *visit) senderCPUs(c *cell, all []machine.CPU) []int {
+func (v *visit) senderCPUs(c *cell, all []host.CPU) []int {
 	if v.bed.Generator != nil || !c.station.onVeth() && v.boot.device.builder.Kind() != "ports" {
 		return nil
 	}
@@ -190,7 +190,7 @@ func (v *visit) senderCPUs(c *cell, all []machine.CPU) []int {
 	return numbers(all[:min(v.senders(c), len(all))])
 }
 
-func numbers(cpus []machine.CPU) (list []int) {
+func numbers(cpus []host.CPU) (list []int) {
 	for _, cpu := range cpus {
 		list = append(list, cpu.Number)
 	}

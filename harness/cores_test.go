@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -17,7 +17,7 @@ func TestLoadSpreadsOverTwoCores(t *testing.T) {
 	needSpareCore(t)
 	v := openLoaded(t, "paths=kernel,xdp-fib")
 	ctx := t.Context()
-	all, err := machine.Local.AllowedCPUs()
+	all, err := host.Local.AllowedCPUs()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func TestLoadSpreadsOverTwoCores(t *testing.T) {
 			if !strings.Contains(string(status), fmt.Sprintf("Cpus_allowed_list:\t%d\n", cpus[i])) {
 				t.Errorf("%s: not on CPU %d alone:\n%s", c.Path, cpus[i], status)
 			}
-			if own, err := s.Agent.Busy(ctx, machine.Meter{Threads: []int{thread}}); err != nil || own.Time < cpu.Busy/20 {
+			if own, err := s.Agent.Busy(ctx, host.Meter{Threads: []int{thread}}); err != nil || own.Time < cpu.Busy/20 {
 				t.Errorf("%s: CPU %d did %v of %v: %v", c.Path, cpus[i], own.Time, cpu.Busy, err)
 			}
 		}

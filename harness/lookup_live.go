@@ -15,7 +15,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/internal/meter"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
@@ -41,7 +41,7 @@ func TimeLiveTable(ctx context.Context, profile *profiles.Profile, ingress strin
 		return nil, fmt.Errorf("reading the routes: %w", err)
 	}
 	run.Tables = []result.Table{t.Table}
-	if run.Boots[0].Machine, err = machine.Describe(); err != nil {
+	if run.Boots[0].Machine, err = host.Describe(); err != nil {
 		return nil, err
 	}
 	for _, family := range p.Families {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/internal/search"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload"
@@ -76,7 +76,7 @@ func (v *visit) checkLoad(ctx context.Context, c *cell) error {
 type rig struct {
 	*visit
 	cell     *cell
-	meter    machine.Meter
+	meter    host.Meter
 	noCPU    string // why the meter watches nothing
 	findings []string
 }
@@ -167,7 +167,7 @@ func (r *rig) rest(ctx context.Context) error {
 
 type routerReading struct {
 	counters offload.Counters
-	busy     machine.Busy
+	busy     host.Busy
 }
 
 func (r *rig) read(ctx context.Context) (reading routerReading, err error) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/internal/search"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
@@ -124,8 +124,8 @@ func runSearch(cmd *cobra.Command, f *sendFlags, config trafficgen.Config, plan 
 }
 
 func lineRateOf(config trafficgen.Config, frameSize int) (float64, error) {
-	tx, txErr := machine.DescribePort(config.TX)
-	rx, rxErr := machine.DescribePort(config.RX)
+	tx, txErr := host.DescribePort(config.TX)
+	rx, rxErr := host.DescribePort(config.RX)
 	return result.LineRate(frameSize, tx, rx), cmp.Or(txErr, rxErr)
 }
 

@@ -12,27 +12,27 @@ import (
 	"github.com/safchain/ethtool"
 	"golang.org/x/sys/unix"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 )
 
 // CPUs returns those that the agent may use, highest first.
-func (c *Client) CPUs(ctx context.Context) ([]machine.CPU, error) {
-	return call[[]machine.CPU](ctx, c, "CPUs", None{})
+func (c *Client) CPUs(ctx context.Context) ([]host.CPU, error) {
+	return call[[]host.CPU](ctx, c, "CPUs", None{})
 }
 
-func (s *service) CPUs(_ None, cpus *[]machine.CPU) (err error) {
-	*cpus, err = machine.Local.AllowedCPUs()
+func (s *service) CPUs(_ None, cpus *[]host.CPU) (err error) {
+	*cpus, err = host.Local.AllowedCPUs()
 	return err
 }
 
 // Busy reads a meter of the agent's machine.
-func (c *Client) Busy(ctx context.Context, m machine.Meter) (machine.Busy, error) {
-	return call[machine.Busy](ctx, c, "Busy", m)
+func (c *Client) Busy(ctx context.Context, m host.Meter) (host.Busy, error) {
+	return call[host.Busy](ctx, c, "Busy", m)
 }
 
-func (s *service) Busy(m machine.Meter, busy *machine.Busy) (err error) {
-	*busy, err = machine.Local.Busy(m)
+func (s *service) Busy(m host.Meter, busy *host.Busy) (err error) {
+	*busy, err = host.Local.Busy(m)
 	return err
 }
 
@@ -155,11 +155,11 @@ func (l *loadState) startThreads(r CoresRequest) ([]int, error) {
 		if err := errors.Join(l.setVethQueues(r), l.editor.SetFeature(r.Port, "rx-gro", true)); err != nil {
 			return nil, err
 		}
-		before := machine.Local.NAPIThreads()
+		before := host.Local.NAPIThreads()
 		if err := l.editor.SetAttributes(threaded); err != nil {
 			return nil, err
 		}
-		threads := slices.DeleteFunc(machine.Local.NAPIThreads(), func(id int) bool { return slices.Contains(before, id) })
+		threads := slices.DeleteFunc(host.Local.NAPIThreads(), func(id int) bool { return slices.Contains(before, id) })
 		if len(threads) == len(r.CPUs) || len(threads) == 0 {
 			return threads, nil
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/offload"
 )
@@ -74,7 +74,7 @@ func surveyPort(name string) (SurveyedPort, error) {
 	if err := netconf.CheckSpare(name); err != nil {
 		p.Refused = err.Error()
 	}
-	facts, err := machine.DescribePort(name)
+	facts, err := host.DescribePort(name)
 	if err == nil {
 		p.Capabilities, err = offload.Survey(name)
 	}

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/fwdbench/fwdbench/harness/internal/doctor"
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -27,7 +27,7 @@ func (c *Client) DescribePorts(ctx context.Context, names ...string) ([]result.P
 
 func (s *service) DescribePorts(names []string, ports *JSON[[]result.Port]) error {
 	for _, name := range names {
-		port, err := machine.DescribePort(name)
+		port, err := host.DescribePort(name)
 		if err != nil {
 			return err
 		}
@@ -37,12 +37,12 @@ func (s *service) DescribePorts(names []string, ports *JSON[[]result.Port]) erro
 }
 
 // CPUUse takes a reading, to be compared with another by its CompetingSince.
-func (c *Client) CPUUse(ctx context.Context) (machine.CPUUse, error) {
-	return call[machine.CPUUse](ctx, c, "CPUUse", None{})
+func (c *Client) CPUUse(ctx context.Context) (host.CPUUse, error) {
+	return call[host.CPUUse](ctx, c, "CPUUse", None{})
 }
 
-func (s *service) CPUUse(_ None, use *machine.CPUUse) (err error) {
-	*use, err = machine.Local.CPUUse(Name)
+func (s *service) CPUUse(_ None, use *host.CPUUse) (err error) {
+	*use, err = host.Local.CPUUse(Name)
 	return err
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 )
 
 // TimeReference times a fixed piece of work on the agent's machine.
@@ -14,7 +14,7 @@ func (c *Client) TimeReference(ctx context.Context) (time.Duration, error) {
 
 func (s *service) TimeReference(_ None, took *time.Duration) error {
 	return s.do(func() (err error) {
-		*took, err = machine.TimeReference()
+		*took, err = host.TimeReference()
 		return err
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/offload"
@@ -67,6 +67,6 @@ func (c *Client) Describe(ctx context.Context) (result.Machine, error) {
 }
 
 func (s *service) Describe(_ None, facts *result.Machine) (err error) {
-	*facts, err = machine.Describe()
+	*facts, err = host.Describe()
 	return err
 }

@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 
-	"github.com/fwdbench/fwdbench/harness/internal/tuning"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -22,7 +22,7 @@ func (c *Client) Tune(ctx context.Context, ports []string, t profiles.Tuning) er
 }
 
 func (s *service) Tune(r JSON[TuneRequest], _ *None) error {
-	return s.do(func() error { return tuning.Apply(&s.editor, r.Value.Ports, r.Value.Tuning) })
+	return s.do(func() error { return host.Tune(&s.editor, r.Value.Ports, r.Value.Tuning) })
 }
 
 // A PinRequest holds the arguments of PinIRQs.
@@ -38,7 +38,7 @@ func (c *Client) PinIRQs(ctx context.Context, ports []result.Port, cpus []int) e
 }
 
 func (s *service) PinIRQs(r PinRequest, _ *None) error {
-	return s.do(func() error { return tuning.PinIRQs(&s.editor, r.Ports, r.CPUs) })
+	return s.do(func() error { return host.PinIRQs(&s.editor, r.Ports, r.CPUs) })
 }
 
 // An UpRequest holds the arguments of SetUp.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 )
 
 // A Level says how much a finding matters.
@@ -43,9 +43,9 @@ func Standalone() Role { return Role{Measures: true, Reboots: true, Guests: true
 
 // Examine checks the machine that it runs on, and returns the gravest finding first.
 func Examine(ctx context.Context, role Role) ([]Finding, error) {
-	e := &exam{root: machine.Local}
+	e := &exam{root: host.Local}
 	if role.Measures {
-		m, err := machine.Describe()
+		m, err := host.Describe()
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +77,7 @@ func Examine(ctx context.Context, role Role) ([]Finding, error) {
 }
 
 type exam struct {
-	root     machine.Root
+	root     host.Root
 	findings []Finding
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -30,7 +30,7 @@ func wantFixes(t *testing.T, e *exam, want map[string]string) {
 }
 
 func TestAMachineAsDelivered(t *testing.T) {
-	e := &exam{root: machine.Root(testenv.Tree(t, map[string]string{
+	e := &exam{root: host.Root(testenv.Tree(t, map[string]string{
 		noTurbo:                                     "0",
 		"proc/sys/kernel/kexec_load_disabled":       "0",
 		"sys/kernel/security/lockdown":              "none [integrity] confidentiality",
@@ -45,7 +45,7 @@ func TestAMachineAsDelivered(t *testing.T) {
 	e.cpus(m)
 	e.kexec()
 	e.conntrack()
-	e.competition(machine.CPUUse{}, machine.CPUUse{Total: 4, Others: map[int]machine.Process{1: {Name: "irqbalance"}, 2: {Name: "cc1", Seconds: 1}}})
+	e.competition(host.CPUUse{}, host.CPUUse{Total: 4, Others: map[int]host.Process{1: {Name: "irqbalance"}, 2: {Name: "cc1", Seconds: 1}}})
 	e.portSettings(result.Port{Name: "p0", Coalescing: &result.Coalescing{AdaptiveRX: true}, Pause: &result.Pause{TX: true}})
 	wantFixes(t, e, map[string]string{
 		"ipv6":            "ipv6.disable",
@@ -66,7 +66,7 @@ func TestAMachineAsDelivered(t *testing.T) {
 }
 
 func TestAQuietMachine(t *testing.T) {
-	e := &exam{root: machine.Root(testenv.Tree(t, map[string]string{
+	e := &exam{root: host.Root(testenv.Tree(t, map[string]string{
 		noTurbo:                                 "1",
 		"proc/sys/kernel/kexec_load_disabled":   "0",
 		"proc/sys/net/ipv6/conf/all/forwarding": "0",
@@ -79,7 +79,7 @@ func TestAQuietMachine(t *testing.T) {
 	e.cpus(m)
 	e.kexec()
 	e.conntrack()
-	e.competition(machine.CPUUse{}, machine.CPUUse{Total: 4})
+	e.competition(host.CPUUse{}, host.CPUUse{Total: 4})
 	e.portSettings(result.Port{Name: "p0", Coalescing: &result.Coalescing{}, Pause: &result.Pause{}})
 	if len(e.findings) != 14 {
 		t.Errorf("checked only %v", e.findings)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 )
@@ -71,7 +71,7 @@ func (e *exam) load(ctx context.Context) error {
 	return err
 }
 
-func (e *exam) competition(before, after machine.CPUUse) {
+func (e *exam) competition(before, after host.CPUUse) {
 	e.check(after.Running("irqbalance"), Finding{
 		"irqbalance", Noise, "irqbalance may move a port's interrupts during a trial", "sudo systemctl stop irqbalance",
 	})
@@ -95,7 +95,7 @@ func (e *exam) conntrack() {
 
 func (e *exam) port(name string) {
 	e.checkError("port "+name, Missing, netconf.CheckSpare(name), "name an Ethernet port that 'ip link' shows on this host")
-	if port, err := machine.DescribePort(name); err == nil { // else said just now
+	if port, err := host.DescribePort(name); err == nil { // else said just now
 		e.portSettings(port)
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/harness/internal/tuning"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -16,9 +16,9 @@ func forTester(t profiles.Tuning) profiles.Tuning {
 
 func (d *labDevice) tuningChanges(t profiles.Tuning) []string {
 	var changes []string
-	add := func(host string, ports []string, t profiles.Tuning) {
-		for _, change := range tuning.Changes(ports, t) {
-			changes = append(changes, "on "+HostName(host)+", "+change)
+	add := func(name string, ports []string, t profiles.Tuning) {
+		for _, change := range host.TuningChanges(ports, t) {
+			changes = append(changes, "on "+HostName(name)+", "+change)
 		}
 	}
 	add(d.testerHost, d.TesterPorts, forTester(t))

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
-	"github.com/fwdbench/fwdbench/harness/internal/tuning"
 	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
@@ -23,7 +23,7 @@ func (d otgDevice) Changes(o Order) []string {
 	if d.external() {
 		return changes
 	}
-	for _, change := range tuning.Changes(d.Ports, o.Tuning) {
+	for _, change := range host.TuningChanges(d.Ports, o.Tuning) {
 		changes = append(changes, "on "+HostName(d.Host)+", "+change)
 	}
 	changes = append(changes, fmt.Sprintf("on %s, move %s into a private network namespace, bring them up with MTU %d and set addresses, sysctls and routes there",

@@ -1,4 +1,4 @@
-package tuning
+package host
 
 import (
 	"maps"
@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/internal/testenv"
@@ -20,11 +19,11 @@ const (
 	policy = cpu + "cpufreq/policy0/"
 )
 
-func fakeHost(t *testing.T, files map[string]string) host {
-	return host{new(netconf.Editor), machine.Root(testenv.Tree(t, files))}
+func fakeHost(t *testing.T, files map[string]string) tuner {
+	return tuner{new(netconf.Editor), Root(testenv.Tree(t, files))}
 }
 
-func wantFiles(t *testing.T, h host, want map[string]string) {
+func wantFiles(t *testing.T, h tuner, want map[string]string) {
 	t.Helper()
 	for name, text := range want {
 		if got := h.root.Text(name); got != text {
@@ -118,7 +117,7 @@ func TestPortsAreTunedAndPutBack(t *testing.T) {
 		if err := editor.OpenJournal(); err != nil {
 			t.Fatal(err)
 		}
-		if err := Apply(&editor, ports, profiles.Tuning{Queues: 2}); err != nil {
+		if err := Tune(&editor, ports, profiles.Tuning{Queues: 2}); err != nil {
 			t.Fatal(err)
 		}
 		if got := queues(); got != "2 2 2 2\n" {
@@ -130,7 +129,7 @@ func TestPortsAreTunedAndPutBack(t *testing.T) {
 			"tuning.tx_usecs: the driver of p0 cannot set":     {TXUsecs: new(0)},
 			"tuning.pause_frames: the driver of p0 cannot set": {PauseFrames: new(false)},
 		} {
-			wantError(t, Apply(&editor, ports, tuning), want)
+			wantError(t, Tune(&editor, ports, tuning), want)
 		}
 		if err := editor.Undo(); err != nil {
 			t.Fatal(err)
@@ -142,7 +141,7 @@ func TestPortsAreTunedAndPutBack(t *testing.T) {
 }
 
 func TestChanges(t *testing.T) {
-	got := Changes([]string{"p0", "p1"}, profiles.Tuning{TesterCPU: new(1), RXUsecs: new(0), FrequencyKHz: 2_400_000})
+	got := TuningChanges([]string{"p0", "p1"}, profiles.Tuning{TesterCPU: new(1), RXUsecs: new(0), FrequencyKHz: 2_400_000})
 	want := []string{"set rx-usecs of p0 and p1 to 0, with adaptive-rx off", "fix all CPUs at 2.4 GHz"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -1,10 +1,15 @@
-// Package machine reads the facts of the kernel, CPUs and ports that it runs
-// on. It changes nothing and needs no privilege but for the kernel's log.
-package machine
+// Package host reads the facts of the kernel, CPUs and ports that it runs on, and
+// changes their settings. Reading needs no privilege but for the kernel's log.
+// Every change goes through a netconf.Editor, which can undo it.
+package host
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
+	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -93,4 +98,72 @@ func (r Root) vulnerabilities() map[string]string {
 		}
 	}
 	return states
+}
+
+// bootLog returns what the kernel said of its parameters and mitigations, or
+// else why that is not to be had.
+func bootLog() (messages []string, whyNot string) {
+	text, err := readKernelLog()
+	switch {
+	case errors.Is(err, unix.EPERM):
+		return nil, "reading the kernel's log needs root"
+	case err != nil:
+		return nil, "reading the kernel's log: " + err.Error()
+	}
+	if messages = mitigation.Excerpt(logMessages(text)); messages == nil {
+		return nil, "the kernel's log no longer reaches back to the boot"
+	}
+	return messages, ""
+}
+
+func readKernelLog() (string, error) {
+	size, err := unix.Klogctl(unix.SYSLOG_ACTION_SIZE_BUFFER, nil)
+	if err != nil {
+		return "", err
+	}
+	// Levels and timestamps come on top of that size, and what does not fit is
+	// cut from the beginning.
+	text := make([]byte, 2*size)
+	n, err := unix.Klogctl(unix.SYSLOG_ACTION_READ_ALL, text)
+	if err != nil {
+		return "", err
+	}
+	return string(text[:n]), nil
+}
+
+// logPrefix is the level, then perhaps the time and the caller.
+var logPrefix = regexp.MustCompile(`^<\d+>(?:(?:\[[ \d.TC]+\])+ )?`)
+
+func logMessages(text string) []string {
+	var messages []string
+	for line := range strings.Lines(text) {
+		messages = append(messages, strings.TrimSuffix(line[len(logPrefix.FindString(line)):], "\n"))
+	}
+	return messages
+}
+
+// A Root is the directory that holds a machine's proc and sys.
+type Root string
+
+// Local is this machine's. Tests have others.
+const Local Root = "/"
+
+// Path returns the full name of a file.
+func (r Root) Path(name ...string) string { return filepath.Join(string(r), path.Join(name...)) }
+
+// Text returns what a small file holds, or "" if it cannot be read.
+func (r Root) Text(name ...string) string {
+	text, _ := r.read(name...)
+	return text
+}
+
+func (r Root) read(name ...string) (string, error) {
+	b, err := os.ReadFile(r.Path(name...))
+	return strings.TrimSpace(string(b)), err
+}
+
+// glob returns names that are relative to the root.
+func (r Root) glob(pattern ...string) []string {
+	names, _ := fs.Glob(os.DirFS(string(r)), path.Join(pattern...)) // fails only on a bad pattern
+	return names
 }

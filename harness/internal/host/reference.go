@@ -1,4 +1,4 @@
-package machine
+package host
 
 import (
 	"math/rand/v2"

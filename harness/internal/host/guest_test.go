@@ -1,4 +1,4 @@
-package tuning
+package host
 
 import (
 	"encoding/json"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fwdbench/fwdbench/harness/internal/machine"
 	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/guest"
@@ -56,14 +55,14 @@ func (r *guestReport) fill() error {
 	const rocker, simulated = "eth0", "eth1"
 	var editor netconf.Editor
 	describe := func(name string, port *result.Port) (err error) {
-		*port, err = machine.DescribePort(name)
+		*port, err = DescribePort(name)
 		return err
 	}
 	err := errors.Join(
 		guest.LoadModule("netdevsim"),
 		os.WriteFile("/sys/bus/netdevsim/new_device", []byte("1 1 4"), 0),
 		describe(simulated, &r.Before),
-		Apply(&editor, []string{simulated}, profiles.Tuning{Queues: 2, RXUsecs: new(7), TXUsecs: new(9), PauseFrames: new(true)}),
+		Tune(&editor, []string{simulated}, profiles.Tuning{Queues: 2, RXUsecs: new(7), TXUsecs: new(9), PauseFrames: new(true)}),
 		describe(simulated, &r.Tuned),
 		describe(rocker, &r.Rocker),
 	)
@@ -76,7 +75,7 @@ func (r *guestReport) fill() error {
 	if err := PinIRQs(&editor, []result.Port{r.Rocker}, []int{5}); err != nil {
 		r.PinToAbsentCPU = err.Error()
 	}
-	r.Machine, err = machine.Describe()
+	r.Machine, err = Describe()
 	return errors.Join(err, editor.Undo(), describe(simulated, &r.Undone))
 }
 
