@@ -22,16 +22,11 @@ func (v *visit) offer(ctx context.Context, c *cell, rate float64, duration time.
 	if c.Measure == result.LoadedLatency && duration >= time.Duration(t.LatencyDuration) { // and not its warm-up
 		plan.LeadIn = t.LeadIn()
 	}
-	return v.loadSource().Offer(ctx, config, plan)
-}
-
-// granularity returns the time of which every load must last a multiple, or
-// zero if the load source declares none.
-func (v *visit) granularity() time.Duration {
-	if source, ok := v.loadSource().(interface{ Granularity() time.Duration }); ok {
-		return source.Granularity()
+	results, err := v.loadSource().Send(ctx, trafficgen.Workload{Streams: []trafficgen.Config{config}, Plan: plan})
+	if err != nil {
+		return trafficgen.Result{}, err
 	}
-	return 0
+	return results[0], nil
 }
 
 // probeRateUnderLoad spreads the profile's probes over a trial of latency, after its lead-in.

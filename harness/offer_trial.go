@@ -121,7 +121,7 @@ func (r *rig) highestRate() float64 {
 // trial offers one load between two readings of the router, and judges it. The
 // CPU time is nil if the meter watches nothing.
 func (r *rig) trial(ctx context.Context, rate float64, duration time.Duration) (result.Trial, *result.CPUTime, error) {
-	duration = search.RoundUp(duration, r.granularity())
+	duration = search.RoundUp(duration, r.loadSource().Granularity())
 	before, err := r.read(ctx)
 	if err != nil {
 		return result.Trial{}, nil, err

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/trafficgen"
@@ -16,8 +16,8 @@ const countedOnly = "An Open Traffic Generator only counts frames under load: th
 
 // A loadSource is the tester's agent, or the lab's Open Traffic Generator.
 type loadSource interface {
+	trafficgen.Source
 	HoldGenerator(context.Context) error
-	Offer(context.Context, trafficgen.Config, trafficgen.Plan) (trafficgen.Result, error)
 	EndLoad(context.Context) error
 }
 
@@ -25,7 +25,20 @@ func (v *visit) loadSource() loadSource {
 	if v.bed.Generator != nil {
 		return otgSource{v.bed.Generator}
 	}
-	return v.bed.Tester
+	return agentSource{Client: v.bed.Tester}
+}
+
+type agentSource struct {
+	trafficgen.Builtin
+	*agent.Client
+}
+
+func (s agentSource) Send(ctx context.Context, w trafficgen.Workload) ([]trafficgen.Result, error) {
+	if w.Plan.Duration == 0 {
+		return s.Probe(ctx, agent.ProbeRequest{Routers: w.Streams, Plan: w.Plan, Block: block})
+	}
+	frames, err := s.Offer(ctx, w.Streams[0], w.Plan)
+	return []trafficgen.Result{frames}, err
 }
 
 // otgSource has nothing to set up or take down around a cell's loads.
@@ -33,7 +46,6 @@ type otgSource struct{ *otg.Client }
 
 func (otgSource) HoldGenerator(context.Context) error { return nil }
 func (otgSource) EndLoad(context.Context) error       { return nil }
-func (otgSource) Granularity() time.Duration          { return otg.Granularity }
 
 func (c *cell) takesLoad() bool {
 	return c.Measure == result.Throughput || c.Measure == result.LossCurve
@@ -42,7 +54,7 @@ func (c *cell) takesLoad() bool {
 // measureGenerator finds how fast the generator can send the cell's frames, which
 // a short trial does not show.
 func (v *visit) measureGenerator(ctx context.Context, c *cell) error {
-	if v.bed.Generator == nil || !c.takesLoad() {
+	if !c.takesLoad() {
 		return nil
 	}
 	frames := c.frames(c.traffic.sequence)
@@ -51,7 +63,7 @@ func (v *visit) measureGenerator(ctx context.Context, c *cell) error {
 	if math.IsInf(highest, 1) {
 		highest = 0
 	}
-	return v.bed.Generator.MeasureLimit(ctx, frames, highest)
+	return v.loadSource().Prepare(ctx, trafficgen.Workload{Streams: []trafficgen.Config{frames}, Plan: trafficgen.Plan{Rate: highest}})
 }
 
 // describeGenerator returns its ports, whose speed sets the line rate.
@@ -71,9 +83,9 @@ func (v *visit) checkGenerator(c *cell) error {
 		return unsupported("an Open Traffic Generator gives only the least, mean and greatest latency, and so no percentile")
 	case c.Measure == result.Churn:
 		return unsupported("churn needs the next hop of single frames, which an Open Traffic Generator does not tell")
-	case c.takesLoad() && len(c.traffic.sequence) > otg.MaxTargets:
+	case c.takesLoad() && len(c.traffic.sequence) > v.loadSource().Capabilities().MaxTargets:
 		return unsupported(fmt.Sprintf("these destinations are a sequence of %d, and an Open Traffic Generator takes %d; lower working_set",
-			len(c.traffic.sequence), otg.MaxTargets))
+			len(c.traffic.sequence), v.loadSource().Capabilities().MaxTargets))
 	case c.Cores > 0 && c.station.onVeth():
 		return errForeignVeth
 	}

@@ -24,7 +24,7 @@ var throughputMethod = loadMethod(method{
 // search finds NDR and PDR. One trial that the evidence contradicts ends it.
 func (r *rig) search(ctx context.Context, _ int) (result.Trial, error) {
 	goal := search.NewGoal(r.profile.Throughput, r.lineRate())
-	goal.Granularity = r.granularity()
+	goal.Granularity = r.loadSource().Granularity()
 
 	var judged []result.Trial
 	var spent []*result.CPUTime

@@ -13,8 +13,8 @@ import (
 // would cure. Nothing was sent.
 var ErrSetup = errs.ErrInput
 
-// A Config says where frames go and what they look like. TX, Gateway and Targets
-// are required.
+// A Config is one stream: where its frames go and what they look like. TX, Gateway
+// and Targets are required.
 type Config struct {
 	TX      string `json:"tx"`
 	RX      string `json:"rx,omitzero"` // default TX
@@ -50,6 +50,21 @@ const maxFrameSize = 16384
 // imix spreads the sizes out, so that a short stretch has the mix of the whole.
 var imix = []int{64, 570, 64, 64, 570, 64, 1518, 64, 570, 64, 64, 570}
 
+// WithDefaults returns c with its defaults filled in, but for those that depend on the ports.
+func (c Config) WithDefaults() Config {
+	source := netip.MustParseAddr("198.18.0.2")
+	if len(c.Targets) > 0 && !c.Targets[0].Addr.Is4() {
+		source = netip.MustParseAddr("2001:2::2")
+	}
+	c.Source = cmp.Or(c.Source, source)
+	c.RX = cmp.Or(c.RX, c.TX)
+	c.TTL = cmp.Or(c.TTL, 2)
+	c.Flows = cmp.Or(c.Flows, 1)
+	c.Engine = cmp.Or(c.Engine, Packet)
+	c.Queues = cmp.Or(c.Queues, 1)
+	return c
+}
+
 // resolve returns c with its defaults filled in, or what is wrong with it.
 func (c Config) resolve() (Config, error) {
 	switch {
@@ -67,16 +82,7 @@ func (c Config) resolve() (Config, error) {
 		return c, errs.Inputf("there are no %q timestamps; use %s or %s", c.Timestamps, Software, Hardware)
 	}
 
-	source := netip.MustParseAddr("2001:2::2")
-	if c.Targets[0].Addr.Is4() {
-		source = netip.MustParseAddr("198.18.0.2")
-	}
-	c.Source = cmp.Or(c.Source, source)
-	c.RX = cmp.Or(c.RX, c.TX)
-	c.TTL = cmp.Or(c.TTL, 2)
-	c.Flows = cmp.Or(c.Flows, 1)
-	c.Engine = cmp.Or(c.Engine, Packet)
-	c.Queues = cmp.Or(c.Queues, 1)
+	c = c.WithDefaults()
 	return c, cmp.Or(
 		c.checkAddresses(),
 		within("frame size", c.FrameSize, 0, maxFrameSize),

@@ -45,7 +45,7 @@ type Capabilities struct {
 	MaxTargets     int  // of a workload; zero for any number
 
 	CapturesSent bool // a capture has the frames as they left, beside those that came back
-	SourceMAC    MAC  // of every frame; zero for that of the TX port
+	SourceMAC    MAC  // of the first stream's frames; zero for that of its TX port
 }
 
 // Builtin describes this package's generator. A proxy of a [Sender] embeds it, and

@@ -10,74 +10,69 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// A Capturer sends a frame to each address, and returns their source MAC and
-// what reached its receiving port.
-type Capturer interface {
-	Capture(context.Context, []netip.Addr) (source trafficgen.MAC, back []pcap.Frame, err error)
-}
-
-// Check returns the number of addresses that went where the table says. That is
-// zero if none of them tells the table from a default route.
-func (r *Router) Check(ctx context.Context, tester Capturer) (addresses int, err error) {
-	back, err := r.send(ctx, tester, atLeast(fewFrames, r.few))
+// checkByCapture reports whether it could check the next hops too.
+func (r *Router) checkByCapture(ctx context.Context) (bool, error) {
+	back, err := r.capture(ctx, atLeast(fewFrames, r.few))
 	if err != nil {
-		return 0, err
+		return false, err
 	} else if len(back) == 0 {
-		return 0, r.silent()
+		return false, r.silent()
 	}
 
-	strays, err := r.send(ctx, tester, r.uncovered)
+	strays, err := r.capture(ctx, r.uncovered)
 	if err != nil {
-		return 0, err
+		return false, err
 	} else if len(strays) > 0 {
-		return 0, otherTable("it forwarded %d of %d addresses that no route covers, such as %s; %s",
+		return false, otherTable("it forwarded %d of %d addresses that no route covers, such as %s; %s",
 			len(r.uncovered)-len(without(r.uncovered, strays)), len(r.uncovered), strays[0].Dst, removeOtherRoutes)
 	}
 
-	edges, err := r.expectEach(ctx, tester)
+	edges, err := r.expectEach(ctx)
 	if err != nil {
-		return 0, err
+		return false, err
 	}
-	checked, err := r.checkNextHops(append(back, edges...))
-	if err != nil {
-		return 0, err
-	}
-	return r.addresses(checked), nil
+	return r.checkNextHops(append(back, edges...))
 }
 
-// send returns the frames that came back, each rewritten as by one router.
-func (r *Router) send(ctx context.Context, tester Capturer, addrs []netip.Addr) ([]pcap.Frame, error) {
-	if len(addrs) == 0 {
-		return nil, nil
-	}
-	source, back, err := tester.Capture(ctx, addrs)
+// capture returns the frames that came back, each rewritten as by one router.
+func (r *Router) capture(ctx context.Context, addrs []netip.Addr) (back []pcap.Frame, err error) {
+	const otherTraffic = 256 // frames that the router may send of its own
+	result, err := r.send(ctx, addrs, ttl, len(addrs)+otherTraffic)
 	if err != nil {
 		return nil, err
 	}
-	back = slices.DeleteFunc(back, func(f pcap.Frame) bool { return !slices.Contains(addrs, f.Dst) })
-	for _, f := range back {
+	frames, err := pcap.ReadUDP(result.Pcap)
+	can := r.Source.Capabilities()
+	source, outgoing := can.SourceMAC, result.Sent
+	for _, f := range frames {
 		switch {
-		case f.TTL != TTL-1:
-			return nil, notARouter("frames sent with a TTL of %d came back with %d", TTL, f.TTL)
-		case f.DstMAC == r.gateway:
+		// Only their number tells frames that left from those that a cable returns unchanged.
+		case can.CapturesSent && outgoing > 0 && f.DstMAC == r.Stream.Gateway && f.TTL == ttl:
+			source, outgoing = f.SrcMAC, outgoing-1
+		case !slices.Contains(addrs, f.Dst):
+		case f.TTL != ttl-1:
+			return nil, notARouter("frames sent with a TTL of %d came back with %d", ttl, f.TTL)
+		case f.DstMAC == r.Stream.Gateway:
 			return nil, notARouter("frames came back still addressed to %s", f.DstMAC)
 		case f.SrcMAC == source:
 			return nil, notARouter("frames came back with the tester's own source MAC")
+		default:
+			back = append(back, f)
 		}
 	}
-	return back, nil
+	return back, err
 }
 
 // expectEach returns a frame for every covered address. It asks again for those
 // that were lost, which tells a missing route from a link that loses frames.
-func (r *Router) expectEach(ctx context.Context, tester Capturer) (all []pcap.Frame, err error) {
+func (r *Router) expectEach(ctx context.Context) (all []pcap.Frame, err error) {
 	const maxSends, alwaysLost = 12, 3
 	missing, inVain := r.covered, 0
 	for sends := 0; len(missing) > 0; sends++ {
 		if sends == maxSends {
 			return nil, ErrRandomLoss
 		}
-		back, err := r.send(ctx, tester, atLeast(fewFrames, missing))
+		back, err := r.capture(ctx, atLeast(fewFrames, missing))
 		if err != nil {
 			return nil, err
 		}
@@ -85,12 +80,17 @@ func (r *Router) expectEach(ctx context.Context, tester Capturer) (all []pcap.Fr
 		if len(back) > 0 {
 			inVain = 0
 		} else if inVain++; inVain == alwaysLost {
-			route, _ := r.table.Match(missing[0])
+			route, _ := r.Matcher.Match(missing[0])
 			return nil, otherTable("no frame came back to %d of %d addresses that it covers, such as %s in %s",
 				len(missing), len(r.covered), missing[0], route)
 		}
 	}
 	return all, nil
+}
+
+// atLeast repeats the addresses until there are n.
+func atLeast(n int, addrs []netip.Addr) []netip.Addr {
+	return slices.Repeat(addrs, n/len(addrs)+1)[:max(n, len(addrs))]
 }
 
 func without(addrs []netip.Addr, back []pcap.Frame) []netip.Addr {
@@ -112,7 +112,7 @@ func (r *Router) checkNextHops(back []pcap.Frame) (checked bool, err error) {
 		return false, nil
 	}
 	for _, f := range back {
-		route, _ := r.table.Match(f.Dst)
+		route, _ := r.Matcher.Match(f.Dst)
 		if want := trafficgen.MAC(offload.NextHopMAC(route)); f.DstMAC != want {
 			return false, otherTable("the frame for %s came back to %s, but the next hop of %s is %s", f.Dst, f.DstMAC, route, want)
 		}

@@ -4,18 +4,19 @@
 package external
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/netip"
+	"time"
 
 	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// TTL is that of the frames sent: across one router and no further.
-const TTL = 2
-
 const (
+	ttl           = 2   // across one router and no further
+	frameSize     = 128 // small, but with room for any generator's own tag
 	fewFrames     = 64
 	sampledRoutes = 250 // which have up to 1,000 edges
 )
@@ -23,67 +24,95 @@ const (
 // ErrRandomLoss means that the router lost too many frames for a verdict.
 var ErrRandomLoss = errors.New("frames were lost at random")
 
-// A Router is what must become of frames to some addresses of one family.
+// A Router is a device to check, and the way to send frames through it.
 type Router struct {
-	gateway trafficgen.MAC
-	table   *routes.Matcher
+	Source trafficgen.Source
+	Stream trafficgen.Config // its ports, VLANs and gateway
+	Plan   trafficgen.Plan   // its ProbeRate and Drain
+
+	Table   *routes.Table
+	Matcher *routes.Matcher // of the table
+	Family  routes.Family
+	Seed    uint64
 
 	few                []netip.Addr // that the table covers
 	covered, uncovered []netip.Addr
 }
 
-// NewRouter picks the addresses: the edges of some routes, and a few from all over,
+// Check returns the number of addresses that went where the table says, which is
+// zero if none of them tells the table from a default route. The finding says what
+// could not be checked.
+func (r Router) Check(ctx context.Context) (addresses int, finding string, err error) {
+	if err := r.pickAddresses(); err != nil {
+		return 0, "", err
+	}
+	nextHopsChecked, err := r.checkByCapture(ctx)
+	if errors.Is(err, errors.ErrUnsupported) {
+		finding = "The generator captures no frames, so the router's MACs and next hops were not checked."
+		err = r.checkByCounts(ctx)
+	}
+	if err != nil || len(r.uncovered) == 0 && !nextHopsChecked {
+		return 0, finding, err
+	}
+	return len(r.covered) + len(r.uncovered), finding, nil
+}
+
+// pickAddresses takes the edges of some routes, and a few addresses from all over,
 // since a dense table has gaps only far from its routes.
-func NewRouter(table *routes.Table, matcher *routes.Matcher, family routes.Family, gateway trafficgen.MAC, seed uint64) (*Router, error) {
-	r := &Router{gateway: gateway, table: matcher}
-	everything, _, err := routes.Open("synthetic:default-route", seed)
+func (r *Router) pickAddresses() error {
+	everything, _, err := routes.Open("synthetic:default-route", r.Seed)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	anywhere, err := everything.Destinations(family, routes.Random, fewFrames, seed)
+	anywhere, err := everything.Destinations(r.Family, routes.Random, fewFrames, r.Seed)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if r.few, err = table.Destinations(family, routes.Random, fewFrames, seed); err != nil {
-		return nil, err
+	if r.few, err = r.Table.Destinations(r.Family, routes.Random, fewFrames, r.Seed); err != nil {
+		return err
 	}
 
 	seen := map[netip.Addr]bool{}
-	for _, addr := range append(table.Edges(family, sampledRoutes, seed), anywhere...) {
+	for _, addr := range append(r.Table.Edges(r.Family, sampledRoutes, r.Seed), anywhere...) {
 		if seen[addr] {
 			continue
 		}
 		seen[addr] = true
-		if _, ok := matcher.Match(addr); ok {
+		if _, ok := r.Matcher.Match(addr); ok {
 			r.covered = append(r.covered, addr)
 		} else {
 			r.uncovered = append(r.uncovered, addr)
 		}
 	}
-	return r, nil
+	return nil
 }
 
-// addresses is how many were checked, or zero if a default route alone would have passed.
-func (r *Router) addresses(nextHopsChecked bool) int {
-	if len(r.uncovered) == 0 && !nextHopsChecked {
-		return 0
+// send sends at least one frame to each address, and captures up to so many.
+func (r *Router) send(ctx context.Context, addrs []netip.Addr, ttl, capture int) (trafficgen.Result, error) {
+	if len(addrs) == 0 {
+		return trafficgen.Result{}, nil
 	}
-	return len(r.covered) + len(r.uncovered)
-}
-
-// atLeast repeats the addresses until there are n.
-func atLeast(n int, addrs []netip.Addr) []netip.Addr {
-	repeated := make([]netip.Addr, max(n, len(addrs)))
-	for i := range repeated {
-		repeated[i] = addrs[i%len(addrs)]
+	stream, plan := r.Stream, r.Plan
+	stream.FrameSize, stream.TTL, stream.Targets = frameSize, ttl, nil
+	for _, addr := range addrs {
+		stream.Targets = append(stream.Targets, trafficgen.Target{Addr: addr})
 	}
-	return repeated
+	if plan.Capture = capture; r.Source.Capabilities().TimesFrames {
+		plan.Probes = len(addrs)
+	} else { // it takes only loads, and may not manage a slower one
+		plan.Rate, plan.Duration = float64(max(len(addrs), fewFrames)), time.Second
+	}
+	results, err := r.Source.Send(ctx, trafficgen.Workload{Streams: []trafficgen.Config{stream}, Plan: plan})
+	if err != nil {
+		return trafficgen.Result{}, err
+	}
+	return results[0], nil
 }
 
 func (r *Router) silent() error {
 	return fmt.Errorf("nothing came back; likely causes: %s is not the MAC of the router's port, forwarding is off, the router has "+
 		"no route to the destinations or no static neighbour entry for their next hop, its reverse-path filter or firewall "+
-		"drops the source, or the cables or VLANs lead elsewhere", r.gateway)
+		"drops the source, or the cables or VLANs lead elsewhere", r.Stream.Gateway)
 }
 
 func notARouter(format string, args ...any) error {

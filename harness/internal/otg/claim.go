@@ -19,7 +19,7 @@ type configuration struct {
 	Ports, Flows []struct{ Name string }
 }
 
-func (c configuration) ours() bool { return len(c.Ports) > 0 && c.Ports[0].Name == txPort }
+func (c configuration) ours() bool { return len(c.Ports) > 0 && c.Ports[0].Name == firstPort }
 
 func (c *Client) getConfig(ctx context.Context) (config configuration, err error) {
 	if err := c.call(ctx, http.MethodGet, "/config", nil, &config.text); err != nil {
@@ -42,7 +42,7 @@ func (c *Client) Claim(ctx context.Context, tx, rx string) error {
 		return errors.Join(err, c.dropLock())
 	}
 	clear(c.limits)
-	if err := c.setConfig(ctx, object{"ports": ports(tx, rx)}); err != nil {
+	if err := c.setConfig(ctx, object{"ports": ports{}.with(tx, rx).config()}); err != nil {
 		return errors.Join(err, c.Release(ctx))
 	}
 	return nil

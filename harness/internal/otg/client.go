@@ -30,8 +30,8 @@ type Client struct {
 	http     *http.Client
 	warn     func(string)
 
-	lock   *os.File      // while the generator is claimed
-	limits map[shape]int // frames a second, or zero for none; see MeasureLimit
+	lock   *os.File       // while the generator is claimed
+	limits map[string]int // by load.shape: frames a second, or zero for none; see Prepare
 }
 
 // A refusal is the generator's own answer to a request that it will not carry out.
@@ -49,7 +49,7 @@ func isRefusal(err error) bool { return errors.As(err, new(refusal)) }
 // New returns a client for the API at url. An insecure one takes any certificate.
 // Warn gets the generator's warnings.
 func New(url string, insecure bool, warn func(string)) *Client {
-	return &Client{url: strings.TrimSuffix(url, "/"), insecure: insecure, warn: warn, limits: map[shape]int{}, http: &http.Client{
+	return &Client{url: strings.TrimSuffix(url, "/"), insecure: insecure, warn: warn, limits: map[string]int{}, http: &http.Client{
 		// Requests go to that host alone: by no proxy, and after no redirect.
 		Transport:     &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: insecure}, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -63,15 +63,15 @@ func (c *Client) URL() string { return c.url }
 // setConfig waits for the answer even after an interrupt. An abandoned request
 // could take effect after the one that restores the configuration.
 func (c *Client) setConfig(ctx context.Context, config any) error {
-	return c.order(context.WithoutCancel(ctx), "/config", config)
+	return c.post(context.WithoutCancel(ctx), "/config", config)
 }
 
 func (c *Client) transmit(ctx context.Context, state string) error {
-	return c.order(ctx, "/control/state", choice("traffic", choice("flow_transmit", object{"state": state})))
+	return c.post(ctx, "/control/state", choice("traffic", choice("flow_transmit", object{"state": state})))
 }
 
-// order makes a request that is answered with warnings at most.
-func (c *Client) order(ctx context.Context, path string, request any) error {
+// post makes a request that is answered with warnings at most.
+func (c *Client) post(ctx context.Context, path string, request any) error {
 	var answer struct{ Warnings []string }
 	err := c.call(ctx, http.MethodPost, path, request, &answer)
 	for _, warning := range answer.Warnings {

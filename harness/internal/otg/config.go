@@ -1,21 +1,20 @@
 package otg
 
 import (
-	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"time"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // An object is one of the API's JSON.
 type object = map[string]any
 
-// The names of our ports tell our configuration from anyone else's.
-const (
-	txPort = "fwdbench-tx"
-	rxPort = "fwdbench-rx"
-)
+// firstPort is the name that tells our configuration from anyone else's.
+const firstPort = "fwdbench-tx"
 
 // The tightest limits that Keysight documents. Every generator gets the same
 // flows, so none can cut a list short unnoticed.
@@ -23,112 +22,156 @@ const (
 	maxValues  = 1000 // in the list of one field, on UHD400
 	minFlowPPS = 50   // below which UHD400 sends nothing
 	maxFlows   = 256  // between two ports, on Ixia-c
-
-	// MaxTargets is the longest sequence of destinations that a load can have.
-	MaxTargets = maxFlows * maxValues
 )
-
-// SourceMAC is that of every frame.
-var SourceMAC = trafficgen.MAC{0x02, 0xfb, 0, 0, 1, 0}
 
 // The frames are those of trafficgen, as far as the API can say it.
 const (
-	ipv4Source      = "198.18.0.2"
-	ipv6Source      = "2001:2::2"
-	defaultTTL      = 2 // across one router and no further
 	firstSourcePort = 49152
 	discardPort     = 9
 )
+
+// sourceMAC differs from port to port, or a switch would see one station move between them.
+func sourceMAC(port int) trafficgen.MAC { return trafficgen.MAC{0x02, 0xfb, 0, 0, 1, byte(port)} }
 
 // choice is how the API writes one of several alternatives.
 func choice(which string, value any) object { return object{"choice": which, which: value} }
 
 func fixed(value any) object { return choice("value", value) }
 
-func ports(tx, rx string) []object {
-	if tx == rx {
-		return []object{{"name": txPort, "location": tx}}
+// ports holds locations, each once.
+type ports []string
+
+func (p ports) with(locations ...string) ports {
+	for _, location := range locations {
+		if !slices.Contains(p, location) {
+			p = append(p, location)
+		}
 	}
-	return []object{{"name": txPort, "location": tx}, {"name": rxPort, "location": rx}}
+	return p
 }
 
-// A load is frames at a rate for a time, in the whole numbers that generators take.
+func (p ports) name(location string) string {
+	switch i := slices.Index(p, location); i {
+	case 0:
+		return firstPort
+	case 1:
+		return "fwdbench-rx"
+	default:
+		return fmt.Sprint("fwdbench-port", i)
+	}
+}
+
+func (p ports) config() (list []object) {
+	for _, location := range p {
+		list = append(list, object{"name": p.name(location), "location": location})
+	}
+	return list
+}
+
+// A load is a workload in the whole numbers that generators take.
 type load struct {
-	frames  trafficgen.Config
-	pps     int // zero for the line rate
+	streams []trafficgen.Config
+	ports   ports
+	pps     int // of each stream; zero for the line rate
 	seconds int
-	capture bool // on the receiving port
+	drain   time.Duration
+	capture string // the name of the port that does, if any
 }
 
 // newLoad rounds up, as no rate or duration must pass untried.
-func newLoad(frames trafficgen.Config, plan trafficgen.Plan) load {
-	frames.RX = cmp.Or(frames.RX, frames.TX)
-	return load{frames: frames, pps: int(math.Ceil(plan.Rate)), seconds: int(math.Ceil(plan.Duration.Seconds()))}
-}
-
-func (l load) receiver() string {
-	if l.frames.RX == l.frames.TX {
-		return txPort
+func newLoad(w trafficgen.Workload) (load, error) {
+	l := load{pps: int(math.Ceil(w.Plan.Rate)), seconds: int(math.Ceil(w.Plan.Duration.Seconds())), drain: w.Plan.Drain}
+	flows := 0
+	for _, s := range w.Streams {
+		s = s.WithDefaults()
+		switch {
+		case len(s.Targets) == 0:
+			return l, errs.Inputf("no destination")
+		case s.FrameSize == 0 || s.IMIX:
+			return l, errs.Unsupported("an Open Traffic Generator is given one frame size for each stream, and no mix")
+		}
+		l.streams, l.ports, flows = append(l.streams, s), l.ports.with(s.TX, s.RX), flows+flowsFor(s)
 	}
-	return rxPort
+	switch {
+	case len(l.streams) == 0:
+		return l, errs.Inputf("a workload needs a stream")
+	case l.seconds <= 0 || w.Plan.Count != 0 || w.Plan.Ramp != 0:
+		return l, errs.Unsupported("an Open Traffic Generator sends a load for a duration: no idle probes, no count of frames and no ramp")
+	case flows > maxFlows:
+		return l, errs.Unsupportedf("these destinations take %d flows of %d, and an Open Traffic Generator has %d", flows, maxValues, maxFlows)
+	case w.Plan.Capture > 0 && len(l.streams) > 1:
+		return l, errs.Unsupported("an Open Traffic Generator captures the frames of one stream only")
+	case w.Plan.Capture > 0:
+		l.capture = l.ports.name(l.streams[0].RX)
+	}
+	return l, nil
 }
 
-// flows is how many the destinations need, or as many as a slow load can keep going.
-func (l load) flows() int {
-	n := (len(l.frames.Targets) + maxValues - 1) / maxValues
+func (l load) duration() time.Duration { return time.Duration(l.seconds) * time.Second }
+
+func flowsFor(s trafficgen.Config) int { return (len(s.Targets) + maxValues - 1) / maxValues }
+
+// flows names those of a stream: as many as its destinations need, or as a slow load can keep going.
+func (l load) flows(stream int) (names []string) {
+	n := flowsFor(l.streams[stream])
 	if l.pps > 0 {
 		n = min(n, max(l.pps/minFlowPPS, 1))
 	}
-	return n
+	for i := range n {
+		names = append(names, fmt.Sprintf("fwdbench-%d-%d", stream, i))
+	}
+	return names
 }
 
 // config has flows that end by themselves, even if we do not live to stop them.
 // They get the destinations in turn, so flows that send in turn keep their order.
 func (l load) config() object {
-	flows := make([]object, l.flows())
-	for i := range flows {
-		var addrs []string
-		for j := i; j < len(l.frames.Targets) && len(addrs) < maxValues; j += len(flows) {
-			addrs = append(addrs, l.frames.Targets[j].Addr.String())
-		}
-		flows[i] = object{
-			"name":     flowName(i),
-			"tx_rx":    choice("port", object{"tx_name": txPort, "rx_names": []string{l.receiver()}}),
-			"packet":   headers(l.frames, addrs),
-			"size":     choice("fixed", l.frames.FrameSize),
-			"rate":     l.rateOf(i, len(flows)),
-			"duration": choice("fixed_seconds", object{"seconds": l.seconds}),
-			"metrics":  object{"enable": true},
+	var flows []object
+	for stream, s := range l.streams {
+		names := l.flows(stream)
+		for i, name := range names {
+			var addrs []string
+			for j := i; j < len(s.Targets) && len(addrs) < maxValues; j += len(names) {
+				addrs = append(addrs, s.Targets[j].Addr.String())
+			}
+			flows = append(flows, object{
+				"name":     name,
+				"tx_rx":    choice("port", object{"tx_name": l.ports.name(s.TX), "rx_names": []string{l.ports.name(s.RX)}}),
+				"packet":   l.headers(s, addrs),
+				"size":     choice("fixed", s.FrameSize),
+				"rate":     l.rateOf(s, i, len(names)),
+				"duration": choice("fixed_seconds", object{"seconds": l.seconds}),
+				"metrics":  object{"enable": true},
+			})
 		}
 	}
-	config := object{"ports": ports(l.frames.TX, l.frames.RX), "flows": flows}
-	if l.capture {
-		config["captures"] = []object{{"name": "fwdbench", "port_names": []string{l.receiver()}, "format": "pcap"}}
+	config := object{"ports": l.ports.config(), "flows": flows}
+	if l.capture != "" {
+		config["captures"] = []object{{"name": "fwdbench", "port_names": []string{l.capture}, "format": "pcap"}}
 	}
 	return config
 }
 
-func flowName(i int) string { return fmt.Sprint("fwdbench-", i) }
-
-// rateOf returns the share of flow i of n. Percentages never add up to over 100.
-func (l load) rateOf(i, n int) object {
-	if l.pps == 0 {
-		return choice("percentage", math.Floor(1e6/float64(n))/1e4)
+// rateOf returns the share of flow i of a stream's n. The percentages of a port never add up to over 100.
+func (l load) rateOf(s trafficgen.Config, i, n int) object {
+	if l.pps > 0 {
+		return choice("pps", (l.pps+n-1-i)/n)
 	}
-	return choice("pps", (l.pps+n-1-i)/n)
+	sharing := slices.DeleteFunc(slices.Clone(l.streams), func(other trafficgen.Config) bool { return other.TX != s.TX })
+	return choice("percentage", math.Floor(1e6/float64(n*len(sharing)))/1e4)
 }
 
-func headers(frames trafficgen.Config, addrs []string) []object {
-	headers := []object{choice("ethernet", object{"dst": fixed(frames.Gateway.String()), "src": fixed(SourceMAC.String())})}
-	if frames.VLAN != 0 {
-		headers = append(headers, choice("vlan", object{"id": fixed(frames.VLAN)}))
+func (l load) headers(s trafficgen.Config, addrs []string) []object {
+	headers := []object{choice("ethernet", object{"dst": fixed(s.Gateway), "src": fixed(sourceMAC(slices.Index(l.ports, s.TX)))})}
+	if s.VLAN != 0 {
+		headers = append(headers, choice("vlan", object{"id": fixed(s.VLAN)}))
 	}
-
-	ttl := fixed(cmp.Or(frames.TTL, defaultTTL))
-	ip := choice("ipv6", object{"src": fixed(ipv6Source), "dst": choice("values", addrs), "hop_limit": ttl})
-	if frames.Targets[0].Addr.Is4() {
-		ip = choice("ipv4", object{"src": fixed(ipv4Source), "dst": choice("values", addrs), "time_to_live": ttl})
+	version, ttl := "ipv6", "hop_limit"
+	if s.Targets[0].Addr.Is4() {
+		version, ttl = "ipv4", "time_to_live"
 	}
-	sourcePorts := choice("increment", object{"start": firstSourcePort, "step": 1, "count": max(frames.Flows, 1)})
-	return append(headers, ip, choice("udp", object{"src_port": sourcePorts, "dst_port": fixed(discardPort)}))
+	sourcePorts := choice("increment", object{"start": firstSourcePort, "step": 1, "count": s.Flows})
+	return append(headers,
+		choice(version, object{"src": fixed(s.Source), "dst": choice("values", addrs), ttl: fixed(s.TTL)}),
+		choice("udp", object{"src_port": sourcePorts, "dst_port": fixed(discardPort)}))
 }

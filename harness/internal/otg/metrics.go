@@ -51,7 +51,7 @@ func (c *Client) metrics(ctx context.Context, kind string) ([]metric, error) {
 	return answer.Flows, err
 }
 
-// counters are the sums over the flows of a load.
+// counters are the sums over the flows of a stream.
 type counters struct {
 	stopped        bool
 	sent, received uint64
@@ -64,26 +64,28 @@ type reading struct {
 	asked, answered time.Time
 }
 
-func (c *Client) read(ctx context.Context, flows int) (reading, error) {
-	r := reading{counters: counters{stopped: true}, asked: time.Now()}
+// read returns a reading for each stream.
+func (c *Client) read(ctx context.Context, l load) ([]reading, error) {
+	asked := time.Now()
 	metrics, err := c.metrics(ctx, "flow")
 	if err != nil {
-		return r, err
+		return nil, err
 	}
-	r.answered = time.Now()
-	for i := range flows {
-		name := flowName(i)
-		at := slices.IndexFunc(metrics, func(m metric) bool { return m.Name == name })
-		if at < 0 {
-			return r, errors.New("the generator has no counters for our flows; is someone else using it?")
+	readings := slices.Repeat([]reading{{counters: counters{stopped: true}, asked: asked, answered: time.Now()}}, len(l.streams))
+	for stream := range readings {
+		for _, name := range l.flows(stream) {
+			at := slices.IndexFunc(metrics, func(m metric) bool { return m.Name == name })
+			if at < 0 {
+				return nil, errors.New("the generator has no counters for our flows; is someone else using it?")
+			}
+			r, m := &readings[stream], metrics[at]
+			r.stopped = r.stopped && m.Transmit == "stopped"
+			r.sent += uint64(m.Sent)
+			r.received += uint64(m.Received)
+			r.sendRate += m.SendRate
 		}
-		m := metrics[at]
-		r.stopped = r.stopped && m.Transmit == "stopped"
-		r.sent += uint64(m.Sent)
-		r.received += uint64(m.Received)
-		r.sendRate += m.SendRate
 	}
-	return r, nil
+	return readings, nil
 }
 
 // A Port is one that was claimed.

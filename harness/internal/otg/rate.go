@@ -1,7 +1,9 @@
 package otg
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,41 +22,44 @@ const (
 
 func short(rate, of float64) bool { return rate < of*(1-rateTolerance) }
 
-// A shape is what the speed of a generator depends on.
-type shape struct {
-	ipv4                      bool
-	frameSize, targets, flows int
-}
-
-func (l load) shape() shape {
-	f := l.frames
-	return shape{len(f.Targets) > 0 && f.Targets[0].Addr.Is4(), f.FrameSize, len(f.Targets), f.Flows}
-}
-
-// MeasureLimit sends such frames at the highest rate that they will be offered at,
-// or at the line rate if that is zero, once for each claim. If the generator
-// took too long, Offer from then on asks it for no more than it kept here.
-func (c *Client) MeasureLimit(ctx context.Context, frames trafficgen.Config, highest float64) error {
-	l := newLoad(frames, trafficgen.Plan{Rate: highest, Duration: limitDuration})
-	if _, done := c.limits[l.shape()]; done {
-		return nil
+// shape is what the speed of a generator depends on.
+func (l load) shape() (shape string) {
+	for _, s := range l.streams {
+		shape += fmt.Sprintln(s.TX, s.Source.Is4(), s.FrameSize, len(s.Targets), s.Flows)
 	}
-	if err := c.configure(ctx, l); err != nil {
+	return shape
+}
+
+// Prepare implements [trafficgen.Source]. Once for each claim, it sends such streams
+// at the plan's rate, or at the line rate if that is zero. If the generator took
+// too long, Send from then on asks it for no more than its slowest stream kept here.
+func (c *Client) Prepare(ctx context.Context, w trafficgen.Workload) error {
+	w.Plan = trafficgen.Plan{Rate: w.Plan.Rate, Duration: limitDuration}
+	l, err := newLoad(w)
+	if _, done := c.limits[l.shape()]; done || err != nil {
 		return err
 	}
-	h, err := c.send(ctx, l, 0)
+	histories, err := c.run(ctx, l)
 	if err != nil {
 		return err
 	}
-	c.limits[l.shape()] = h.limit()
+	least := 0
+	for _, h := range histories {
+		if limit := h.limit(); limit > 0 {
+			least = min(cmp.Or(least, limit), limit)
+		}
+	}
+	c.limits[l.shape()] = least
 	return nil
 }
 
-// A history is the readings of one load.
+// A history is the readings of one stream.
 type history struct {
 	started  time.Time // just before the request to start
 	duration time.Duration
 	readings []reading
+
+	firstSent, lastChange time.Time
 }
 
 func (h *history) last() reading {

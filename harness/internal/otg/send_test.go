@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -48,7 +49,15 @@ func framesTo(size int, addrs ...string) trafficgen.Config {
 	return c
 }
 
-func TestOffer(t *testing.T) {
+func send(ctx context.Context, source trafficgen.Source, stream trafficgen.Config, plan trafficgen.Plan) (trafficgen.Result, error) {
+	results, err := source.Send(ctx, trafficgen.Workload{Streams: []trafficgen.Config{stream}, Plan: plan})
+	if err != nil {
+		return trafficgen.Result{}, err
+	}
+	return results[0], nil
+}
+
+func TestSend(t *testing.T) {
 	server := otgtest.Build(t)
 	testenv.NeedPrograms(t, "ip", "nft")
 	testenv.Isolate(t, func(t *testing.T) {
@@ -86,7 +95,7 @@ func TestOffer(t *testing.T) {
 			var r trafficgen.Result
 			for range 3 { // the server may stall on a busy machine, and is then rightly found too slow
 				var err error // and it refuses the half second unless that is rounded up
-				if r, err = client.Offer(t.Context(), tt.frames, trafficgen.Plan{Rate: tt.rate, Duration: 500 * time.Millisecond}); err != nil {
+				if r, err = send(t.Context(), client, tt.frames, trafficgen.Plan{Rate: tt.rate, Duration: 500 * time.Millisecond}); err != nil {
 					t.Fatalf("%s: %v", tt.name, err)
 				}
 				if r.Status == tt.status {
@@ -100,6 +109,70 @@ func TestOffer(t *testing.T) {
 	})
 }
 
+func TestBothDirectionsAtOnce(t *testing.T) {
+	server := otgtest.Build(t)
+	testenv.NeedPrograms(t, "ip", "nft")
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, cabling+`
+			ip -n router link set dev out address 02:00:00:00:00:02
+			ip -n router neigh replace 198.19.0.2 lladdr 02:fb:00:00:00:00 dev out
+			ip -n router neigh add 198.18.0.2 lladdr 02:fb:00:00:00:01 dev in
+			ip netns exec router nft 'add table ip t; add chain ip t c { type filter hook forward priority 0; }
+				add rule ip t c iifname "in" numgen inc mod 10 == 0 drop
+				add rule ip t c iifname "out" ip saddr 10.0.0.1 ip length 110 numgen inc mod 4 == 0 drop'`)
+		forward, back := framesTo(64, "10.0.0.1"), framesTo(128, "198.18.0.2")
+		back.TX, back.RX, back.Gateway, back.Source = "rx", "tx", trafficgen.MAC{2, 0, 0, 0, 0, 2}, forward.Targets[0].Addr
+		w := trafficgen.Workload{Streams: []trafficgen.Config{forward, back}, Plan: trafficgen.Plan{Rate: 1000, Duration: time.Second}}
+
+		got, err := otg.New(server.Start(t), false, nil).Send(t.Context(), w)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, lost := range []uint64{100, 250} {
+			if r := got[i]; r.Status == trafficgen.Invalid || r.Sent != 1000 || r.Lost != lost || r.FrameSize != w.Streams[i].FrameSize {
+				t.Errorf("stream %d: got %+v, want %d of 1000 lost", i, r, lost)
+			}
+		}
+
+		// This generator shares 1,000 frames a second among its flows, and takes longer over more.
+		slow := otg.New(server.Start(t, "-ceiling=1000", "-stretch"), false, nil)
+		w.Plan.Rate = 600
+		if err := slow.Prepare(t.Context(), w); err != nil {
+			t.Fatal(err)
+		}
+		if got, err = slow.Send(t.Context(), w); err != nil {
+			t.Fatal(err)
+		}
+		for i, r := range got {
+			if r.Status != trafficgen.GeneratorLimited || r.Sent > 510 || r.Sent < 400 {
+				t.Errorf("stream %d of the slow generator: got %+v, want about 500 sent", i, r)
+			}
+		}
+	})
+}
+
+// The client has no URL, so a workload that got as far as a request would fail in another way.
+func TestWhatTheAPICannotSayIsUnsupported(t *testing.T) {
+	client, one := otg.New("", false, nil), framesTo(64, "10.0.0.1")
+	mix, half := one, one
+	mix.FrameSize, mix.IMIX = 0, true
+	half.Targets = slices.Repeat(one.Targets, client.Capabilities().MaxTargets/2+1)
+	type streams = []trafficgen.Config
+	for want, w := range map[string]trafficgen.Workload{
+		"no idle probes":  {Streams: streams{one}, Plan: trafficgen.Plan{Probes: 10}},
+		"no count":        {Streams: streams{one}, Plan: trafficgen.Plan{Duration: time.Second, Count: 10}},
+		"no ramp":         {Streams: streams{one}, Plan: trafficgen.Plan{Duration: time.Second, Rate: 100, Ramp: time.Second}},
+		"no mix":          {Streams: streams{mix}, Plan: trafficgen.Plan{Duration: time.Second}},
+		"take 258 flows":  {Streams: streams{half, half}, Plan: trafficgen.Plan{Duration: time.Second}},
+		"one stream only": {Streams: streams{one, one}, Plan: trafficgen.Plan{Duration: time.Second, Capture: 1}},
+	} {
+		_, err := client.Send(t.Context(), w)
+		if wantError(t, err, want); !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("%v is not ErrUnsupported", err)
+		}
+	}
+}
+
 // This generator would take 500 s over the load that measures it.
 func TestGeneratorFarBelowItsLineRate(t *testing.T) {
 	server := otgtest.Build(t)
@@ -108,10 +181,10 @@ func TestGeneratorFarBelowItsLineRate(t *testing.T) {
 		testenv.Shell(t, cabling)
 		client := otg.New(server.Start(t, "-speed=100", "-ceiling=1488", "-stretch", "-refresh=1s", "-no-rate"), false, nil)
 		frames := framesTo(64, "10.0.0.1")
-		if err := client.MeasureLimit(t.Context(), frames, 0); err != nil {
+		if err := client.Prepare(t.Context(), trafficgen.Workload{Streams: []trafficgen.Config{frames}}); err != nil {
 			t.Fatal(err)
 		}
-		r, err := client.Offer(t.Context(), frames, trafficgen.Plan{Rate: 1800, Duration: time.Second})
+		r, err := send(t.Context(), client, frames, trafficgen.Plan{Rate: 1800, Duration: time.Second})
 		if t.Log(r.Rate); err != nil || r.Status != trafficgen.GeneratorLimited || r.Rate > 1520 || r.Rate < 1200 || r.Lost != 0 {
 			t.Errorf("got %+v, %v", r, err)
 		}
@@ -130,12 +203,12 @@ func TestRefusalsAndInterruption(t *testing.T) {
 		// It is the SDK that knows how wide the field is.
 		frames := framesTo(64, "10.0.0.1")
 		frames.VLAN = 5000
-		_, err := client.Offer(t.Context(), frames, long)
+		_, err := send(t.Context(), client, frames, long)
 		wantError(t, err, "PatternFlowVlanId.Value <= 4095")
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := client.Offer(ctx, framesTo(64, "10.0.0.1"), long); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := send(ctx, client, framesTo(64, "10.0.0.1"), long); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}
 		const count = "sleep 0.2; ip netns exec router grep ^Ip: /proc/net/snmp"
