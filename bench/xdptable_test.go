@@ -76,7 +76,8 @@ func (b xdpBench) rate(name string, g *trafficgen.Generator, count uint64) float
 	b.must(err)
 	// The sink also counts the router's few multicast frames.
 	evidence := offload.Evidence{Sent: int64(r.Sent), Returned: min(int64(sinkFrames(b.B)-sunk), int64(r.Sent)), Counters: after.Since(before)}
-	if _, err := evidence.Judge(name); err != nil || evidence.Returned != int64(count) {
+	kind, _ := offload.KindOf(name)
+	if _, err := kind.Judge(name, evidence); err != nil || evidence.Returned != int64(count) {
 		b.Fatalf("%s delivered %d of %d frames: %v", name, evidence.Returned, count, err)
 	}
 	b.must(path.Deactivate(b.Context()))

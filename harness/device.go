@@ -82,11 +82,11 @@ func (r *runner) profileDevice() ([]*device, error) {
 		if !slices.Equal(p.Boots, []profiles.Boot{{}}) {
 			return nil, errors.New(p.Name + ": kernels, cpus, mitigations and boots need a machine to boot; set bed.kind to vm, or give a lab")
 		}
-		return []*device{{label: "veth", builder: testbed.Namespaces{}, paths: p.Paths}}, nil
+		return []*device{{label: "veth", builder: testbed.Namespaces{}, paths: profiles.PathNames(p.Paths)}}, nil
 	}
 	var devices []*device
 	for _, name := range p.Bed.Devices {
-		d := &device{label: name, builder: testbed.NewVM(p, name), paths: p.Paths}
+		d := &device{label: name, builder: testbed.NewVM(p, name), paths: profiles.PathNames(p.Paths)}
 		if name == testbed.Netdevsim {
 			if !slices.Contains(p.Measure, result.Install) && !slices.Contains(p.Measure, result.Capacity) {
 				return nil, errors.New(p.Name + ": netdevsim takes routes but forwards nothing; measure install or capacity on it")
@@ -105,9 +105,9 @@ func (r *runner) labDevices() ([]*device, error) {
 	}
 	var devices []*device
 	for _, spec := range r.opts.Lab.Devices {
-		d := &device{label: spec.Label, paths: spec.Paths}
+		d := &device{label: spec.Label, paths: profiles.PathNames(spec.Paths)}
 		if d.paths == nil {
-			d.paths = p.Paths
+			d.paths = profiles.PathNames(p.Paths)
 		}
 		var err error
 		if d.builder, err = testbed.ForDevice(r.opts.Lab, spec, r.opts.AllowReboot, r.step); err != nil {

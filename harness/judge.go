@@ -17,7 +17,8 @@ func judge(path string, frames trafficgen.Result, counted offload.Counters) resu
 		return judgeFrames(frames)
 	}
 	evidence := offload.Evidence{Sent: int64(frames.Sent), Returned: int64(frames.Received + frames.Corrupted), Counters: counted}
-	by, contradiction := evidence.Judge(path)
+	kind, _ := offload.KindOf(path)
+	by, contradiction := kind.Judge(path, evidence)
 	t := judgeFrames(frames)
 	t.ForwardedBy, t.Evidence = by, &evidence
 	switch {

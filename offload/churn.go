@@ -42,11 +42,14 @@ type Churned struct {
 // CheckChurn returns an error that is errors.ErrUnsupported, and says why, if the
 // path's routes cannot be changed one by one.
 func (r *Router) CheckChurn(path string) error {
+	_, kind, err := r.lookUp(path)
 	_, isRocker := r.driver.(rocker)
 	switch {
-	case !slices.Contains([]string{"kernel", "xdp-fib", "switchdev"}, path):
+	case err != nil:
+		return err
+	case !kind.TakesUpdates():
 		return unsupported("churn changes the kernel's routes, and the " + path + " path forwards by a table of its own")
-	case isRocker && path != "switchdev":
+	case isRocker && !kind.InHardware():
 		return unsupported("the rocker switch takes over each route that is announced, and so would leave the " + path + " path")
 	}
 	return nil

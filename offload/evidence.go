@@ -22,18 +22,22 @@ type Evidence struct {
 	Counters       // during the trial
 }
 
-// Judge says who forwarded. It returns an error with the cause unless that was
-// the forwarder of the named path, and nobody else.
-func (e Evidence) Judge(path string) (Forwarder, error) {
-	if err := e.Devlink.check(pathKinds[path].forwarder); err != nil {
+// Judge says who forwarded on a path of this kind, which path names. It returns
+// an error with the cause unless that was the kind's forwarder, and nobody else.
+// An external path leaves no evidence: its forwarder is Unknown, and that is no error.
+func (k Kind) Judge(path string, e Evidence) (Forwarder, error) {
+	if k.External {
+		return Unknown, nil
+	}
+	if err := e.Devlink.check(k.Forwarder); err != nil {
 		return Unknown, err
 	}
 	if e.Returned == 0 {
 		return Unknown, fmt.Errorf("none of %d frames came back; %s", e.Sent, e.account())
 	}
 	by := e.forwarder()
-	switch want := pathKinds[path].forwarder; {
-	case by != want:
+	switch {
+	case by != k.Forwarder:
 		return by, fmt.Errorf("the %s path did not forward these frames: %d came back; %s", path, e.Returned, e.account())
 	case by == Hardware && e.DeviceCounts && e.DeviceForwarded < e.Returned:
 		return Unknown, fmt.Errorf("%d frames came back, but the device counted only %d; %s", e.Returned, e.DeviceForwarded, e.account())
@@ -41,6 +45,16 @@ func (e Evidence) Judge(path string) (Forwarder, error) {
 		return by, fmt.Errorf("the router forwarded other traffic too: %d frames were sent; %s", e.Sent, e.account())
 	}
 	return by, nil
+}
+
+// JudgeChurn is Judge for a trial in which routes changed. Up to unrouted of the
+// frames that came back may have met no route at first: one for each changed
+// route that nothing covers.
+func (k Kind) JudgeChurn(path string, e Evidence, unrouted int64) (Forwarder, error) {
+	if raced := e.KernelForwarded; k.racesUpdates && raced <= min(e.XDPPassed, unrouted) {
+		e.Returned, e.KernelForwarded = e.Returned-raced, 0
+	}
+	return k.Judge(path, e)
 }
 
 func (e Evidence) forwarder() Forwarder {

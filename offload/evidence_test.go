@@ -28,9 +28,27 @@ func TestJudge(t *testing.T) {
 		{"other traffic", "kernel", 1000, Counters{CPUReceived: 2000, KernelForwarded: 2000}, Kernel, "other traffic"},
 		{"silence is not hardware", "switchdev", 0, Counters{}, Unknown, "none of 1000 frames came back"},
 	} {
-		by, err := Evidence{Sent: 1000, Returned: tt.returned, Counters: tt.counters}.Judge(tt.path)
+		by, err := judge(tt.path, Evidence{Sent: 1000, Returned: tt.returned, Counters: tt.counters})
 		if by != tt.want || (err == nil) != (tt.cause == "") || err != nil && !strings.Contains(err.Error(), tt.cause) {
 			t.Errorf("%s: got %s, %v; want %s, %q", tt.name, by, err, tt.want, tt.cause)
+		}
+	}
+}
+
+func judge(kind string, e Evidence) (Forwarder, error) {
+	k, _ := KindOf(kind)
+	return k.Judge(kind, e)
+}
+
+func TestJudgeChurnAllowsForFramesThatRacedTheirRoute(t *testing.T) {
+	e := Evidence{Sent: 1000, Returned: 1000, Counters: Counters{CPUReceived: 1000, XDPRedirected: 997, XDPPassed: 40, KernelForwarded: 3}}
+	for _, tt := range []struct {
+		kind     Kind
+		unrouted int64
+		want     Forwarder
+	}{{xdpFIBKind, 3, XDP}, {xdpFIBKind, 2, Mixed}, {xdpTableKind, 3, Mixed}} {
+		if by, err := tt.kind.JudgeChurn("p", e, tt.unrouted); by != tt.want || (err == nil) != (by == XDP) {
+			t.Errorf("%s with %d unrouted: %s, %v", tt.kind.Name, tt.unrouted, by, err)
 		}
 	}
 }

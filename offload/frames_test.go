@@ -173,7 +173,7 @@ func (b *frameBench) forwardBy(name string, table *routes.Table, probes []netip.
 	after, err := p.Counters()
 	b.must(err)
 	evidence.Counters = after.Since(before)
-	if _, err := evidence.Judge(name); err != nil || evidence.KernelForwarded+evidence.XDPRedirected+evidence.TCRedirected != evidence.Returned {
+	if _, err := judge(name, evidence); err != nil || evidence.KernelForwarded+evidence.XDPRedirected+evidence.TCRedirected != evidence.Returned {
 		b.t.Errorf("%+v: %v", evidence, err)
 	}
 	b.must(p.Deactivate(b.t.Context()))

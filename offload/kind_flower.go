@@ -14,6 +14,22 @@ import (
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
+// flowerKind has the device forward by tc flower rules, and flowerSoftwareKind
+// gives the same rules to the kernel.
+var (
+	flowerKind         = Kind{Name: "flower", Forwarder: Hardware, UsesTC: true, open: flowerIn(true), survey: (*Router).surveyFlower}
+	flowerSoftwareKind = Kind{
+		Name: "flower-software", Forwarder: TC, UsesTC: true, open: flowerIn(false),
+		survey: func(*Router) Verdict { return surveyFlowerModules() },
+	}
+)
+
+func flowerIn(hardware bool) func(*Router, PathSpec) Path {
+	return func(r *Router, _ PathSpec) Path {
+		return &flowerPath{router: r, hardware: hardware, priorities: map[routes.Family]int{}}
+	}
+}
+
 // flowerPath forwards by tc flower rules, in the device or in the kernel. They
 // stay installed while another path is active, where no frame reaches them.
 type flowerPath struct {
@@ -23,14 +39,6 @@ type flowerPath struct {
 	priorities map[routes.Family]int // for the families that were probed with success
 	rules      *flower.Ruleset       // nil unless a table is programmed
 	installed  Installed
-}
-
-func newFlowerPath(r *Router) Path {
-	return &flowerPath{router: r, hardware: true, priorities: map[routes.Family]int{}}
-}
-
-func newSoftwareFlowerPath(r *Router) Path {
-	return &flowerPath{router: r, priorities: map[routes.Family]int{}}
 }
 
 // Check installs rules for a moment, the only sure way to know.
@@ -87,20 +95,26 @@ func (p *flowerPath) release(rules *flower.Ruleset) error {
 
 // enableOffload leaves a port without the feature to refuse the rules in its own words.
 func (p *flowerPath) enableOffload() error {
-	const feature = "hw-tc-offload"
-	tool, err := ethtool.NewEthtool()
-	if err != nil {
+	state, err := p.router.tcOffload()
+	if err != nil || state.Active || !state.Available {
 		return err
 	}
-	defer tool.Close()
-	features, err := tool.FeaturesWithState(p.router.ports.Ingress)
+	return p.router.editor.SetFeature(p.router.ports.Ingress, tcOffloadFeature, true)
+}
+
+const tcOffloadFeature = "hw-tc-offload"
+
+func (r *Router) tcOffload() (ethtool.FeatureState, error) {
+	tool, err := ethtool.NewEthtool()
 	if err != nil {
-		return fmt.Errorf("reading the features of %s: %w", p.router.ports.Ingress, err)
+		return ethtool.FeatureState{}, err
 	}
-	if state := features[feature]; state.Active || !state.Available {
-		return nil
+	defer tool.Close()
+	features, err := tool.FeaturesWithState(r.ports.Ingress)
+	if err != nil {
+		return ethtool.FeatureState{}, fmt.Errorf("reading the features of %s: %w", r.ports.Ingress, err)
 	}
-	return p.router.editor.SetFeature(p.router.ports.Ingress, feature, true)
+	return features[tcOffloadFeature], nil
 }
 
 func (p *flowerPath) Program(ctx context.Context, table *routes.Table) (Installed, error) {

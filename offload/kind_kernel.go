@@ -6,7 +6,11 @@ import (
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
-// kernelPath is the kernel's own IP forwarding: the baseline for all the others.
+// kernelKind is the kernel's own IP forwarding.
+var kernelKind = Kind{Name: "kernel", Forwarder: Kernel, Baseline: true, UsesFIB: true, open: newKernelPath}
+
+func newKernelPath(r *Router, _ PathSpec) Path { return kernelPath{&r.fib} }
+
 type kernelPath struct{ *fib }
 
 func (p kernelPath) Check(family routes.Family) error { return p.checkFamily(family) }

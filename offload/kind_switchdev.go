@@ -7,8 +7,13 @@ import (
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
-// switchdevPath is a switch that mirrors the kernel's table in hardware. It does
+// switchdevKind is a switch that mirrors the kernel's table in hardware. It does
 // so unasked, so there is nothing to activate.
+var switchdevKind = Kind{
+	Name: "switchdev", Forwarder: Hardware, UsesFIB: true,
+	open: func(r *Router, _ PathSpec) Path { return switchdevPath{&r.fib} },
+}
+
 type switchdevPath struct{ *fib }
 
 func (p switchdevPath) Check(family routes.Family) error {

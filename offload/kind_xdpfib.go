@@ -7,13 +7,17 @@ import (
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
-// xdpFIBPath forwards in the driver, by an XDP program that asks the kernel's table.
+// xdpFIBKind forwards in the driver, by an XDP program that asks the kernel's table.
+var xdpFIBKind = Kind{
+	Name: "xdp-fib", Forwarder: XDP, UsesFIB: true, Options: xdpOptions,
+	open:   func(r *Router, spec PathSpec) Path { return &xdpFIBPath{&r.fib, newXDPHook(r, spec)} },
+	survey: (*Router).surveyXDP, racesUpdates: true,
+}
+
 type xdpFIBPath struct {
 	*fib
 	xdpHook
 }
-
-func newXDPFIBPath(r *Router) Path { return &xdpFIBPath{&r.fib, xdpHook{router: r}} }
 
 func (p *xdpFIBPath) Check(family routes.Family) error {
 	if err := p.checkFamily(family); err != nil {

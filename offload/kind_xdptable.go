@@ -12,10 +12,14 @@ import (
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
-// xdpTablePath forwards in the driver, by an XDP program with tables of its own.
-type xdpTablePath struct{ xdpHook }
+// xdpTableKind forwards in the driver, by an XDP program with tables of its own.
+var xdpTableKind = Kind{
+	Name: "xdp-table", Forwarder: XDP, Options: xdpOptions,
+	open:   func(r *Router, spec PathSpec) Path { return &xdpTablePath{newXDPHook(r, spec)} },
+	survey: (*Router).surveyXDP,
+}
 
-func newXDPTablePath(r *Router) Path { return &xdpTablePath{xdpHook{router: r}} }
+type xdpTablePath struct{ xdpHook }
 
 func (p *xdpTablePath) Check(family routes.Family) error {
 	if err := p.router.fib.checkFamily(family); err != nil || p.mode != "" {

@@ -3,6 +3,7 @@ package offload
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fwdbench/fwdbench/internal/errs"
@@ -53,35 +54,35 @@ type Installed struct {
 	Notes   []string `json:"notes,omitempty"`    // what a reader of the figures should know
 }
 
-// A pathKind is what is known of a path before there is a router.
-type pathKind struct {
-	forwarder Forwarder // who must forward for a trial to count
-	open      func(*Router) Path
-}
-
-var pathKinds = map[string]pathKind{
-	"kernel":          {Kernel, func(r *Router) Path { return kernelPath{&r.fib} }},
-	"xdp-fib":         {XDP, newXDPFIBPath},
-	"xdp-table":       {XDP, newXDPTablePath},
-	"flower":          {Hardware, newFlowerPath},
-	"flower-software": {TC, newSoftwareFlowerPath},
-	"switchdev":       {Hardware, func(r *Router) Path { return switchdevPath{&r.fib} }},
-}
-
-// Path returns the path of that name: "kernel", "xdp-fib", "xdp-table",
-// "switchdev", "flower" or "flower-software".
+// Path returns the path that Configure gave that name, or else the kind of that
+// name without options.
 func (r *Router) Path(name string) (Path, error) {
-	kind, ok := pathKinds[name]
-	if !ok {
-		return nil, fmt.Errorf("no path is called %q", name)
-	}
 	if r.paths[name] == nil {
-		r.paths[name] = kind.open(r)
+		spec, kind, err := r.lookUp(name)
+		if err != nil {
+			return nil, err
+		}
+		r.paths[name] = kind.open(r, spec)
 	}
 	if r.board != nil {
 		return settingPath{r.paths[name], name, r.board}, nil
 	}
 	return r.paths[name], nil
+}
+
+func (r *Router) lookUp(name string) (PathSpec, Kind, error) {
+	spec := PathSpec{Name: name, Kind: name}
+	if i := slices.IndexFunc(r.specs, func(s PathSpec) bool { return s.Name == name }); i >= 0 {
+		spec = r.specs[i]
+	}
+	kind, ok := KindOf(spec.Kind)
+	switch {
+	case !ok:
+		return spec, kind, fmt.Errorf("no path is called %q", spec.Kind)
+	case kind.External:
+		return spec, kind, fmt.Errorf("the %s path is set up by someone else", name)
+	}
+	return spec, kind, kind.CheckOptions(spec.Options)
 }
 
 type unsupported = errs.Unsupported

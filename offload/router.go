@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netlink"
@@ -31,6 +32,13 @@ type Device struct {
 	Driver   string
 	Firmware string
 	MAC      [6]byte // where the tester must send its frames
+
+	// ForwardsInline is set where a frame is forwarded on the core that sent it,
+	// unless the port's receive queues have threads of their own.
+	ForwardsInline bool
+
+	Virtual bool     // the port is software, so no figure is that of a NIC
+	Notes   []string // what a reader of any figure from this device should know, as sentences
 }
 
 // A Router is a namespace set up to forward from its ingress to its egress port.
@@ -49,6 +57,7 @@ type Router struct {
 	conn    *rtnl.Conn
 	fib     fib
 	variant Variant
+	specs   []PathSpec
 	paths   map[string]Path
 	board   *switchboard // nil unless some path has settings
 }
@@ -114,6 +123,8 @@ func (r *Router) identify() error {
 		return err
 	}
 	r.device.Driver, r.device.Firmware = info.Driver, info.FwVersion
+	r.device.ForwardsInline = info.Driver == "veth"
+	r.device.Virtual = slices.Contains([]string{"veth", "tun", "virtio_net", "rocker", "netdevsim", "vmxnet3", "hv_netvsc"}, info.Driver)
 	r.busAddress, r.driver = info.BusInfo, driverFor(r)
 	r.devlink, err = openDevlink(info.BusInfo)
 	return err

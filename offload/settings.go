@@ -20,11 +20,15 @@ type Settings struct {
 	Queues int `json:"queues,omitempty"` // of each port
 }
 
-// Configure gives paths their settings. It comes before the first call of Path.
-// A path whose settings the device refuses is unsupported, and costs the others nothing.
-func (r *Router) Configure(byPath map[string]Settings) error {
+// Configure names the router's paths, and gives them their settings by those
+// names. It comes before the first call of Path. A path whose settings the device
+// refuses is unsupported, and costs the others nothing.
+func (r *Router) Configure(specs []PathSpec, byPath map[string]Settings) error {
 	if len(r.paths) > 0 {
 		return errors.New("settings must come before any path is used")
+	}
+	if r.specs = specs; len(byPath) == 0 {
+		return nil
 	}
 	devices, err := r.findDevices()
 	if err != nil {

@@ -49,7 +49,7 @@ func pathsKeepTheirOwnSettings(t *testing.T) {
 	small := Settings{Queues: 2, Settings: devlink.Settings{
 		Eswitch: devlink.Switchdev, Params: map[string]string{"max_macs": "7"}, Resources: map[string]uint64{"/IPv4/fib": 16},
 	}}
-	check(t, r.Configure(map[string]Settings{"switchdev": small}))
+	check(t, r.Configure(nil, map[string]Settings{"switchdev": small}))
 	kernel, switchdev := path(t, r, "kernel"), path(t, r, "switchdev")
 
 	if got := mustProgram(t, kernel, tableOf(15)); got.Routes[routes.IPv4] != 15 || got.Settings.Params["max_macs"] != "32" {
@@ -80,7 +80,7 @@ func pathsKeepTheirOwnSettings(t *testing.T) {
 func refusedSettingsCostOnePath(t *testing.T) {
 	r := openSim(t)
 	defer closeRouter(t, r)
-	check(t, r.Configure(map[string]Settings{
+	check(t, r.Configure(nil, map[string]Settings{
 		"switchdev": {Settings: devlink.Settings{Resources: map[string]uint64{"/IPv4/fib-rules": 1}}}, // the reload fails halfway
 		"xdp-fib":   {Settings: devlink.Settings{Params: map[string]string{"steering": "smfs"}}},
 		"flower":    {Queues: 64},
@@ -100,7 +100,7 @@ func refusedSettingsCostOnePath(t *testing.T) {
 func onePortHasTwoVLANs(t *testing.T) {
 	r, err := Open(Ports{Ingress: "eth0", Egress: "eth0", IngressVLAN: 10, EgressVLAN: 20, MTU: 1500})
 	check(t, err)
-	check(t, r.Configure(map[string]Settings{"kernel": {Settings: devlink.Settings{Params: map[string]string{"max_macs": "7"}}}}))
+	check(t, r.Configure(nil, map[string]Settings{"kernel": {Settings: devlink.Settings{Params: map[string]string{"max_macs": "7"}}}}))
 	mustProgram(t, path(t, r, "kernel"), tableOf(5)) // after a reload, which destroys the VLANs
 
 	shows(t, "ip route get 10.0.1.1 from 198.18.0.9 iif fb-in.10; ip -d link show type vlan",

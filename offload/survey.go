@@ -55,17 +55,19 @@ func Survey(port string) (Capabilities, error) {
 	defer tool.Close()
 
 	c := Capabilities{Mode: r.driver.mode(), Timestamps: surveyTimestamps(tool, port), Devlink: r.devlink.identity()}
-	add := func(path string, v Verdict) {
-		v.Path = path
+	for _, kind := range kinds {
+		if kind.External {
+			continue
+		}
+		var v Verdict
+		if kind.survey != nil {
+			v = kind.survey(r)
+		} else {
+			v = r.surveyFamilies(kind.open(r, PathSpec{Name: kind.Name, Kind: kind.Name}).Check)
+		}
+		v.Path = kind.Name
 		c.Paths = append(c.Paths, v)
 	}
-	xdp := r.surveyXDP()
-	add("kernel", r.surveyFamilies(r.fib.checkFamily))
-	add("xdp-fib", xdp)
-	add("xdp-table", xdp)
-	add("switchdev", r.surveyFamilies(switchdevPath{&r.fib}.Check))
-	add("flower", r.surveyFlower(tool))
-	add("flower-software", surveyFlowerModules())
 	return c, nil
 }
 
@@ -96,13 +98,12 @@ func (r *Router) surveyXDP() Verdict {
 	return yes("generic only: the driver has no native XDP that redirects")
 }
 
-func (r *Router) surveyFlower(tool *ethtool.Ethtool) Verdict {
+func (r *Router) surveyFlower() Verdict {
 	terms, err := r.driver.checkFlower()
 	if err != nil {
 		return no(err.Error())
 	}
-	features, err := tool.FeaturesWithState(r.ports.Ingress)
-	if offload := features["hw-tc-offload"]; err == nil && !offload.Available && !offload.Active {
+	if offload, err := r.tcOffload(); err == nil && !offload.Available && !offload.Active {
 		return no(fmt.Sprintf("the %s driver has no hw-tc-offload", r.device.Driver))
 	}
 	if software := surveyFlowerModules(); software.Can == "no" {

@@ -22,7 +22,7 @@ func portsAreSurveyed(t *testing.T) {
 				t.Errorf("%s: %+v, want %s", port, v, want[i])
 			}
 		}
-		if len(c.Paths) != len(pathKinds) || (c.Devlink != nil) != (port == "eth0") {
+		if len(c.Paths) != len(kinds)-1 || (c.Devlink != nil) != (port == "eth0") {
 			t.Errorf("%s: %+v", port, c)
 		}
 		if d := c.Devlink; d != nil && (d.Device != sim || d.Eswitch != "legacy" || d.Running["fw.mgmt"] == "") {

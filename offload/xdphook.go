@@ -1,6 +1,7 @@
 package offload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,13 +20,21 @@ const (
 	genericXDP = "generic"
 )
 
+// xdpOptions are those of every XDP kind. Without a mode, it is native if the driver has that.
+var xdpOptions = map[string][]string{"mode": {nativeXDP, genericXDP}}
+
 // An xdpHook runs a forwarder on the router's ports, for either XDP path. The
 // attachment needs no undo record: it ends with the process that holds it.
 type xdpHook struct {
 	router   *Router
 	program  *xdp.Forwarder
+	asked    string // the mode in the options, if any
 	mode     string // empty until the first attachment has found it out
 	attached []link.Link
+}
+
+func newXDPHook(r *Router, spec PathSpec) xdpHook {
+	return xdpHook{router: r, asked: spec.Options["mode"]}
 }
 
 // load replaces the forwarder.
@@ -53,8 +62,12 @@ func (h *xdpHook) findMode() error {
 	if h.mode != "" {
 		return nil
 	}
-	mode, err := nativeXDP, h.attach(nativeXDP)
-	if errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, ebpf.ErrNotSupported) {
+	mode := cmp.Or(h.asked, nativeXDP)
+	err := h.attach(mode)
+	if mode == nativeXDP && (errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, ebpf.ErrNotSupported)) {
+		if h.asked == nativeXDP {
+			return unsupported(h.noNativeMode())
+		}
 		mode, err = genericXDP, h.attach(genericXDP)
 	}
 	if errors.Is(err, unix.ERANGE) {
@@ -74,10 +87,17 @@ func (h *xdpHook) findMode() error {
 func (h *xdpHook) describe(installed Installed) Installed {
 	installed.XDPMode = h.mode
 	if h.mode == genericXDP {
-		installed.Notes = append(slices.Clip(installed.Notes), "XDP ran in generic mode, after the socket buffer was built: the "+
-			h.router.device.Driver+" driver has no native XDP, or none with these port settings")
+		why := h.noNativeMode()
+		if h.asked == genericXDP {
+			why = "the path's options ask for that"
+		}
+		installed.Notes = append(slices.Clip(installed.Notes), "XDP ran in generic mode, after the socket buffer was built: "+why)
 	}
 	return installed
+}
+
+func (h *xdpHook) noNativeMode() string {
+	return "the " + h.router.device.Driver + " driver has no native XDP, or none with these port settings"
 }
 
 func (h *xdpHook) activate(ctx context.Context) error {

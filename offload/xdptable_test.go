@@ -103,8 +103,8 @@ func TestXDPTableSaysWhyItCannot(t *testing.T) {
 		b.forwardBy("xdp-table", table, twoProbes)
 
 		b.ports.IngressVLAN = 10
-		wantUnsupported(t, newXDPTablePath(b.Router).Check(routes.IPv4), "two untagged ports")
-		wantUnsupported(t, newXDPFIBPath(b.Router).Check(routes.IPv4), "two untagged ports")
+		wantUnsupported(t, xdpTableKind.open(b.Router, PathSpec{}).Check(routes.IPv4), "two untagged ports")
+		wantUnsupported(t, xdpFIBKind.open(b.Router, PathSpec{}).Check(routes.IPv4), "two untagged ports")
 	})
 }
 

@@ -31,15 +31,18 @@ type Tester struct {
 // A Device is a router and its cabling. One whose path is External has a
 // GatewayMAC, and neither Host nor Ports.
 type Device struct {
-	Label       string   `json:"label"`
-	Host        string   `json:"host,omitempty"`        // an ssh destination; empty for this machine
-	Ports       []string `json:"ports,omitempty"`       // ingress and egress
-	TesterPorts []string `json:"tester_ports"`          // cabled to those, in that order
-	VLANs       []int    `json:"vlans,omitempty"`       // ingress and egress, where one port at each end carries both
-	Paths       []string `json:"paths,omitempty"`       // empty for the profile's
-	Reboot      bool     `json:"reboot"`                // true unless the file forbids it
-	GatewayMAC  string   `json:"gateway_mac,omitempty"` // of an external router's ingress port
+	Label       string     `json:"label"`
+	Host        string     `json:"host,omitempty"`        // an ssh destination; empty for this machine
+	Ports       []string   `json:"ports,omitempty"`       // ingress and egress
+	TesterPorts []string   `json:"tester_ports"`          // cabled to those, in that order
+	VLANs       []int      `json:"vlans,omitempty"`       // ingress and egress, where one port at each end carries both
+	Paths       []PathSpec `json:"paths,omitempty"`       // empty for the profile's
+	Reboot      bool       `json:"reboot"`                // true unless the file forbids it
+	GatewayMAC  string     `json:"gateway_mac,omitempty"` // of an external router's ingress port
 }
+
+// External reports whether someone else has set the router up.
+func (d Device) External() bool { return d.GatewayMAC != "" }
 
 // Hosts lists each machine that fwdbench runs on once, the tester first. The
 // empty name is this machine.
@@ -49,21 +52,21 @@ func (l *Lab) Hosts() []string {
 		hosts = append(hosts, l.Tester.Host)
 	}
 	for _, d := range l.Devices {
-		if !slices.Contains(d.Paths, External) && !slices.Contains(hosts, d.Host) {
+		if !d.External() && !slices.Contains(hosts, d.Host) {
 			hosts = append(hosts, d.Host)
 		}
 	}
 	return hosts
 }
 
-func deviceSchema(d *Device) map[string]setter {
+func (l Loader) deviceSchema(d *Device) map[string]setter {
 	return map[string]setter{
 		"label":        single(&d.Label, deviceLabel),
 		"host":         single(&d.Host, sshDestination),
 		"ports":        list(&d.Ports, portName),
 		"tester_ports": list(&d.TesterPorts, portName),
 		"vlans":        list(&d.VLANs, between(1, 4094)),
-		"paths":        devicePaths(&d.Paths),
+		"paths":        l.paths(&d.Paths, true),
 		"reboot":       single(&d.Reboot, yesOrNo),
 		"gateway_mac":  single(&d.GatewayMAC, unicastMAC),
 	}

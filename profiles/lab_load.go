@@ -17,13 +17,14 @@ const labExample = "devices: [{label: cx6, host: zen4, ports: [ens1f0, ens1f1], 
 
 // LoadLab reads a lab file. An error names the file and line, the key, and what
 // would be right.
-func LoadLab(path string) (*Lab, error) {
+func (l Loader) LoadLab(path string) (*Lab, error) {
 	file := labFile(path)
 	root, err := file.parse()
 	if err != nil {
 		return nil, err
 	}
 	var lab Lab
+	l.Lab = &lab
 	var devices []*yaml.Node
 	settings, err := file.readBlock(root, map[string]setter{
 		"tester.host":         single(&lab.Tester.Host, sshDestination),
@@ -46,7 +47,7 @@ func LoadLab(path string) (*Lab, error) {
 		return nil, fmt.Errorf("%s: the lab has no devices; list them as in %s", path, labExample)
 	}
 	for _, node := range devices {
-		device, err := file.readDevice(resolved(node), &lab)
+		device, err := file.readDevice(resolved(node), l)
 		if err != nil {
 			return nil, err
 		}
@@ -118,12 +119,13 @@ func (f labFile) readBlock(block *yaml.Node, setters map[string]setter) (map[str
 }
 
 // readDevice reads one device, which must fit into the lab read so far.
-func (f labFile) readDevice(block *yaml.Node, lab *Lab) (Device, error) {
+func (f labFile) readDevice(block *yaml.Node, l Loader) (Device, error) {
+	lab := l.Lab
 	if block.Kind != yaml.MappingNode {
 		return Device{}, fmt.Errorf("%s: devices: each is a block, as in %s", f.origin(block.Line), labExample)
 	}
 	d := Device{Reboot: true}
-	setters := deviceSchema(&d)
+	setters := l.deviceSchema(&d)
 	if lab.Tester.OTG != "" {
 		setters["tester_ports"] = list(&d.TesterPorts, portLocation)
 	}
@@ -131,12 +133,12 @@ func (f labFile) readDevice(block *yaml.Node, lab *Lab) (Device, error) {
 	if err != nil {
 		return Device{}, err
 	}
-	if d.GatewayMAC != "" && d.Paths == nil {
-		d.Paths = []string{External}
+	if i := slices.IndexFunc(l.Kinds, func(k PathKind) bool { return k.External }); i >= 0 && d.External() && d.Paths == nil {
+		d.Paths = []PathSpec{Plain(l.Kinds[i].Name)}
 	}
 	key, fault := d.cablingFault()
 	if fault == "" {
-		key, fault = d.fault(lab)
+		key, fault = d.fault(lab, slices.ContainsFunc(d.Paths, l.external))
 	}
 	if fault == "" {
 		return d, nil
@@ -149,7 +151,7 @@ func (f labFile) readDevice(block *yaml.Node, lab *Lab) (Device, error) {
 }
 
 // fault finds the first key that is missing or at odds with another.
-func (d Device) fault(lab *Lab) (key, fault string) {
+func (d Device) fault(lab *Lab, external bool) (key, fault string) {
 	isTesterPort := func(port string) bool { return slices.Contains(d.TesterPorts, port) }
 	switch {
 	case d.Label == "":
@@ -158,7 +160,7 @@ func (d Device) fault(lab *Lab) (key, fault string) {
 		return "label", fmt.Sprintf("%q names an earlier device; give each its own", d.Label)
 	case d.TesterPorts == nil:
 		return "tester_ports", "missing; give the tester's two, as in tester_ports: [sending, receiving]"
-	case slices.Contains(d.Paths, External):
+	case external:
 		return d.externalFault()
 	case d.GatewayMAC != "":
 		return "gateway_mac", "only an external router has one; remove the key or set paths to [external]"
@@ -197,20 +199,4 @@ func (d Device) cablingFault() (key, fault string) {
 		return "vlans", "is for one cable that carries both directions; give one port at each end, or remove the key"
 	}
 	return "", ""
-}
-
-// devicePaths takes the paths that a profile does, or External alone.
-func devicePaths(dst *[]string) setter {
-	return func(n *yaml.Node) error {
-		if list(dst, oneOf(External))(n) == nil {
-			return nil
-		}
-		if slices.ContainsFunc(n.Content, func(item *yaml.Node) bool { return item.Value == External }) {
-			return errors.New("an external router has no other path; give it a device of its own")
-		}
-		var p Profile
-		err := schema(&p, new(bootLists))["paths"](n)
-		*dst = p.Paths
-		return err
-	}
 }

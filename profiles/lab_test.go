@@ -1,4 +1,4 @@
-package profiles_test
+package profiles
 
 import (
 	"os"
@@ -6,17 +6,15 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/fwdbench/fwdbench/profiles"
 )
 
-func loadLab(t *testing.T, text string) (*profiles.Lab, error) {
+func loadLab(t *testing.T, text string) (*Lab, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile("lab.yaml", []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return profiles.LoadLab("lab.yaml")
+	return loader.LoadLab("lab.yaml")
 }
 
 func TestLoadLab(t *testing.T) {
@@ -35,10 +33,10 @@ devices:
 		t.Fatal(err)
 	}
 	cables := []string{"p0", "p1"}
-	want := &profiles.Lab{Tester: profiles.Tester{Host: "me@tester1"}, Devices: []profiles.Device{
+	want := &Lab{Tester: Tester{Host: "me@tester1"}, Devices: []Device{
 		{Label: "zen4-cx6", Host: "zen4", Ports: cables, TesterPorts: cables, Reboot: true},
-		{Label: "sn2700", Ports: []string{"swp1", "swp2"}, TesterPorts: cables, Paths: []string{"switchdev"}},
-		{Label: "mx204", TesterPorts: []string{"t2", "t3"}, Paths: []string{"external"}, Reboot: true, GatewayMAC: "02:00:00:00:00:ab"},
+		{Label: "sn2700", Ports: []string{"swp1", "swp2"}, TesterPorts: cables, Paths: []PathSpec{Plain("switchdev")}},
+		{Label: "mx204", TesterPorts: []string{"t2", "t3"}, Paths: []PathSpec{Plain("external")}, Reboot: true, GatewayMAC: "02:00:00:00:00:ab"},
 	}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -24,10 +24,25 @@ type setting struct {
 	dir    string // what file names in the value are relative to
 }
 
+// A Loader reads profiles and labs. It is told the names that they may use; the
+// zero Loader takes any kind of path and any measurement on trust.
+type Loader struct {
+	Kinds        []PathKind
+	Measurements []string
+
+	// Lab, if any, is where the profile is to run. Settings may name its paths too.
+	Lab *Lab
+}
+
+// Load is that of the zero Loader: for a profile that is read, and not run.
+func Load(name string, overrides ...string) (*Profile, error) {
+	return Loader{}.Load(name, overrides...)
+}
+
 // Load reads the built-in profile of that name, or else the file, and lays the
 // overrides over it, each of the form KEY=VALUE. An error names the file and
 // line or the override, the key, and what would be right.
-func Load(name string, overrides ...string) (*Profile, error) {
+func (l Loader) Load(name string, overrides ...string) (*Profile, error) {
 	text, dir, err := read(name)
 	if err != nil {
 		return nil, err
@@ -40,21 +55,25 @@ func Load(name string, overrides ...string) (*Profile, error) {
 	p := defaults()
 	p.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 	var boots bootLists
-	setters := schema(&p, &boots)
-	keys := slices.Sorted(maps.Keys(setters))
-
-	layers := viper.New()
-	if err := lay(layers.SetDefault, fromFile, keys); err != nil {
-		return nil, err
-	}
+	sources := []map[string]*setting{fromFile}
 	for _, override := range overrides {
 		settings, err := parseOverride(override)
 		if err != nil {
 			return nil, err
 		}
-		if err := lay(layers.Set, settings, keys); err != nil {
+		sources = append(sources, settings)
+	}
+	setters := l.schema(&p, &boots)
+	maps.Copy(setters, settingsSchema(&p.Settings, l.pathNames(sources)))
+	keys := slices.Sorted(maps.Keys(setters))
+
+	layers := viper.New()
+	set := layers.SetDefault
+	for _, settings := range sources {
+		if err := lay(set, settings, keys); err != nil {
 			return nil, err
 		}
+		set = layers.Set
 	}
 
 	for _, key := range keys {

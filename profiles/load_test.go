@@ -19,7 +19,7 @@ func load(t *testing.T, text string, overrides ...string) (*Profile, error) {
 	if err := os.WriteFile("lab/p.yaml", []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return Load("lab/p.yaml", overrides...)
+	return loader.Load("lab/p.yaml", overrides...)
 }
 
 func TestBuiltInProfilesLoad(t *testing.T) {
@@ -74,7 +74,7 @@ func TestOverridesWinOverTheFile(t *testing.T) {
 	want := defaults()
 	want.Throughput.SettleDurationSum()
 	want.Name, want.Rounds = "p", 9
-	want.Paths, want.FrameSizes = []string{"kernel", "xdp-fib"}, []int{64, 1518}
+	want.Paths, want.FrameSizes = []PathSpec{Plain("kernel"), Plain("xdp-fib")}, []int{64, 1518}
 	want.Bed, want.Boots = Bed{Kind: "vm", Devices: []string{"rocker"}}, []Boot{{Mitigations: "mitigations=auto,nosmt"}}
 	want.Tables = []string{"b.txt"} // relative to the shell, not to the file
 	if diff := cmp.Diff(&want, got); diff != "" {

@@ -1,4 +1,4 @@
-package profiles_test
+package profiles
 
 import (
 	"os"
@@ -6,18 +6,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/fwdbench/fwdbench/profiles"
 )
 
 func TestLabWithAGenerator(t *testing.T) {
-	load := func(tester string) (*profiles.Lab, error) {
+	load := func(tester string) (*Lab, error) {
 		path := filepath.Join(t.TempDir(), "lab.yaml")
 		text := "tester: {" + tester + "}\ndevices: [{label: a, host: r1, ports: [p0, p1], tester_ports: ['chassis;1;1', 'engine:5555']}]\n"
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		return profiles.LoadLab(path)
+		return loader.LoadLab(path)
 	}
 	lab, err := load("otg: 'https://tgen.invalid:8443', otg_insecure: yes")
 	if err != nil || !lab.Tester.OTGInsecure || lab.Devices[0].TesterPorts[1] != "engine:5555" || !slices.Equal(lab.Hosts(), []string{"r1"}) {

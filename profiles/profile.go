@@ -4,28 +4,23 @@ package profiles
 
 import "maps"
 
-var (
-	paths    = []string{"kernel", "xdp-fib", "xdp-table", "switchdev", "flower", "flower-software"}
-	measures = []string{"latency", "lookup", "throughput", "loaded-latency", "loss-curve", "churn", "install", "capacity"}
-)
-
 // A Profile says what to measure. Its JSON keys are those of the YAML file.
 type Profile struct {
 	Name string `json:"name"` // by default the file's
 
-	Bed          Bed      `json:"bed"`
-	Tables       []string `json:"tables"` // files, or "synthetic:" names
-	Sample       int      `json:"sample"` // at most this many routes of each table; 0 for all
-	Families     []int    `json:"families"`
-	Paths        []string `json:"paths"`
-	Destinations []string `json:"destinations"`
-	WorkingSets  []int    `json:"working_set"` // distinct destinations
-	FrameSizes   []int    `json:"frame_sizes"` // bytes, with the FCS
-	Measure      []string `json:"measure"`
-	Rounds       int      `json:"rounds"`
-	Probes       int      `json:"probes"`     // in each latency trial
-	ProbeRate    int      `json:"probe_rate"` // per second
-	Seed         int      `json:"seed"`
+	Bed          Bed        `json:"bed"`
+	Tables       []string   `json:"tables"` // files, or "synthetic:" names
+	Sample       int        `json:"sample"` // at most this many routes of each table; 0 for all
+	Families     []int      `json:"families"`
+	Paths        []PathSpec `json:"paths"`
+	Destinations []string   `json:"destinations"`
+	WorkingSets  []int      `json:"working_set"` // distinct destinations
+	FrameSizes   []int      `json:"frame_sizes"` // bytes, with the FCS
+	Measure      []string   `json:"measure"`
+	Rounds       int        `json:"rounds"`
+	Probes       int        `json:"probes"`     // in each latency trial
+	ProbeRate    int        `json:"probe_rate"` // per second
+	Seed         int        `json:"seed"`
 
 	// How the kernel's lookup is set up.
 	FIBRules       []bool   `json:"fib_rule"`        // a custom rule exists
@@ -58,7 +53,7 @@ func defaults() Profile {
 		Bed:          Bed{Kind: "namespaces"},
 		Tables:       []string{"synthetic:full-view"},
 		Families:     []int{4, 6},
-		Paths:        []string{"kernel"},
+		Paths:        []PathSpec{Plain("kernel")},
 		Destinations: []string{"random"},
 		WorkingSets:  []int{50_000},
 		FrameSizes:   []int{64},
@@ -79,7 +74,7 @@ func defaults() Profile {
 }
 
 // schema binds each key to its place in p and to the values it may take.
-func schema(p *Profile, boots *bootLists) map[string]setter {
+func (l Loader) schema(p *Profile, boots *bootLists) map[string]setter {
 	setters := map[string]setter{
 		"bed.kind":           single(&p.Bed.Kind, oneOf("namespaces", "vm")),
 		"bed.device":         list(&p.Bed.Devices, oneOf("virtio", "rocker", "veth", "netdevsim")),
@@ -92,11 +87,11 @@ func schema(p *Profile, boots *bootLists) map[string]setter {
 		"tables":             list(&p.Tables, tableName),
 		"sample":             single(&p.Sample, between(0, 20_000_000)),
 		"families":           list(&p.Families, family),
-		"paths":              list(&p.Paths, oneOf(paths...)),
+		"paths":              l.paths(&p.Paths, false),
 		"destinations":       list(&p.Destinations, oneOf("one", "sweep", "random", "zipf")),
 		"working_set":        list(&p.WorkingSets, between(1, 1_000_000)),
 		"frame_sizes":        list(&p.FrameSizes, between(64, 9018)),
-		"measure":            list(&p.Measure, oneOf(measures...)),
+		"measure":            list(&p.Measure, known(l.Measurements)),
 		"rounds":             single(&p.Rounds, between(1, 1000)),
 		"probes":             single(&p.Probes, between(10, 1_000_000)),
 		"probe_rate":         single(&p.ProbeRate, between(1, 1_000_000)),
@@ -109,6 +104,5 @@ func schema(p *Profile, boots *bootLists) map[string]setter {
 	maps.Copy(setters, lookupSchema(&p.Lookup))
 	maps.Copy(setters, throughputSchema(&p.Throughput))
 	maps.Copy(setters, churnSchema(&p.Churn))
-	maps.Copy(setters, settingsSchema(&p.Settings))
 	return setters
 }

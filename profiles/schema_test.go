@@ -41,7 +41,11 @@ func TestSchemaHasTheLoadersKeysAndValues(t *testing.T) {
 			rules[key] = r
 		}
 	}
-	setters := func() map[string]setter { return schema(new(Profile), new(bootLists)) }
+	setters := func() map[string]setter {
+		all := loader.schema(new(Profile), new(bootLists))
+		maps.Copy(all, settingsSchema(new(map[string]Settings), loader.pathNames(nil)))
+		return all
+	}
 	if diff := cmp.Diff(slices.Sorted(maps.Keys(setters())), slices.Sorted(maps.Keys(rules))); diff != "" {
 		t.Fatalf("keys (-loader +schema):\n%s", diff)
 	}

@@ -27,7 +27,7 @@ func (s *Settings) schema() map[string]setter {
 	}
 }
 
-func settingsSchema(byPath *map[string]Settings) map[string]setter {
+func settingsSchema(byPath *map[string]Settings, paths []string) map[string]setter {
 	setters := map[string]setter{}
 	for _, path := range paths {
 		setters["settings."+path] = func(block *yaml.Node) error {

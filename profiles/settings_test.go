@@ -59,7 +59,7 @@ func TestWhatTemplatesHaveInCommentsLoads(t *testing.T) {
 		if err := os.WriteFile(file, []byte(uncomment(lab)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := LoadLab(file); err != nil {
+		if _, err := loader.LoadLab(file); err != nil {
 			t.Errorf("the lab of %s: %v", name, err)
 		}
 		if block := uncomment(settings); block != "" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/calibration"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
@@ -99,7 +100,7 @@ func (f *calibrateFlags) onVeths(ctx context.Context) (calibration.Record, error
 
 // onLab borrows the tester's ports as for an external router, and touches no device.
 func (f *calibrateFlags) onLab(ctx context.Context) (calibration.Record, error) {
-	lab, err := profiles.LoadLab(f.lab)
+	lab, err := harness.Loader(nil).LoadLab(f.lab)
 	if err != nil {
 		return calibration.Record{}, errs.Input(err)
 	}
@@ -113,7 +114,7 @@ func (f *calibrateFlags) onLab(ctx context.Context) (calibration.Record, error) 
 	if lab.Tester.Host == "" && !privileged() {
 		return calibration.Record{}, needRoot(errors.New("the lab has ports on this machine"))
 	}
-	cable := profiles.Device{Label: "cable", TesterPorts: ports, Paths: []string{profiles.External}, GatewayMAC: "02:00:00:00:00:01"}
+	cable := profiles.Device{Label: "cable", TesterPorts: ports, Paths: []profiles.PathSpec{profiles.Plain(profiles.External)}, GatewayMAC: "02:00:00:00:00:01"}
 	if len(ports) == 1 { // a loopback plug; calibration is untagged all the same
 		cable.VLANs = []int{1, 2}
 	}

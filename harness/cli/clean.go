@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/internal/errs"
@@ -33,7 +34,7 @@ func cleanCommand() *cobra.Command {
 			lab := new(profiles.Lab) // this machine alone
 			if cmd.Flags().Changed("lab") {
 				var err error
-				if lab, err = profiles.LoadLab(labFile); err != nil {
+				if lab, err = harness.Loader(nil).LoadLab(labFile); err != nil {
 					return errs.Input(err)
 				}
 			}

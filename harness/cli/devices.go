@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/internal/errs"
@@ -34,7 +35,7 @@ With --lab, that makes the exit status 1, as does a host that cannot be reached.
 			var lab *profiles.Lab
 			if cmd.Flags().Changed("lab") {
 				var err error
-				if lab, err = profiles.LoadLab(labFile); err != nil {
+				if lab, err = harness.Loader(nil).LoadLab(labFile); err != nil {
 					return errs.Input(err)
 				}
 			}

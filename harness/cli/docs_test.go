@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/internal/testenv"
-	"github.com/fwdbench/fwdbench/profiles"
 )
 
 // eachPage passes the path and text of the README and of every page of the manual.
@@ -85,7 +85,7 @@ func checkProfileOf(run *cobra.Command) error {
 	}
 	overrides, err := run.Flags().GetStringArray("set")
 	if err == nil {
-		_, err = profiles.Load(name, overrides...)
+		_, err = harness.Loader(nil).Load(name, overrides...)
 	}
 	return err
 }
@@ -111,9 +111,9 @@ func TestCommandsInTheDocsParse(t *testing.T) {
 func TestYAMLInTheDocsLoads(t *testing.T) {
 	eachBlock(t, "yaml", func(name, block string) {
 		path := filepath.Join(testenv.Tree(t, map[string]string{name: block}), name)
-		_, err := profiles.Load(path)
+		_, err := harness.Loader(nil).Load(path)
 		if strings.Contains(block, "devices:") {
-			_, err = profiles.LoadLab(path)
+			_, err = harness.Loader(nil).LoadLab(path)
 		}
 		if err != nil {
 			t.Error(err)

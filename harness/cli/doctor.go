@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/harness/internal/doctor"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/internal/errs"
-	"github.com/fwdbench/fwdbench/profiles"
 )
 
 func doctorCommand() *cobra.Command {
@@ -34,7 +34,7 @@ func doctorCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			roles := map[string]doctor.Role{"": doctor.Standalone()}
 			if cmd.Flags().Changed("lab") {
-				lab, err := profiles.LoadLab(labFile)
+				lab, err := harness.Loader(nil).LoadLab(labFile)
 				if err != nil {
 					return errs.Input(err)
 				}

@@ -96,7 +96,7 @@ func lookupProfile(cmd *cobra.Command) (*profiles.Profile, error) {
 		overrides = append(overrides, override)
 		keysToFlags = append(keysToFlags, "--set "+override+": "+f.key, "--"+f.flag, "--set "+override, "--"+f.flag)
 	}
-	profile, err := profiles.Load("lookup-ipv4", overrides...)
+	profile, err := harness.Loader(nil).Load("lookup-ipv4", overrides...)
 	if err != nil {
 		return nil, errors.New(strings.NewReplacer(keysToFlags...).Replace(err.Error()))
 	}

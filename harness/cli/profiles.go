@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -59,7 +60,7 @@ func listProfiles(w io.Writer, asJSON bool) error {
 
 func printProfile(w io.Writer, name string, asJSON bool) error {
 	if asJSON {
-		p, err := profiles.Load(name)
+		p, err := harness.Loader(nil).Load(name)
 		if err != nil {
 			return errs.Input(err)
 		}

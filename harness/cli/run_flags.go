@@ -37,7 +37,7 @@ func (f runFlags) resolve(cmd *cobra.Command, args []string) (p *profiles.Profil
 
 	stored, storedErr := f.stored()
 	if f.lab != "" {
-		if opts.Lab, err = profiles.LoadLab(f.lab); err != nil {
+		if opts.Lab, err = harness.Loader(nil).LoadLab(f.lab); err != nil {
 			return nil, opts, err
 		}
 	} else {
@@ -54,7 +54,7 @@ func (f runFlags) resolve(cmd *cobra.Command, args []string) (p *profiles.Profil
 			return nil, opts, fmt.Errorf("with --set or --table, name the profile that %s was started from; without them the stored one is used", f.out)
 		}
 	}
-	if p, err = profiles.Load(name, f.overrides...); err == nil && opts.Dir == "" {
+	if p, err = harness.Loader(opts.Lab).Load(name, f.overrides...); err == nil && opts.Dir == "" {
 		opts.Dir = filepath.Join("runs", p.Name+time.Now().Format("-20060102-150405"))
 	}
 	return p, opts, err
@@ -69,7 +69,7 @@ func (f runFlags) setRounds(p *profiles.Profile) error {
 	if f.overrides == nil {
 		return nil
 	}
-	parsed, err := profiles.Load("quick", f.overrides...)
+	parsed, err := harness.Loader(nil).Load("quick", f.overrides...)
 	if err == nil {
 		p.Rounds = parsed.Rounds
 	}

@@ -35,7 +35,7 @@ func (s *service) Configure(byPath map[string]offload.Settings, _ *None) error {
 		if s.router == nil {
 			return errors.New("this agent is no router")
 		}
-		return s.router.Configure(byPath)
+		return s.router.Configure(nil, byPath)
 	})
 }
 

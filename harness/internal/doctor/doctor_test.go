@@ -90,7 +90,7 @@ func TestAQuietMachine(t *testing.T) {
 func TestRoles(t *testing.T) {
 	got := Roles(&profiles.Lab{Tester: profiles.Tester{Host: "tester"}, Devices: []profiles.Device{
 		{Host: "a", Ports: []string{"p0", "p1"}, TesterPorts: []string{"t0", "t1"}, Reboot: true},
-		{Paths: []string{profiles.External}, TesterPorts: []string{"t0", "t2"}},
+		{GatewayMAC: "02:00:00:00:00:01", TesterPorts: []string{"t0", "t2"}},
 	}})
 	want := map[string]Role{
 		"":       {SSH: Missing},

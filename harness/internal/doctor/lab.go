@@ -24,7 +24,7 @@ func Roles(lab *profiles.Lab) map[string]Role {
 		if lab.Tester.OTG == "" {
 			lend(lab.Tester.Host, d.TesterPorts, false)
 		}
-		if !slices.Contains(d.Paths, profiles.External) {
+		if !d.External() {
 			lend(d.Host, d.Ports, d.Reboot && d.Host != "")
 		}
 	}

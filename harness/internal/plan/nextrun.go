@@ -36,7 +36,7 @@ func (r *router) nextRun(y Year, d Demand) (command, note string) {
 	p.Destinations, p.WorkingSets = []string{"random"}, []int{max(from.WorkingSetLimit, fewestDestinations)}
 	p.FrameSizes = []int{int(math.Round(d.FrameSize))}
 	if !r.external() {
-		p.Paths = []string{r.Path}
+		p.Paths = []profiles.PathSpec{profiles.Plain(r.Path)}
 	}
 	r.chooseTable(&p, from, orZero(y.Routes), d)
 	if expected := r.speedUpGenerator(&p.Throughput, y.need); expected < y.need {

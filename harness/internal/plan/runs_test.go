@@ -88,7 +88,7 @@ func (m *model) runProfile(t *testing.T, name string, settings ...string) Run {
 	if cores == nil {
 		cores = []int{0}
 	}
-	for _, path := range p.Paths {
+	for _, path := range profiles.PathNames(p.Paths) {
 		for _, family := range p.Families {
 			c := result.Cell{Measure: result.Capacity, Path: path, Table: p.Tables[0], Family: family}
 			m.measure(run, c)

@@ -18,7 +18,7 @@ func loadLab(t *testing.T, text string) *profiles.Lab {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	lab, err := profiles.LoadLab(path)
+	lab, err := profiles.Loader{Kinds: []profiles.PathKind{{Name: "kernel"}, {Name: "switchdev"}, {Name: "external", External: true}}}.LoadLab(path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -51,7 +51,7 @@ func ForDevice(lab *profiles.Lab, device profiles.Device, allowReboot bool, prog
 // last is the port that frames come back by: the first again, if there is only one.
 func last(ports []string) string { return ports[len(ports)-1] }
 
-func (d *labDevice) external() bool { return slices.Contains(d.Paths, profiles.External) }
+func (d *labDevice) external() bool { return d.External() }
 
 // apart reports whether the router is ours to set up, and on another host than the tester.
 func (d *labDevice) apart() bool { return !d.external() && d.Host != d.testerHost }

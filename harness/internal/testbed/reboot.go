@@ -64,7 +64,7 @@ func (r *rebooter) bring(ctx context.Context, boot profiles.Boot) error {
 	switch {
 	case boot.CPU != "":
 		return unsupportedBoot("a real host has the CPU that it has, and cannot be given " + boot.CPU)
-	case slices.Contains(r.device.Paths, profiles.External) && wish != ownBoot:
+	case r.device.External() && wish != ownBoot:
 		return unsupportedBoot("fwdbench can neither choose nor see the boot of an external router")
 	case r.device.Host != "":
 		_, err := r.grant(ctx, wish)

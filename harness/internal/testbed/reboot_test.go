@@ -28,7 +28,7 @@ func TestWhoMayBeRebooted(t *testing.T) {
 }
 
 func TestBootsThatCannotBeHad(t *testing.T) {
-	external := profiles.Device{Paths: []string{profiles.External}}
+	external := profiles.Device{GatewayMAC: "02:00:00:00:00:01"}
 	for _, c := range []struct {
 		device profiles.Device
 		boot   profiles.Boot

@@ -30,7 +30,7 @@ type VM struct {
 // NewVM returns a VM that can tell its Changes. It needs Prepare before Open.
 func NewVM(p *profiles.Profile, device string) *VM {
 	v := &VM{device: device, count: p.CountInstructions, images: map[string]*guest.Image{}}
-	if slices.Contains(p.Paths, "flower") || slices.Contains(p.Paths, "flower-software") {
+	if slices.ContainsFunc(p.Paths, func(path profiles.PathSpec) bool { kind, _ := offload.KindOf(path.Kind); return kind.UsesTC }) {
 		v.modules = guest.FlowerModules
 	}
 	if device == Netdevsim {

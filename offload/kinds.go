@@ -1,0 +1,87 @@
+package offload
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// kinds has a line for each kind of path, and each has a file of its own.
+var kinds = []Kind{
+	kernelKind,
+	xdpFIBKind,
+	xdpTableKind,
+	switchdevKind,
+	flowerKind,
+	flowerSoftwareKind,
+	externalKind,
+}
+
+// A Kind is one way to forward, with all that is known of it before there is a router.
+type Kind struct {
+	Name      string
+	Forwarder Forwarder // who must forward for a trial to count; empty if External
+
+	Baseline bool // the other paths are compared with it
+	UsesFIB  bool // it forwards by the kernel's routes, so rules, dead links and route updates bear on it
+	UsesTC   bool // it needs the kernel's flower classifier and its actions
+	External bool // someone else programs it: it has one fixed table, and neither counters nor CPUs to read
+
+	// Options holds the values that each option may take, or nil for any text.
+	Options map[string][]string
+
+	// open returns a path that has changed nothing yet.
+	open func(*Router, PathSpec) Path
+
+	// survey says what asking a port can tell. If nil, the path's Check is asked.
+	survey func(*Router) Verdict
+
+	// racesUpdates is set where a frame that finds no route is passed up to the
+	// stack, which may have the route a moment later.
+	racesUpdates bool
+}
+
+// Kinds lists every kind of path.
+func Kinds() []Kind { return slices.Clone(kinds) }
+
+// KindOf returns the kind of that name.
+func KindOf(name string) (Kind, bool) {
+	return findKind(func(k Kind) bool { return k.Name == name })
+}
+
+// Baseline returns the kind that the others are compared with: the kernel's own forwarding.
+func Baseline() Kind {
+	kind, _ := findKind(func(k Kind) bool { return k.Baseline })
+	return kind
+}
+
+func findKind(match func(Kind) bool) (Kind, bool) {
+	if i := slices.IndexFunc(kinds, match); i >= 0 {
+		return kinds[i], true
+	}
+	return Kind{}, false
+}
+
+// InHardware reports whether the device forwards, and not the router's CPUs.
+func (k Kind) InHardware() bool { return k.Forwarder == Hardware }
+
+// TakesUpdates reports whether its routes can be changed one by one, by Router.Churn.
+func (k Kind) TakesUpdates() bool { return k.UsesFIB }
+
+// CheckOptions says which of the options this kind does not take.
+func (k Kind) CheckOptions(options map[string]string) error {
+	for name, value := range options {
+		if values, ok := k.Options[name]; !ok {
+			return fmt.Errorf("a path of the kind %s has no option %q", k.Name, name)
+		} else if values != nil && !slices.Contains(values, value) {
+			return fmt.Errorf("%s: unknown value %q; use one of: %s", name, value, strings.Join(values, ", "))
+		}
+	}
+	return nil
+}
+
+// A PathSpec names one use of a kind. A kind's own name stands for it without options.
+type PathSpec struct {
+	Name, Kind string
+	Options    map[string]string
+}
