@@ -74,7 +74,7 @@ check-dist: dist
 
 bench: build
 	scripts/setup bench
-	$(GO_TEST) -run '^$$' -bench . -benchtime 1x -timeout 60m ./bench
+	$(GO_TEST) -run '^$$' -bench . -benchtime 1x -timeout 60m ./bench ./harness/internal/runtest
 
 go:
 	@scripts/setup go

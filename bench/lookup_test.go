@@ -1,11 +1,12 @@
 package bench
 
 import (
+	"cmp"
+	"encoding/json"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
-	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
@@ -43,12 +44,16 @@ func timeLookups(b *testing.B, algorithms string) map[string]float64 {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
-	run, err := result.Read(dir)
-	if err != nil {
+	var rows []struct {
+		Cell, Metric, Algorithm, Status, Reason string
+		Value                                   *float64
+	}
+	out, err := exec.Command(testenv.Binary(b), "export", dir).Output()
+	if err := cmp.Or(err, json.Unmarshal(out, &rows)); err != nil {
 		b.Fatal(err)
 	}
 	nanos := map[string]float64{}
-	for _, row := range run.Rows() {
+	for _, row := range rows {
 		if row.Metric != "lookup_p50" && row.Metric != "lookup_latency" {
 			continue
 		}

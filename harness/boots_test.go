@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/testenv"
@@ -13,7 +14,7 @@ import (
 )
 
 // runGuests runs a whole profile, and returns a function that finds its rows.
-func runGuests(t *testing.T, profile string, overrides ...string) func(cellPrefix, metric string) result.Row {
+func runGuests(t *testing.T, profile string, overrides ...string) func(cellPrefix, metric string) rows.Row {
 	t.Helper()
 	testenv.NeedGuest(t)
 	t.Parallel()
@@ -32,14 +33,14 @@ func runGuests(t *testing.T, profile string, overrides ...string) func(cellPrefi
 	if err != nil {
 		t.Fatal(err)
 	}
-	rows := run.Rows()
-	return func(cellPrefix, metric string) result.Row {
+	all := rows.Of(run)
+	return func(cellPrefix, metric string) rows.Row {
 		t.Helper()
-		i := slices.IndexFunc(rows, func(r result.Row) bool { return r.Metric == metric && strings.HasPrefix(r.Cell, cellPrefix) })
+		i := slices.IndexFunc(all, func(r rows.Row) bool { return r.Metric == metric && strings.HasPrefix(r.Cell, cellPrefix) })
 		if i < 0 {
 			t.Fatalf("no row for %s of %s", metric, cellPrefix)
 		}
-		return rows[i]
+		return all[i]
 	}
 }
 
@@ -47,7 +48,7 @@ const srso = "spec_rstack_overflow"
 
 // checkSRSO holds one kernel on EPYC-Milan to what is published: Safe RET costs
 // on every return, and an IPv6 lookup has more of them.
-func checkSRSO(t *testing.T, row func(string, string) result.Row, kernel string) {
+func checkSRSO(t *testing.T, row func(string, string) rows.Row, kernel string) {
 	t.Helper()
 	cost := func(cell string) float64 {
 		r := row(kernel+"/EPYC-Milan/"+srso+"=off/"+cell, "mitigation_cost")

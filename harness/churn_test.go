@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
@@ -45,7 +46,7 @@ func readyToChurn(t *testing.T, v *visit) *churnChoice {
 func figures(t *testing.T, v *visit, cell string) map[string]float64 {
 	t.Helper()
 	values := map[string]float64{}
-	for _, row := range stored(t, v).Rows() {
+	for _, row := range rows.Of(stored(t, v)) {
 		if row.Cell == cell {
 			if values[row.Metric] = math.NaN(); row.Value != nil {
 				values[row.Metric] = *row.Value

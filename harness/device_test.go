@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -29,7 +30,7 @@ func TestDeviceThatForwardsNothingHasARowForEachCell(t *testing.T) {
 		t.Fatal(err)
 	}
 	refused := map[string]bool{}
-	for _, row := range run.Rows() {
+	for _, row := range rows.Of(run) {
 		if row.Device == "netdevsim" && row.Status == result.Unsupported && strings.Contains(row.Reason, "forwards nothing") {
 			refused[row.Measure] = true
 		}

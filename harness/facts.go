@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/calibration"
+	_ "github.com/fwdbench/fwdbench/harness/internal/measure" // so that the run has rows
 	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/trafficgen"

@@ -8,6 +8,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
@@ -143,7 +144,7 @@ func checkSwitchRows(t *testing.T, v *visit) {
 	if len(lookups) != 4 {
 		t.Errorf("%d lookup rows, want 4", len(lookups))
 	}
-	for _, row := range stored(t, v).Rows() {
+	for _, row := range rows.Of(stored(t, v)) {
 		if !row.Emulated {
 			t.Errorf("%s of %s is not marked emulated", row.Metric, row.Cell)
 		}

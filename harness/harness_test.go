@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -74,7 +75,7 @@ func openSmall(t *testing.T, overrides ...string) *visit {
 }
 
 // finish measures, and returns the rows of one metric by cell.
-func finish(t *testing.T, v *visit, metric string) map[string]result.Row {
+func finish(t *testing.T, v *visit, metric string) map[string]rows.Row {
 	t.Helper()
 	if err := v.measure(t.Context()); err != nil {
 		t.Fatal(err)
@@ -91,13 +92,13 @@ func stored(t *testing.T, v *visit) *result.Run {
 	return run
 }
 
-func rowsOf(t *testing.T, v *visit, metric string) map[string]result.Row {
+func rowsOf(t *testing.T, v *visit, metric string) map[string]rows.Row {
 	t.Helper()
-	rows := map[string]result.Row{}
-	for _, row := range stored(t, v).Rows() {
+	all := map[string]rows.Row{}
+	for _, row := range rows.Of(stored(t, v)) {
 		if row.Metric == metric {
-			rows[row.Cell] = row
+			all[row.Cell] = row
 		}
 	}
-	return rows
+	return all
 }

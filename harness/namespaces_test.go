@@ -14,6 +14,7 @@ import (
 	"github.com/cilium/ebpf/asm"
 	"github.com/cilium/ebpf/link"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
@@ -25,7 +26,7 @@ func onRouter(t *testing.T, s *station, script string) string {
 	return testenv.Shell(t, fmt.Sprintf("nsenter --net=/proc/%d/ns/net sh -e <<'END'\n%s\nEND", s.PID, script))
 }
 
-func wantRow(t *testing.T, row result.Row, status result.Status, by, reason string) {
+func wantRow(t *testing.T, row rows.Row, status result.Status, by, reason string) {
 	t.Helper()
 	if row.Status != status || row.ForwardedBy != by || !strings.Contains(row.Reason, reason) {
 		t.Errorf("%s is %s, forwarded by %s: %s\nwant %s, forwarded by %s: %s", row.Cell, row.Status, row.ForwardedBy, row.Reason, status, by, reason)

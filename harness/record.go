@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -59,7 +60,7 @@ func openRecord(opts Options, planned *result.Run, devices []*device) (*record, 
 	if !opts.Resume {
 		return r, nil
 	}
-	stored, err := result.Read(opts.Dir)
+	stored, err := rows.Read(opts.Dir)
 	if errors.Is(err, result.ErrNoRun) { // it was killed before its first word
 		return r, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/internal/search"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -61,7 +62,7 @@ func (r *rig) search(ctx context.Context, _ int) (result.Trial, error) {
 // searched returns this round's search on the same router with the same frames.
 // It reads the run's directory, which also has those from before a resume.
 func (r *rig) searched(round int) (result.Trial, error) {
-	run, err := result.Read(r.opts.Dir)
+	run, err := rows.Read(r.opts.Dir)
 	if err != nil {
 		return result.Trial{}, err
 	}

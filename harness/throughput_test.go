@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/trafficgen"
@@ -31,7 +32,7 @@ func needSpareCore(t *testing.T) {
 	}
 }
 
-func only(t *testing.T, rows map[string]result.Row) result.Row {
+func only(t *testing.T, rows map[string]rows.Row) rows.Row {
 	t.Helper()
 	if len(rows) != 1 {
 		t.Fatalf("want one row: %v", rows)

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -66,13 +67,13 @@ func TestLiveTableSaysHowItsLookupIsSetUp(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		after := func(script string) result.Row {
+		after := func(script string) rows.Row {
 			testenv.Shell(t, script)
 			run, err := TimeLiveTable(t.Context(), p, "")
 			if err != nil {
 				t.Fatal(err)
 			}
-			return run.Rows()[0]
+			return rows.Of(run)[0]
 		}
 		row := after(`echo 1 >/proc/sys/net/ipv4/ip_forward; ip link add v0 up type veth peer name v1; ip link set v1 up
 			ip route add 10.0.0.0/8 dev v0`)

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness/internal/compare"
-	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
@@ -107,9 +107,9 @@ func (f compareFlags) sides(dirs []string, dash int) (olds, news []string, err e
 // addRounds gives the commands that bring the runs to so many rounds.
 func addRounds(dirs []string, rounds int) (commands string) {
 	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
-		if run, err := result.Read(dir); err == nil && run.Profile.Rounds < rounds {
+		if run, err := rows.Read(dir); err == nil && run.Profile.Rounds < rounds {
 			commands += fmt.Sprintf("\n  fwdbench run --resume --out %s --set rounds=%d", shellQuote(dir), rounds)
-		} else if err == nil && slices.ContainsFunc(run.Rows(), func(r result.Row) bool { return r.Value != nil && r.Rounds < rounds }) {
+		} else if err == nil && slices.ContainsFunc(rows.Of(run), func(r rows.Row) bool { return r.Value != nil && r.Rounds < rounds }) {
 			commands += "\n  fwdbench run --resume --out " + shellQuote(dir) // it ended early
 		}
 	}

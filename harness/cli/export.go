@@ -9,6 +9,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/compare"
 	"github.com/fwdbench/fwdbench/harness/internal/redact"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
 )
@@ -37,14 +38,14 @@ func exportCommand() *cobra.Command {
 			if format == "benchstat" {
 				return compare.Benchstat(cmd.OutOrStdout(), runs...)
 			}
-			rows := []result.Row{}
+			all := []rows.Row{}
 			for _, run := range runs {
-				rows = append(rows, run.Rows()...)
+				all = append(all, rows.Of(run)...)
 			}
 			if format == "csv" {
-				return report.CSV(cmd.OutOrStdout(), rows)
+				return report.CSV(cmd.OutOrStdout(), all)
 			}
-			return printJSON(cmd.OutOrStdout(), rows)
+			return printJSON(cmd.OutOrStdout(), all)
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "json", "json, csv, or benchstat for a line for each round")
@@ -69,7 +70,7 @@ func readEach(dirs []string) ([]*result.Run, error) {
 			continue
 		}
 		var err error
-		if runs[i], err = result.Read(dir); err != nil {
+		if runs[i], err = rows.Read(dir); err != nil {
 			return nil, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
@@ -110,7 +111,7 @@ func (l *lab) wantComplete(dir, bed string) {
 	if want := len(run.Cells) * run.Profile.Rounds; want == 0 || len(seen) != want || len(run.Trials) != want {
 		l.Errorf("%s has %d trials, %d of them distinct; want %d", dir, len(run.Trials), len(seen), want)
 	}
-	for _, row := range run.Rows() {
+	for _, row := range rows.Of(run) {
 		if row.Bed != bed || row.Device != "dut" || row.Metric == "loss" && (row.Value == nil || *row.Value != 0) {
 			l.Errorf("%+v", row)
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness"
-	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -106,21 +106,21 @@ func lookupProfile(cmd *cobra.Command) (*profiles.Profile, error) {
 // A liveLookup is a cell's median of independent lookups, with their rounds pooled
 // and the latency beside it.
 type liveLookup struct {
-	result.Row
+	rows.Row
 	Distribution *result.Distribution `json:"distribution"`
-	Latency      *result.Row          `json:"latency"`
+	Latency      *rows.Row            `json:"latency"`
 }
 
 func liveLookups(run *result.Run) (all []liveLookup) {
-	for _, row := range run.Rows() {
+	for _, row := range rows.Of(run) {
 		switch row.Metric {
-		case analysis.LookupP50.Name: // the first row of its cell
+		case "lookup_p50": // the first row of its cell
 			l := liveLookup{Row: row}
 			if row.Value != nil {
 				l.Distribution = new(run.Distribution(row.Cell))
 			}
 			all = append(all, l)
-		case analysis.LookupLatency.Name:
+		case "lookup_latency":
 			all[len(all)-1].Latency = &row
 		}
 	}

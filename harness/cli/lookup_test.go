@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/guest/guesttest"
@@ -45,7 +46,7 @@ func TestLookupTimesTheLiveTable(t *testing.T) {
 		out, _ = s.run(0, small+"--families 4 --batch 10 --lookups 3000 --json")
 		var got []struct {
 			Distribution result.Distribution
-			Latency      result.Row
+			Latency      rows.Row
 		}
 		if err := json.Unmarshal([]byte(out), &got); err != nil || len(got) != 1 || 3*got[0].Distribution.Misses != got[0].Distribution.Count || got[0].Latency.Value == nil {
 			s.Errorf("with a third of the destinations in a blackhole: %v\n%s", err, out)

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness/internal/plan"
-	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
@@ -63,7 +63,7 @@ func (f planFlags) plan(dirs []string) (plan.Plan, error) {
 	}
 	var runs []plan.Run
 	for _, dir := range dirs {
-		run, err := result.Read(dir)
+		run, err := rows.Read(dir)
 		if err != nil {
 			return plan.Plan{}, err
 		}

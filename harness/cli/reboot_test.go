@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
@@ -36,9 +37,9 @@ func (h *guestHost) wantHome(count int) []guestBoot {
 	return boots
 }
 
-func (s *shell) latencyBySetting(dir string) map[string]result.Row {
+func (s *shell) latencyBySetting(dir string) map[string]rows.Row {
 	s.Helper()
-	rows := map[string]result.Row{}
+	rows := map[string]rows.Row{}
 	for _, row := range s.export(dir) {
 		if row.Metric == "latency_p50" {
 			rows[row.Mitigations] = row

@@ -18,8 +18,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
-	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/runtest"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
@@ -152,7 +152,7 @@ func TestMergedReportInABrowser(t *testing.T) {
 }
 
 // wantFiguresOf reads the summary and the tables of latency as a person would.
-func (b *browser) wantFiguresOf(rows []result.Row) {
+func (b *browser) wantFiguresOf(all []rows.Row) {
 	type shown struct{ Cell, Metric, Started, Value, Interval, Band string }
 	cells := act(b, chromedp.Evaluate[[]shown](`[...document.querySelectorAll("td[data-metric]")].map(td => ({
 		Cell: td.dataset.cell, Metric: td.dataset.metric, Started: td.dataset.started, Value: td.firstElementChild.innerText,
@@ -161,7 +161,7 @@ func (b *browser) wantFiguresOf(rows []result.Row) {
 		b.Errorf("the summary has only %+v", cells)
 	}
 	for _, c := range cells {
-		row := rows[slices.IndexFunc(rows, func(r result.Row) bool { return r.Cell == c.Cell && r.Metric == c.Metric && r.Started == c.Started })]
+		row := all[slices.IndexFunc(all, func(r rows.Row) bool { return r.Cell == c.Cell && r.Metric == c.Metric && r.Started == c.Started })]
 		value, unit, _ := strings.Cut(strings.Replace(c.Value, "%", " %", 1), " ")
 		low, high, _ := strings.Cut(c.Interval, " to ")
 		if c.Interval == "" && row.Low != nil && *row.Low == *row.High { // a point needs no interval
@@ -176,7 +176,7 @@ func (b *browser) wantFiguresOf(rows []result.Row) {
 	type line struct{ Title, Median string }
 	lines := act(b, chromedp.Evaluate[[]line](`[...document.querySelectorAll("#figures td:nth-child(2)")].map(td => ({
 		Title: td.closest(".wide").previousElementSibling.innerText, Median: td.innerText }))`))
-	for _, row := range rows {
+	for _, row := range all {
 		lookup := map[bool]string{false: "lookup_latency", true: "lookup_p50"}[row.Unit == "instructions"]
 		if title := map[string]string{"latency_p50": "Latency", lookup: "Lookup"}[row.Metric]; title != "" && !slices.ContainsFunc(lines, func(l line) bool {
 			unit := strings.TrimSuffix(l.Title[strings.LastIndex(l.Title, ", in ")+len(", in "):], " (emulated)")

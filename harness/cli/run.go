@@ -13,6 +13,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -76,7 +77,7 @@ func runProfile(cmd *cobra.Command, p *profiles.Profile, opts harness.Options, a
 	case errors.Is(runErr, context.Canceled):
 		runErr = fmt.Errorf("interrupted; the same command with --resume --out %s carries on", shellQuote(opts.Dir))
 	}
-	run, err := result.Read(opts.Dir)
+	run, err := rows.Read(opts.Dir)
 	if err != nil {
 		if runErr != nil { // it ended before there was a directory
 			return runErr
@@ -96,7 +97,7 @@ func present(cmd *cobra.Command, run *result.Run, dir string, asJSON bool) error
 
 	var err error
 	if asJSON {
-		err = printJSON(cmd.OutOrStdout(), run.Rows())
+		err = printJSON(cmd.OutOrStdout(), rows.Of(run))
 	} else if len(run.Trials) > 0 {
 		err = report.Text(cmd.OutOrStdout(), run)
 	}
@@ -117,7 +118,7 @@ func verdict(run *result.Run, finished bool) error {
 			bad[t.Cell] = true
 		}
 	}
-	for _, row := range run.Rows() {
+	for _, row := range rows.Of(run) {
 		// Loss near a router's limit, or while routes change, is a finding about it and no fault of the bed.
 		if row.Status == result.Lossy && (row.Measure == result.Latency || row.Measure == result.Throughput) {
 			bad[row.Cell] = true

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -81,7 +82,7 @@ func (f runFlags) stored() (*result.Run, error) {
 	if !f.resume {
 		return &result.Run{}, nil
 	}
-	run, err := result.Read(f.out)
+	run, err := rows.Read(f.out)
 	if err != nil {
 		return &result.Run{}, err
 	}

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
@@ -73,10 +74,10 @@ func (s *shell) run(status int, args string) (stdout, stderr string) {
 	return wait(status)
 }
 
-func (s *shell) export(dir string) []result.Row {
+func (s *shell) export(dir string) []rows.Row {
 	s.Helper()
 	out, _ := s.run(0, "export "+dir)
-	var rows []result.Row
+	var rows []rows.Row
 	if err := json.Unmarshal([]byte(out), &rows); err != nil {
 		s.Fatal(err)
 	}

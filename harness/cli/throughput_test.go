@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -14,7 +15,7 @@ const gentleLoad = " --set measure=throughput --set families=4 --set rounds=1 --
 	" --set throughput.duration=200ms --set throughput.latency_duration=200ms --set throughput.loads=50"
 
 // wantGentleLoad returns the rows of cpu_per_packet.
-func (s *shell) wantGentleLoad(dir string, paths int) (cpu []result.Row) {
+func (s *shell) wantGentleLoad(dir string, paths int) (cpu []rows.Row) {
 	s.Helper()
 	searches, loads := 0, 0
 	for _, row := range s.export(dir) {

@@ -58,17 +58,17 @@ type Distribution struct {
 
 // Distribution pools the rounds of a lookup cell. Its Count is 0 if there are none.
 func (r *Run) Distribution(cell string) Distribution {
-	var trials []Trial
+	var trials []LookupTrial
 	for _, t := range r.Trials {
 		if t.Cell == cell && t.Status == OK && t.Lookups != nil {
-			trials = append(trials, t)
+			trials = append(trials, t.LookupTrial)
 		}
 	}
-	return distributionOf(trials...)
+	return DistributionOf(trials...)
 }
 
-// distributionOf takes trials of equal length.
-func distributionOf(trials ...Trial) (d Distribution) {
+// DistributionOf pools trials of equal length.
+func DistributionOf(trials ...LookupTrial) (d Distribution) {
 	cpus := 1
 	for _, t := range trials {
 		s := t.Lookups

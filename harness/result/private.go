@@ -63,7 +63,7 @@ func makePrivate(dir *os.File) error {
 	if err != nil {
 		return err
 	}
-	foreign := func(name string) bool { return name != runFile && name != trialsFile && name != reportFile }
+	foreign := func(name string) bool { return name != RunFile && name != TrialsFile && name != reportFile }
 	if info.Mode()&fs.ModeSticky == 0 && !slices.ContainsFunc(names, foreign) {
 		owner := ownerFor(info)
 		_ = dir.Chown(owner.UID, owner.GID)

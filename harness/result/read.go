@@ -12,27 +12,29 @@ import (
 	"syscall"
 )
 
+const format = 1
+
+// The files of a run directory.
 const (
-	format     = 1
-	runFile    = "run.json"
-	trialsFile = "trials.jsonl"
+	RunFile    = "run.json"
+	TrialsFile = "trials.jsonl"
 	reportFile = "report.html"
 )
 
 // ErrNoRun is what Read returns for a directory that holds none.
-var ErrNoRun = errors.New("not a run directory: it has no " + runFile)
+var ErrNoRun = errors.New("not a run directory: it has no " + RunFile)
 
 // Read loads a run directory, finished or not. A last line that a crash cut
 // short is no trial and is passed over; any other damage is an error.
 func Read(dir string) (*Run, error) {
-	path := filepath.Join(dir, runFile)
+	path := filepath.Join(dir, RunFile)
 	header, err := os.ReadFile(path)
 	if err != nil {
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			err = fmt.Errorf("%s is %w", dir, ErrNoRun)
 		case errors.Is(err, syscall.ENOTDIR):
-			err = fmt.Errorf("%s is not a run directory; give the directory that holds %s", dir, runFile)
+			err = fmt.Errorf("%s is not a run directory; give the directory that holds %s", dir, RunFile)
 		}
 		return nil, err
 	}
@@ -40,7 +42,7 @@ func Read(dir string) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return run, run.readTrials(filepath.Join(dir, trialsFile))
+	return run, run.readTrials(filepath.Join(dir, TrialsFile))
 }
 
 func parseRun(header []byte) (*Run, error) {
@@ -59,13 +61,11 @@ func parseRun(header []byte) (*Run, error) {
 		return nil, err
 	}
 	for _, c := range run.Cells {
-		if measures[c.Measure].metrics == nil {
-			return nil, fmt.Errorf("cell %s measures %q, which this fwdbench does not know; upgrade it", c.Name, c.Measure)
-		}
 		if c.Boot < 0 || c.Boot >= len(run.Boots) {
 			return nil, fmt.Errorf("cell %s names boot %d, which is not listed", c.Name, c.Boot)
 		}
 	}
+	migrate(&run)
 	return &run, nil
 }
 
@@ -80,9 +80,9 @@ func (r *Run) readTrials(path string) error {
 		cell  string
 		round int
 	}
-	seen, measureOf := map[key]bool{}, map[string]string{}
+	seen, listed := map[key]bool{}, map[string]bool{}
 	for _, c := range r.Cells {
-		measureOf[c.Name] = c.Measure
+		listed[c.Name] = true
 	}
 	lines := bufio.NewReader(f)
 	for n := 1; ; n++ {
@@ -93,8 +93,12 @@ func (r *Run) readTrials(path string) error {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		t, err := parseTrial(line, measureOf)
-		if err == nil && seen[key{t.Cell, t.Round}] {
+		var t Trial
+		switch err = json.Unmarshal(line, &t); {
+		case err != nil:
+		case !listed[t.Cell]:
+			err = fmt.Errorf("%s lists no cell %q", RunFile, t.Cell)
+		case seen[key{t.Cell, t.Round}]:
 			err = fmt.Errorf("round %d of %s stands twice", t.Round, t.Cell)
 		}
 		if err != nil {
@@ -103,18 +107,4 @@ func (r *Run) readTrials(path string) error {
 		seen[key{t.Cell, t.Round}] = true
 		r.Trials = append(r.Trials, t)
 	}
-}
-
-func parseTrial(line []byte, measureOf map[string]string) (t Trial, err error) {
-	if err := json.Unmarshal(line, &t); err != nil {
-		return t, err
-	}
-	measure, ok := measureOf[t.Cell]
-	if !ok {
-		return t, fmt.Errorf("%s lists no cell %q", runFile, t.Cell)
-	}
-	if t.Status == OK && !measures[measure].holds(t) {
-		return t, errors.New("the trial is marked ok but holds no measurement")
-	}
-	return t, nil
 }

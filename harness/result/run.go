@@ -1,4 +1,4 @@
-// Package result stores runs and derives their figures.
+// Package result stores runs.
 //
 // A run directory holds run.json, which says what was to be measured and where,
 // and trials.jsonl, with one line for each measurement. All else is derived.
@@ -20,6 +20,7 @@ type Run struct {
 	Profile profiles.Profile `json:"profile"` // resolved: with defaults, overrides and the seed
 	Lab     *profiles.Lab    `json:"lab,omitempty"`
 	Tables  []Table          `json:"tables"`
+	Paths   []Path           `json:"paths"`
 	Boots   []Boot           `json:"boots"`
 	Cells   []Cell           `json:"cells"`
 
@@ -43,6 +44,28 @@ func (r *Run) IsSample(t Table) bool {
 		return t.IPv4+t.IPv6 < t.Source
 	}
 	return r.Profile.Sample > 0 && t.IPv4+t.IPv6 >= r.Profile.Sample
+}
+
+// A Path is a way to forward, with what is true of its kind.
+type Path struct {
+	Name    string            `json:"name"` // as cells have it
+	Kind    string            `json:"kind"`
+	Options map[string]string `json:"options,omitempty"`
+
+	Forwarder string `json:"forwarder"`          // who moves the frames if the path works
+	Baseline  bool   `json:"baseline,omitempty"` // other paths are compared with it
+	UsesFIB   bool   `json:"uses_fib,omitempty"` // its routes are in the kernel's FIB
+	External  bool   `json:"external,omitempty"` // somebody else has configured the router
+}
+
+// Path returns the path of that name. It is zero for a cell that has none.
+func (r *Run) Path(name string) Path {
+	for _, p := range r.Paths {
+		if p.Name == name {
+			return p
+		}
+	}
+	return Path{}
 }
 
 // A Boot is a device with one kernel, CPU and mitigation setting.
@@ -143,10 +166,38 @@ type Trial struct {
 	Load     *LoadTrial     `json:"load,omitempty"`
 	Churn    *ChurnTrial    `json:"churn,omitempty"`
 	Capacity *CapacityTrial `json:"capacity,omitempty"`
+
+	// Values holds figures by metric name, for a measurement that needs no field of its own.
+	Values map[string]float64 `json:"values,omitempty"`
 }
 
 // Measured reports whether the trial holds a measurement, good or bad, and not
 // only the reason why there is none.
 func (t Trial) Measured() bool {
-	return t.Frames != nil || t.Lookups != nil || t.Installed != nil || t.Search != nil || t.Churn != nil
+	return t.Frames != nil || t.Lookups != nil || t.Installed != nil || t.Search != nil || t.Churn != nil || len(t.Values) > 0
+}
+
+// A ChurnTrial is what happened while routes changed. The trial's Frames are
+// those to the routes that did not.
+type ChurnTrial struct {
+	Updates int           `json:"updates"` // withdrawals and announcements
+	Took    time.Duration `json:"took_ns"` // until the kernel had accepted them
+
+	// Watched routes were sent frames. Each gives a sample of Convergence, from its
+	// announcement until a frame was back by the new next hop, and one of
+	// Resolution, the most by which that overstates the router's time.
+	Watched     int                  `json:"watched"`
+	Convergence trafficgen.Histogram `json:"convergence"`
+	Resolution  trafficgen.Histogram `json:"resolution"`
+	// ClockError bounds a further error either way, where router and tester have two clocks.
+	ClockError time.Duration `json:"clock_error_ns"`
+}
+
+// A CapacityTrial counts frames that were sent to routes drawn evenly from a table
+// that did not fit.
+type CapacityTrial struct {
+	Sent      uint64 `json:"sent"`
+	Software  uint64 `json:"software"` // the kernel forwarded them in the path's place
+	Dropped   uint64 `json:"dropped"`
+	Misrouted uint64 `json:"misrouted"` // they came back by the wrong next hop
 }

@@ -2,6 +2,7 @@ package result
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/fwdbench/fwdbench/offload"
@@ -68,14 +69,9 @@ type CPUTime struct {
 	Method   string        `json:"method"`   // "thread", "idle" or "ticks"
 }
 
-// LoadRow holds the fields that only rows measured under load have.
-type LoadRow struct {
-	LoadPercent *int     `json:"load_percent"`
-	AtLeast     bool     `json:"at_least"`   // the value is the generator's limit; the router does more
-	LineRate    *float64 `json:"line_rate"`  // frames a second of this size, where the port has a real speed
-	CPUBusy     *float64 `json:"cpu_busy"`   // share of the router's cores' time at PDR, from 0 to 1
-	CPUMethod   string   `json:"cpu_method"` // how that time was taken: "thread", "idle" or "ticks"
-	Departures  []string `json:"departures"` // from RFC 2544 and RFC 8219
+// A LoadTrial is what a trial under a steady load has beside its frames.
+type LoadTrial struct {
+	Rate float64 `json:"rate"` // frames a second, with the probes; zero if there were only probes
 }
 
 // wireOverhead is the preamble and the gap that go with each frame, in bytes.
@@ -95,6 +91,15 @@ func LineRate(frameSize int, ports ...Port) float64 {
 		}
 	}
 	return math.Floor(float64(mbps) * 1e6 / float64(8*(frameSize+wireOverhead)))
+}
+
+// LineRate returns the frames a second of that size that the cables carry, or
+// zero if the ports have no real speed.
+func (b Boot) LineRate(frameSize int) float64 {
+	if b.Emulated {
+		return 0
+	}
+	return LineRate(frameSize, slices.Concat(b.TesterPorts, b.Ports)...)
 }
 
 // BitRate returns a lower bound as bits on the wire, which a full line has at its nominal speed.

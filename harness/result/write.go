@@ -25,7 +25,7 @@ func Create(dir string, run *Run) (*Writer, error) {
 		if _, err := Read(dir); !errors.Is(err, ErrNoRun) {
 			return fmt.Errorf("%s holds a run already", dir)
 		}
-		if info, err := os.Stat(filepath.Join(dir, trialsFile)); err == nil && info.Size() > 0 {
+		if info, err := os.Stat(filepath.Join(dir, TrialsFile)); err == nil && info.Size() > 0 {
 			return fmt.Errorf("%s holds the trials of a run already", dir)
 		}
 		return nil
@@ -69,13 +69,13 @@ func open(dir string, run *Run, trials []Trial, check func() error) (_ *Writer, 
 	if err != nil {
 		return nil, err
 	}
-	if err := replace(dir, trialsFile, lines); err != nil {
+	if err := replace(dir, TrialsFile, lines); err != nil {
 		return nil, err
 	}
 	if err := w.Update(run); err != nil {
 		return nil, err
 	}
-	if w.trials, err = os.OpenFile(filepath.Join(dir, trialsFile), os.O_WRONLY|os.O_APPEND|unix.O_NOFOLLOW, 0); err != nil {
+	if w.trials, err = os.OpenFile(filepath.Join(dir, TrialsFile), os.O_WRONLY|os.O_APPEND|unix.O_NOFOLLOW, 0); err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -87,7 +87,7 @@ func (w *Writer) Update(run *Run) error {
 	if err != nil {
 		return err
 	}
-	return replace(w.dir.Name(), runFile, append(header, '\n'))
+	return replace(w.dir.Name(), RunFile, append(header, '\n'))
 }
 
 // Append returns once the trials are on disk. Those that were measured together

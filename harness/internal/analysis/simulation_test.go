@@ -103,7 +103,7 @@ func TestVerdictsOnRunsThatDrift(t *testing.T) {
 				var wrong, found, covered tally
 				var sizes []float64
 				for n := range simulations {
-					metric := []Metric{LatencyP50, PDR}[n%2]
+					metric := []Metric{LatencyP50, rate}[n%2]
 					was, is := m.sides(r, metric, runs)
 					differs := false
 					for i := range was {
@@ -134,7 +134,7 @@ func TestTwoSingleRunsCatchHalfTheThroughput(t *testing.T) {
 		r := rand.New(rand.NewPCG(2, 2))
 		var found tally
 		for range simulations {
-			was, is := m.sides(r, PDR, 1)
+			was, is := m.sides(r, rate, 1)
 			found.add(Compare(was[0], times(is[0], 0.5), cells).Verdict == Worse)
 		}
 		t.Logf("%s: %.1f%%", name, found.percent())
@@ -225,8 +225,10 @@ func TestADifferenceDriftsWithItsBaseline(t *testing.T) {
 }
 
 func TestACopyOfARunCountsOnce(t *testing.T) {
-	run := machines["bare metal"].run(rand.New(rand.NewPCG(6, 6)), PDR, time.Unix(1, 0))[0]
+	run := machines["bare metal"].run(rand.New(rand.NewPCG(6, 6)), rate, time.Unix(1, 0))[0]
 	if n := len(Pool(run, run).Rounds); n != len(run.Rounds) {
 		t.Errorf("%d rounds", n)
 	}
 }
+
+var rate = Metric{Name: "pdr", Unit: "pps", Better: Higher}

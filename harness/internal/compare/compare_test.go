@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/compare"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/runtest"
 	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -175,7 +176,7 @@ func TestTwoFullLinesTie(t *testing.T) {
 	}
 	twoRuns{"and pass": {full("a", 14_880_952), full("b", 14_880_900), []string{"no difference shown: 2", passes}}}.check(t)
 	for _, pps := range []float64{14_880_952, 14e6} {
-		if row := full("a", pps).Rows()[0]; *row.High > 14_880_952 || (*row.Low > 0.999*pps) != (pps > 14.8e6) {
+		if row := rows.Of(full("a", pps).Run)[0]; *row.High > 14_880_952 || (*row.Low > 0.999*pps) != (pps > 14.8e6) {
 			t.Errorf("%v pps lie between %v and %v", pps, *row.Low, *row.High)
 		}
 	}

@@ -7,12 +7,13 @@ import (
 	"strconv"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // A Figure is a result row with all that stands behind it.
 type Figure struct {
-	result.Row
+	rows.Row
 	Run    *result.Run
 	Boot   *result.Boot
 	Sample analysis.Sample // has no rounds without a value
@@ -35,7 +36,7 @@ func Of(runs ...*result.Run) []*Figure {
 		for _, t := range run.Tables {
 			tables[t.Name] = t
 		}
-		rows := run.Rows()
+		rows := rows.Of(run)
 		for i, row := range rows {
 			cell := cells[row.Cell]
 			f := &Figure{Row: row, Run: run, Boot: &run.Boots[cell.Boot], Sample: row.Basis(), runs: runs[n : n+1], table: tables[cell.Table]}

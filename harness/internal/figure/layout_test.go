@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/runtest"
 )
 
 func TestTablesLaidOutDifferentlyAreNotCompared(t *testing.T) {

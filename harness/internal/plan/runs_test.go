@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
@@ -127,6 +128,9 @@ func (m *model) measure(run *result.Run, c result.Cell) {
 	}
 	c.Name = fmt.Sprintf("%s/%s/ipv%d/%dB/%d-core", c.Measure, c.Path, c.Family, c.FrameSize, c.Cores)
 	run.Cells = append(run.Cells, c)
+	if run.Path(c.Path).Name == "" {
+		run.Paths = append(run.Paths, runtest.Path(c.Path))
+	}
 	for round := 1; round <= run.Profile.Rounds; round++ {
 		t := result.Trial{
 			Cell: c.Name, Round: round, Time: run.Started.Add(time.Duration(round) * time.Minute),

@@ -22,11 +22,12 @@ func fieldRules(n *names, f *filter) rules {
 		"profiles.Profile.Bed", "profiles.Profile.Paths", "profiles.Profile.Destinations", "profiles.Profile.Measure",
 		"profiles.Profile.NextHops", "profiles.Profile.Lookup", "profiles.Profile.Throughput", "profiles.Profile.Churn",
 		"result.Boot.Bed", "result.Cell.Measure", "result.Cell.Destinations", "result.Cell.Path", "result.Cell.LookupCell",
+		"result.Path.Kind", "result.Path.Forwarder", "result.Trial.Values",
 		"result.Cell.LoadCell", "result.CPUTime.Method", "offload.Installed.Order", "offload.Installed.XDPMode",
 
 		// What the user asked for, and named.
 		"profiles.Profile.Name", "profiles.Profile.Settings", "profiles.Boot.CPU", "profiles.Boot.Mitigations",
-		"result.Boot.Device", "offload.Installed.Settings",
+		"result.Path.Name", "result.Boot.Device", "offload.Installed.Settings",
 
 		// Makes, versions and settings, which many machines share.
 		"result.Run.Version", "result.Table.Checksum", "result.Boot.Driver", "result.Boot.Firmware",

@@ -11,8 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/runtest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -65,7 +66,7 @@ func TestCopyHoldsNothingPrivateAndTheRunIsUntouched(t *testing.T) {
 	if got := c.Trials[len(c.Trials)-1].Reason; !strings.HasPrefix(got, "an error (ssh, sudo, permission denied);") {
 		t.Errorf("the error reads %q", got)
 	}
-	if row := c.Rows()[0]; row.Device != "cx6" || row.Value == nil || *row.Value != *run.Rows()[slices.IndexFunc(run.Rows(), isMeasured)].Value {
+	if row := rows.Of(c)[0]; row.Device != "cx6" || row.Value == nil || *row.Value != *rows.Of(run.Run)[slices.IndexFunc(rows.Of(run.Run), isMeasured)].Value {
 		t.Errorf("the first row is %+v", row)
 	}
 	if asJSON(t, run.Run) != before {
@@ -73,7 +74,7 @@ func TestCopyHoldsNothingPrivateAndTheRunIsUntouched(t *testing.T) {
 	}
 }
 
-func isMeasured(row result.Row) bool { return row.Value != nil }
+func isMeasured(row rows.Row) bool { return row.Value != nil }
 
 func TestSentences(t *testing.T) {
 	n := newNames()
@@ -165,11 +166,11 @@ func TestStoredRunsGiveTheSameRows(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			want := run.Rows()
+			want := rows.Of(run)
 			for i := range want {
 				want[i].Host = "machine-1"
 			}
-			if diff := cmp.Diff(want, Runs(run)[0].Rows(), cmpopts.IgnoreUnexported(result.Row{})); diff != "" {
+			if diff := cmp.Diff(want, rows.Of(Runs(run)[0]), cmpopts.IgnoreUnexported(rows.Row{})); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -179,7 +180,7 @@ func TestStoredRunsGiveTheSameRows(t *testing.T) {
 // A new field is emptied until it is listed, which a report might not show.
 func TestEveryFieldIsDecidedOn(t *testing.T) {
 	want := []string{
-		"result.IRQ.CPUs", "result.IRQ.Name", "result.Machine.Cmdline", "result.Machine.KernelLog", "result.Port.Bus",
+		"result.IRQ.CPUs", "result.IRQ.Name", "result.Machine.Cmdline", "result.Machine.KernelLog", "result.Path.Options", "result.Port.Bus",
 		"trafficgen.Misrouted.Addr", "trafficgen.Misrouted.Got", "trafficgen.Misrouted.Want", "trafficgen.Result.Pcap",
 	}
 	n := newNames()

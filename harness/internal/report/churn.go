@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-func (p *page) addChurn(rows []result.Row) {
+func (p *page) addChurn(rows []rows.Row) {
 	unit := scale{"µs", 1000, ".1f"}
 	for _, row := range withMetric(rows, "churn_loss") {
 		figure := func(metric string) *float64 { return find(rows, row.Cell, metric).Value }

@@ -9,18 +9,18 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 )
 
 // CSV writes rows under their JSON names. What was not measured is left empty.
-func CSV(w io.Writer, rows []result.Row) error {
+func CSV(w io.Writer, all []rows.Row) error {
 	var header []string
-	fields := slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[result.Row]()), func(f reflect.StructField) bool { return f.Anonymous || !f.IsExported() })
+	fields := slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[rows.Row]()), func(f reflect.StructField) bool { return f.Anonymous || !f.IsExported() })
 	for _, field := range fields {
 		header = append(header, field.Tag.Get("json"))
 	}
 	records := [][]string{header}
-	for _, row := range rows {
+	for _, row := range all {
 		var record []string
 		for _, field := range fields {
 			record = append(record, csvField(reflect.Indirect(reflect.ValueOf(row).FieldByIndex(field.Index))))

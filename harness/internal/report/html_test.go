@@ -16,8 +16,9 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/fwdbench/fwdbench/harness/internal/report"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/runtest"
 	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -232,7 +233,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 
 	var sheet strings.Builder
-	if err := report.CSV(&sheet, run.Rows()); err != nil {
+	if err := report.CSV(&sheet, rows.Of(run.Run)); err != nil {
 		t.Fatal(err)
 	}
 	records, err := csv.NewReader(strings.NewReader(sheet.String())).ReadAll()

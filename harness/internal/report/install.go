@@ -3,10 +3,10 @@ package report
 import (
 	"fmt"
 
-	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 )
 
-func (p *page) addInstalls(rows []result.Row) {
+func (p *page) addInstalls(rows []rows.Row) {
 	for _, row := range withMetric(rows, "install_rate") {
 		s := p.section("Installing the table", scale{unit: "routes a second"}, row.Emulated, "median", "95% interval")
 		interval := "-"

@@ -3,11 +3,12 @@ package report
 import (
 	"fmt"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // addBuilds says what each algorithm takes to build.
-func (p *page) addBuilds(run *result.Run, rows, lookups []result.Row) {
+func (p *page) addBuilds(run *result.Run, rows, lookups []rows.Row) {
 	s := p.plainSection("What each algorithm takes to build", lookups[0].Emulated, "seconds", "MiB")
 	cells, built := cellsByName(run), map[result.Cell]bool{}
 	for _, row := range lookups {
@@ -36,7 +37,7 @@ func cellsByName(run *result.Run) map[string]result.Cell {
 	return cells
 }
 
-func (p *page) addBuild(s *section, run *result.Run, c result.Cell, table string, row result.Row) {
+func (p *page) addBuild(s *section, run *result.Run, c result.Cell, table string, row rows.Row) {
 	seconds, memory := absent, absent
 	if row.BuildSeconds != nil {
 		seconds = fmt.Sprintf("%.3f", *row.BuildSeconds)

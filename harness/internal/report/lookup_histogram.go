@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -16,7 +17,7 @@ const (
 )
 
 // addDistributions gives each cell a section, in the form of Vincent Bernat's kbench_mod.
-func (p *page) addDistributions(run *result.Run, lookups []result.Row) {
+func (p *page) addDistributions(run *result.Run, lookups []rows.Row) {
 	for _, row := range lookups {
 		if row.Value == nil {
 			continue
@@ -31,7 +32,7 @@ func (p *page) addDistributions(run *result.Run, lookups []result.Row) {
 	}
 }
 
-func statistics(d result.Distribution, row result.Row) string {
+func statistics(d result.Distribution, row rows.Row) string {
 	var b strings.Builder
 	line := func(unit string, factor float64, digits int) {
 		n := func(v float64) string { return fmt.Sprintf("%.*f", digits, v*factor) }

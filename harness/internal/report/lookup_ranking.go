@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // addFastest ranks the algorithms under each workload, by the rows of one metric.
-func (p *page) addFastest(run *result.Run, title string, lookups []result.Row) {
+func (p *page) addFastest(run *result.Run, title string, lookups []rows.Row) {
 	contests := contestsOf(run, lookups)
 	if contests == nil {
 		return
@@ -36,13 +37,13 @@ func (p *page) addFastest(run *result.Run, title string, lookups []result.Row) {
 
 // A contest is the algorithms that had one workload and went through one entry.
 type contest struct {
-	ranking  []result.Row // the fastest first
-	fibApart bool         // it had the workload too, by another entry
+	ranking  []rows.Row // the fastest first
+	fibApart bool       // it had the workload too, by another entry
 }
 
-func contestsOf(run *result.Run, lookups []result.Row) (contests []contest) {
+func contestsOf(run *result.Run, lookups []rows.Row) (contests []contest) {
 	var order []result.Cell
-	cells, rivals := cellsByName(run), map[result.Cell][]result.Row{}
+	cells, rivals := cellsByName(run), map[result.Cell][]rows.Row{}
 	for _, row := range lookups {
 		if row.Value == nil {
 			continue
@@ -56,11 +57,11 @@ func contestsOf(run *result.Run, lookups []result.Row) (contests []contest) {
 	}
 	for _, workload := range order {
 		c := contest{ranking: rivals[workload]}
-		if slices.ContainsFunc(c.ranking, result.Row.Bare) {
-			c.ranking = slices.DeleteFunc(c.ranking, func(r result.Row) bool { return !r.Bare() })
+		if slices.ContainsFunc(c.ranking, rows.Row.Bare) {
+			c.ranking = slices.DeleteFunc(c.ranking, func(r rows.Row) bool { return !r.Bare() })
 			c.fibApart = len(c.ranking) < len(rivals[workload])
 		}
-		slices.SortStableFunc(c.ranking, func(a, b result.Row) int { return cmp.Compare(*a.Value, *b.Value) })
+		slices.SortStableFunc(c.ranking, func(a, b rows.Row) int { return cmp.Compare(*a.Value, *b.Value) })
 		if len(c.ranking) > 1 || c.fibApart {
 			contests = append(contests, c)
 		}
@@ -74,10 +75,10 @@ func (c contest) figures(among int) []string {
 	if len(c.ranking) == 1 {
 		return []string{absent, absent, absent}
 	}
-	beats := func(other result.Row) bool {
+	beats := func(other rows.Row) bool {
 		return analysis.Compare(other.Basis(), first.Basis(), among).Verdict == analysis.Better
 	}
-	ratio := func(other result.Row) string {
+	ratio := func(other rows.Row) string {
 		if !beats(other) || *first.Value <= 0 {
 			return "none shown"
 		}

@@ -7,8 +7,9 @@ import (
 	"testing"
 
 	"github.com/fwdbench/fwdbench/harness/internal/report"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/runtest"
 	"github.com/fwdbench/fwdbench/kmod"
 )
 
@@ -81,7 +82,7 @@ func TestBareSearchIsNeverSetAgainstTheHelper(t *testing.T) {
 		if unfair := regexp.MustCompile(`minus fib|[48]\.0+x`).FindString(text + page); unfair != "" {
 			t.Errorf("%q is in:\n%s", unfair, text)
 		}
-		for _, row := range run.Rows() {
+		for _, row := range rows.Of(run) {
 			if row.Verdict != "" || dependent > 0 && row.Delta != nil {
 				t.Errorf("%s of %s is judged against %s", row.Metric, row.Cell, row.Baseline)
 			}

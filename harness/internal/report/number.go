@@ -7,7 +7,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
-	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 )
 
 // absent stands where nothing was measured.
@@ -23,7 +23,7 @@ type scale struct {
 }
 
 // scaleFor keeps to nanoseconds unless every figure would have five digits.
-func scaleFor(rows []result.Row) scale {
+func scaleFor(rows []rows.Row) scale {
 	s := scale{"ns", 1, ".0f"}
 	for _, row := range rows {
 		if row.Unit == analysis.Instructions {
@@ -57,7 +57,7 @@ func (s scale) interval(low, high *float64) string {
 }
 
 // difference gives no figure whose sign the rounds leave open.
-func (s scale) difference(row result.Row) string {
+func (s scale) difference(row rows.Row) string {
 	switch {
 	case row.Delta == nil:
 		return absent

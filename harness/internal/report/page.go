@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -45,7 +46,7 @@ func newPage(run *result.Run) *page {
 		}
 		p.Setting = fmt.Sprintf("%d %s, %s bed", n, what, run.Boots[0].Bed)
 	}
-	rows := run.Rows()
+	rows := rows.Of(run)
 	p.addWarnings(run, rows)
 	p.addLatency(rows)
 	p.addTableCosts(rows)
@@ -72,7 +73,7 @@ func (p *page) section(title string, s scale, emulated bool, columns ...string) 
 }
 
 // add puts a row's line under its heading, after the others there.
-func (p *page) add(s *section, heading, label string, row result.Row, figures ...string) {
+func (p *page) add(s *section, heading, label string, row rows.Row, figures ...string) {
 	boot := p.boots[row.Cell]
 	heading, label = joined(boot.heading, heading), joined(boot.label, label)
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/runtest"
 	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/profiles"
 )

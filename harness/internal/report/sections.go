@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-func (p *page) addLatency(rows []result.Row) {
-	medians := slices.DeleteFunc(withMetric(rows, "latency_p50"), func(r result.Row) bool { return r.Measure != result.Latency })
+func (p *page) addLatency(all []rows.Row) {
+	medians := slices.DeleteFunc(withMetric(all, "latency_p50"), func(r rows.Row) bool { return r.Measure != result.Latency })
 	unit := scaleFor(medians)
 	for _, row := range medians {
 		s := p.section(fmt.Sprintf("Latency: IPv%d, %d-byte frames, %s", row.Family, *row.FrameSize, destinations(row)),
@@ -20,14 +21,14 @@ func (p *page) addLatency(rows []result.Row) {
 		if row.Path != "kernel" && row.Baseline != "" {
 			versusKernel = unit.difference(row)
 		}
-		p.add(s, tableHeading(rows, row), row.Path, row,
+		p.add(s, tableHeading(all, row), row.Path, row,
 			unit.number(row.Value), unit.interval(row.Low, row.High),
-			unit.number(find(rows, row.Cell, "latency_p99").Value), versusKernel,
-			percent(find(rows, row.Cell, "loss").Value), row.ForwardedBy)
+			unit.number(find(all, row.Cell, "latency_p99").Value), versusKernel,
+			percent(find(all, row.Cell, "loss").Value), row.ForwardedBy)
 	}
 }
 
-func (p *page) addTableCosts(rows []result.Row) {
+func (p *page) addTableCosts(rows []rows.Row) {
 	costs := withMetric(rows, "table_cost")
 	unit := scaleFor(withMetric(rows, "latency_p50"))
 	for _, row := range costs {
@@ -38,7 +39,7 @@ func (p *page) addTableCosts(rows []result.Row) {
 	}
 }
 
-func (p *page) addMitigationCosts(rows []result.Row) {
+func (p *page) addMitigationCosts(rows []rows.Row) {
 	costs := withMetric(rows, "mitigation_cost")
 	unit := scaleFor(slices.Concat(withMetric(rows, "latency_p50"), withMetric(rows, "lookup_p50")))
 	for _, row := range costs {
@@ -54,7 +55,7 @@ func (p *page) addMitigationCosts(rows []result.Row) {
 	}
 }
 
-func (p *page) addSetupCosts(rows []result.Row) {
+func (p *page) addSetupCosts(rows []rows.Row) {
 	unit := scaleFor(slices.Concat(withMetric(rows, "latency_p50"), withMetric(rows, "lookup_p50")))
 	for _, row := range withMetric(rows, "setup_cost") {
 		if row.Measure == result.Latency || row.Measure == result.Lookup {
@@ -65,7 +66,7 @@ func (p *page) addSetupCosts(rows []result.Row) {
 }
 
 // subject says what a difference between routers or boots was measured on.
-func subject(row result.Row) string {
+func subject(row rows.Row) string {
 	what := "lookup"
 	if row.FrameSize != nil {
 		what = fmt.Sprintf("%d-byte frame, %s", *row.FrameSize, row.Path)
@@ -77,19 +78,19 @@ func subject(row result.Row) string {
 
 func listed(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
 
-func withMetric(rows []result.Row, metric string) []result.Row {
-	return slices.DeleteFunc(slices.Clone(rows), func(r result.Row) bool { return r.Metric != metric })
+func withMetric(all []rows.Row, metric string) []rows.Row {
+	return slices.DeleteFunc(slices.Clone(all), func(r rows.Row) bool { return r.Metric != metric })
 }
 
-func find(rows []result.Row, cell, metric string) result.Row {
-	if i := slices.IndexFunc(rows, func(r result.Row) bool { return r.Cell == cell && r.Metric == metric }); i >= 0 {
-		return rows[i]
+func find(all []rows.Row, cell, metric string) rows.Row {
+	if i := slices.IndexFunc(all, func(r rows.Row) bool { return r.Cell == cell && r.Metric == metric }); i >= 0 {
+		return all[i]
 	}
-	return result.Row{}
+	return rows.Row{}
 }
 
 // tableHeading takes the count from any path that installed the table.
-func tableHeading(rows []result.Row, row result.Row) string {
+func tableHeading(rows []rows.Row, row rows.Row) string {
 	var routes *int
 	for _, r := range rows {
 		if r.Table == row.Table && r.Family == row.Family && r.Device == row.Device && r.Sampled == row.Sampled {
@@ -107,7 +108,7 @@ func tableHeading(rows []result.Row, row result.Row) string {
 	return row.Table + ", " + figure.Count(*routes, "route")
 }
 
-func destinations(row result.Row) string {
+func destinations(row rows.Row) string {
 	if row.Destinations == "one" {
 		return "one destination"
 	}

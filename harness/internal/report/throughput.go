@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-func (p *page) addThroughput(rows []result.Row) {
+func (p *page) addThroughput(rows []rows.Row) {
 	p.addRates(rows)
 	p.addLoadedLatency(rows)
 	p.addLossCurves(rows)
@@ -19,19 +20,19 @@ func (p *page) addThroughput(rows []result.Row) {
 }
 
 // rateScale keeps to three digits or more.
-func rateScale(rows []result.Row) scale {
-	if slices.ContainsFunc(rows, func(r result.Row) bool { return r.Value != nil && *r.Value < 100_000 }) {
+func rateScale(all []rows.Row) scale {
+	if slices.ContainsFunc(all, func(r rows.Row) bool { return r.Value != nil && *r.Value < 100_000 }) {
 		return scale{"pps", 1, ".0f"}
 	}
 	return scale{"Mpps", 1e6, ".3f"}
 }
 
-func (p *page) addRates(rows []result.Row) {
-	rates := withMetric(rows, "pdr")
+func (p *page) addRates(all []rows.Row) {
+	rates := withMetric(all, "pdr")
 	unit := rateScale(rates)
 	for _, row := range rates {
 		figure := func(metric string, s scale) string {
-			r := find(rows, row.Cell, metric)
+			r := find(all, row.Cell, metric)
 			if r.AtLeast {
 				return "≥" + s.number(r.Value)
 			}
@@ -46,23 +47,23 @@ func (p *page) addRates(rows []result.Row) {
 		if row.Path != "kernel" && row.Baseline != "" {
 			figures[len(figures)-1] = unit.difference(row)
 		}
-		if !slices.ContainsFunc(rates, func(r result.Row) bool { return r.LineRate != nil }) {
+		if !slices.ContainsFunc(rates, func(r rows.Row) bool { return r.LineRate != nil }) {
 			columns, figures = slices.Delete(columns, 4, 5), slices.Delete(figures, 4, 5)
 		}
 		if row.Status == result.GeneratorLimited { // its figures show, marked as bounds
 			row.Status, row.Reason = result.OK, "generator-limited: "+row.Reason
 		}
-		if cpu := find(rows, row.Cell, "cpu_per_packet"); row.Status == result.OK && cpu.Value == nil {
+		if cpu := find(all, row.Cell, "cpu_per_packet"); row.Status == result.OK && cpu.Value == nil {
 			row.Findings = append(slices.Clone(row.Findings), "No CPU time: "+cpu.Reason+".")
 		} else if row.Status == result.OK {
 			row.Findings = append(slices.Clone(row.Findings), cpu.Caveat)
 		}
 		row.Value = nil // no latency
-		p.add(p.section(loadTitle("Throughput", row), unit, row.Emulated, columns...), tableHeading(rows, row), pathOnCores(row), row, figures...)
+		p.add(p.section(loadTitle("Throughput", row), unit, row.Emulated, columns...), tableHeading(all, row), pathOnCores(row), row, figures...)
 	}
 }
 
-func (p *page) addLoadedLatency(rows []result.Row) {
+func (p *page) addLoadedLatency(rows []rows.Row) {
 	medians := ofMeasure(withMetric(rows, "latency_p50"), result.LoadedLatency)
 	unit := scaleFor(medians)
 	for _, row := range medians {
@@ -74,7 +75,7 @@ func (p *page) addLoadedLatency(rows []result.Row) {
 	}
 }
 
-func (p *page) addLossCurves(rows []result.Row) {
+func (p *page) addLossCurves(rows []rows.Row) {
 	for _, row := range ofMeasure(withMetric(rows, "loss"), result.LossCurve) {
 		s := p.section(loadTitle("Loss curve", row), scale{unit: "percent"}, row.Emulated, "pps", "loss")
 		loss := percent(row.Value)
@@ -83,15 +84,15 @@ func (p *page) addLossCurves(rows []result.Row) {
 	}
 }
 
-func ofMeasure(rows []result.Row, measure string) []result.Row {
-	return slices.DeleteFunc(rows, func(r result.Row) bool { return r.Measure != measure })
+func ofMeasure(all []rows.Row, measure string) []rows.Row {
+	return slices.DeleteFunc(all, func(r rows.Row) bool { return r.Measure != measure })
 }
 
-func loadTitle(what string, row result.Row) string {
+func loadTitle(what string, row rows.Row) string {
 	return fmt.Sprintf("%s: IPv%d, %d-byte frames, %s", what, row.Family, *row.FrameSize, destinations(row))
 }
 
-func pathOnCores(row result.Row) string {
+func pathOnCores(row rows.Row) string {
 	switch {
 	case row.Cores == nil:
 		return row.Path
@@ -101,7 +102,7 @@ func pathOnCores(row result.Row) string {
 	return fmt.Sprintf("%s, %d cores", row.Path, *row.Cores)
 }
 
-func offered(row result.Row) string {
+func offered(row rows.Row) string {
 	if row.Load == nil {
 		return absent
 	}

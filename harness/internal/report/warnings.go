@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // addWarnings says what a reader must know before any figure.
-func (p *page) addWarnings(run *result.Run, rows []result.Row) {
+func (p *page) addWarnings(run *result.Run, rows []rows.Row) {
 	p.warnOfBoots(run)
 	p.warnOfTables(run)
 	p.warnOfRows(run, rows)
@@ -47,7 +48,7 @@ func (p *page) warnOfTables(run *result.Run) {
 	}
 }
 
-func (p *page) warnOfRows(run *result.Run, rows []result.Row) {
+func (p *page) warnOfRows(run *result.Run, rows []rows.Row) {
 	for _, row := range rows {
 		if row.TesterFloor != nil {
 			p.warn("The tester alone reads %d ns, which is not subtracted, and sends up to %.2f Mpps.",

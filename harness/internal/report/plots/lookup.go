@@ -3,7 +3,6 @@ package plots
 import (
 	"slices"
 
-	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/internal/report/chart"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -42,9 +41,9 @@ func (d *data) lookupShare() *Section {
 		Title: "The lookup's share of latency",
 		Intro: "The lookup, timed alone, as a share of a frame's whole trip from the tester and back.",
 	}
-	shares := d.metric(result.Lookup, analysis.LookupLatencyShare.Name)
+	shares := d.metric(result.Lookup, "lookup_latency_share")
 	if shares == nil { // counts, or a run without dependent lookups
-		shares = d.metric(result.Lookup, analysis.LookupShare.Name)
+		shares = d.metric(result.Lookup, "lookup_share")
 	}
 	s.addBars(figure.ByDefault(shares), s.Title, "Share of the median latency", figure.Table)
 	return s

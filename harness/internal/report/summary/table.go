@@ -32,13 +32,13 @@ type Column struct {
 var (
 	latency    = &Column{"Median latency", "median latency", "lowest", result.Latency, analysis.LatencyP50.Name}
 	loss       = &Column{Title: "Loss", measure: result.Latency, metric: analysis.Loss.Name}
-	throughput = &Column{"Throughput (PDR)", "throughput", "highest", result.Throughput, analysis.PDR.Name}
-	noDrop     = &Column{"No-drop rate", "no-drop rate", "highest", result.Throughput, analysis.NDR.Name}
-	cpu        = &Column{"CPU per packet", "CPU time per packet", "lowest", result.Throughput, analysis.CPUPerPacket.Name}
-	capacity   = &Column{measure: result.Capacity, metric: analysis.RoutesOffloaded.Name}
-	trapped    = &Column{measure: result.Capacity, metric: analysis.RoutesTrapped.Name}
-	dependent  = &Column{"Lookup latency", "lookup latency", "lowest", result.Lookup, analysis.LookupLatency.Name}
-	lookup     = &Column{"Independent lookup", "independent lookup", "fastest", result.Lookup, analysis.LookupP50.Name}
+	throughput = &Column{"Throughput (PDR)", "throughput", "highest", result.Throughput, "pdr"}
+	noDrop     = &Column{"No-drop rate", "no-drop rate", "highest", result.Throughput, "ndr"}
+	cpu        = &Column{"CPU per packet", "CPU time per packet", "lowest", result.Throughput, "cpu_per_packet"}
+	capacity   = &Column{measure: result.Capacity, metric: "routes_offloaded"}
+	trapped    = &Column{measure: result.Capacity, metric: "routes_trapped"}
+	dependent  = &Column{"Lookup latency", "lookup latency", "lowest", result.Lookup, "lookup_latency"}
+	lookup     = &Column{"Independent lookup", "independent lookup", "fastest", result.Lookup, "lookup_p50"}
 )
 
 // A Band holds the rows of one nature and family. Only they may be read against each other.

@@ -1,21 +1,24 @@
-package result
+package measure_test
 
 import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // searchedRun has one search on the kernel path, which found 2 Mpps, and one
 // with XDP, on 10G ports of that driver.
-func searchedRun(driver string, xdp Trial) *Run {
-	run := &Run{Boots: []Boot{{Ports: []Port{{Driver: driver, SpeedMbps: 10_000}}}}}
-	kernel := Trial{Status: OK, Search: &SearchTrial{
-		NDR: Bounds{Lower: 1.9e6, Upper: 1.91e6}, PDR: Bounds{Lower: 2e6, Upper: 2.01e6},
-		CPU: &CPUTime{Busy: 3 * time.Second, Cores: 2, Duration: 2 * time.Second, Frames: 4e6, Method: "idle"},
+func searchedRun(driver string, xdp result.Trial) *result.Run {
+	run := &result.Run{Paths: paths, Boots: []result.Boot{{Ports: []result.Port{{Driver: driver, SpeedMbps: 10_000}}}}}
+	kernel := result.Trial{Status: result.OK, Search: &result.SearchTrial{
+		NDR: result.Bounds{Lower: 1.9e6, Upper: 1.91e6}, PDR: result.Bounds{Lower: 2e6, Upper: 2.01e6},
+		CPU: &result.CPUTime{Busy: 3 * time.Second, Cores: 2, Duration: 2 * time.Second, Frames: 4e6, Method: "idle"},
 	}}
-	for path, trial := range map[string]Trial{"kernel": kernel, "xdp-fib": xdp} {
-		run.Cells = append(run.Cells, Cell{Name: path, Measure: Throughput, Path: path, Family: 4, FrameSize: 64})
+	for path, trial := range map[string]result.Trial{"kernel": kernel, "xdp-fib": xdp} {
+		run.Cells = append(run.Cells, result.Cell{Name: path, Measure: result.Throughput, Path: path, Family: 4, FrameSize: 64})
 		trial.Cell, trial.Round = path, 1
 		trial.Search.FrameSize, trial.Search.LineRate = 64, run.Boots[0].LineRate(64)
 		run.Trials = append(run.Trials, trial)
@@ -24,7 +27,7 @@ func searchedRun(driver string, xdp Trial) *Run {
 }
 
 // wantRates compares status, value, delta and at_least, by cell and metric.
-func wantRates(t *testing.T, run *Run, want map[string]string) {
+func wantRates(t *testing.T, run *result.Run, want map[string]string) {
 	t.Helper()
 	text := func(v *float64) string {
 		if v == nil {
@@ -33,7 +36,7 @@ func wantRates(t *testing.T, run *Run, want map[string]string) {
 		return fmt.Sprintf("%.2f", *v)
 	}
 	got := map[string]string{}
-	for _, r := range run.Rows() {
+	for _, r := range rows.Of(run) {
 		got[r.Cell+" "+r.Metric] = fmt.Sprint(r.Status, " ", text(r.Value), " ", text(r.Delta), " ", r.AtLeast)
 		got[r.Cell+" cpu_busy"], got[r.Cell+" line_rate"] = text(r.CPUBusy), text(r.LineRate)
 	}
@@ -45,8 +48,8 @@ func wantRates(t *testing.T, run *Run, want map[string]string) {
 }
 
 func TestRatesOnARealPort(t *testing.T) {
-	full := Bounds{Lower: 14_880_952}
-	wantRates(t, searchedRun("ice", Trial{Status: OK, Search: &SearchTrial{NDR: full, PDR: full}}), map[string]string{
+	full := result.Bounds{Lower: 14_880_952}
+	wantRates(t, searchedRun("ice", result.Trial{Status: result.OK, Search: &result.SearchTrial{NDR: full, PDR: full}}), map[string]string{
 		"kernel pdr":             "ok 2000000.00 null false",
 		"kernel ndr_upper":       "ok 1910000.00 null false",
 		"kernel pdr_bps":         "ok 1344000000.00 null false", // 84 bytes on the wire
@@ -62,9 +65,9 @@ func TestRatesOnARealPort(t *testing.T) {
 }
 
 func TestGeneratorsLimitIsABoundAndNeverCompared(t *testing.T) {
-	wantRates(t, searchedRun("veth", Trial{Status: GeneratorLimited, Search: &SearchTrial{
-		NDR: Bounds{Lower: 2.5e6, Upper: 2.51e6}, PDR: Bounds{Lower: 3e6, AtLeast: true},
-		CPU: &CPUTime{Busy: 600 * time.Millisecond, Cores: 1, Duration: time.Second, Frames: 3e6},
+	wantRates(t, searchedRun("veth", result.Trial{Status: result.GeneratorLimited, Search: &result.SearchTrial{
+		NDR: result.Bounds{Lower: 2.5e6, Upper: 2.51e6}, PDR: result.Bounds{Lower: 3e6, AtLeast: true},
+		CPU: &result.CPUTime{Busy: 600 * time.Millisecond, Cores: 1, Duration: time.Second, Frames: 3e6},
 	}}), map[string]string{
 		"kernel pdr_line_share":  "ok null null false",
 		"kernel line_rate":       "null",
@@ -76,6 +79,6 @@ func TestGeneratorsLimitIsABoundAndNeverCompared(t *testing.T) {
 }
 
 func TestInvalidSearchHasNoFigure(t *testing.T) {
-	wantRates(t, searchedRun("ice", Trial{Status: Invalid, Search: &SearchTrial{PDR: Bounds{Lower: 3e6}}}),
+	wantRates(t, searchedRun("ice", result.Trial{Status: result.Invalid, Search: &result.SearchTrial{PDR: result.Bounds{Lower: 3e6}}}),
 		map[string]string{"xdp-fib pdr": "invalid null null false"})
 }

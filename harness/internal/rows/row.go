@@ -1,9 +1,10 @@
-package result
+package rows
 
 import (
 	"math"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // A Row is one metric of one cell. A number is nil where nothing was measured,
@@ -23,12 +24,13 @@ type Row struct {
 	DeltaHigh *float64 `json:"delta_high"`
 	Verdict   string   `json:"verdict"` // on that difference: "better", "worse" or "no difference shown"
 
-	Status   Status   `json:"status"`
-	Reason   string   `json:"reason"`
-	Findings []string `json:"findings"`
-	Caveat   string   `json:"caveat"` // what the bed does to this figure
+	Status   result.Status `json:"status"`
+	Reason   string        `json:"reason"`
+	Findings []string      `json:"findings"`
+	Caveat   string        `json:"caveat"` // what the bed does to this figure
 
 	Path             string `json:"path"`
+	PathKind         string `json:"path_kind"`
 	ForwardedBy      string `json:"forwarded_by"`
 	Family           int    `json:"family"`
 	Table            string `json:"table"`
@@ -71,19 +73,62 @@ type Row struct {
 	SwitchedOff []string `json:"switched_off"` // that the default boot has on
 	StillOn     []string `json:"still_on"`
 
+	run              *result.Run
 	sample, baseline analysis.Sample
 	// settle, if set, makes the row's value of its difference from the baseline.
 	settle func(*Row)
 }
 
+// LookupRow holds the fields that only the rows of a lookup have.
+type LookupRow struct {
+	Method       string `json:"method"`
+	MethodReason string `json:"method_reason"` // why BPF stood in for the module
+	Algorithm    string `json:"algorithm"`
+	Function     string `json:"function"` // of the kernel's, that was timed
+	LookupCPUs   *int   `json:"lookup_cpus"`
+	Batch        *int   `json:"batch"`
+
+	BuildSeconds *float64 `json:"build_seconds"`
+	MemoryBytes  *int64   `json:"memory_bytes"`
+	DepthMean    *float64 `json:"depth_mean"`
+	DepthMax     *int     `json:"depth_max"`
+}
+
+// Bare reports whether the algorithm's search was timed with nothing around it.
+// Only the module times fib so, and it times no other algorithm.
+func (r LookupRow) Bare() bool { return r.Method == "bpf" && r.Algorithm != result.FIB }
+
+// SameEntry reports whether two lookups were called alike, so that they may be compared.
+func (r LookupRow) SameEntry(other LookupRow) bool {
+	return r.Method == other.Method && r.Bare() == other.Bare()
+}
+
+// LoadRow holds the fields that only rows measured under load have.
+type LoadRow struct {
+	LoadPercent *int     `json:"load_percent"`
+	AtLeast     bool     `json:"at_least"`   // the value is the generator's limit; the router does more
+	LineRate    *float64 `json:"line_rate"`  // frames a second of this size, where the port has a real speed
+	CPUBusy     *float64 `json:"cpu_busy"`   // share of the router's cores' time at PDR, from 0 to 1
+	CPUMethod   string   `json:"cpu_method"` // how that time was taken: "thread", "idle" or "ticks"
+	Departures  []string `json:"departures"` // from RFC 2544 and RFC 8219
+}
+
+// PathFacts returns what is true of the row's path. It is zero for a row that has none.
+func (row Row) PathFacts() result.Path {
+	if row.run == nil {
+		return result.Path{}
+	}
+	return row.run.Path(row.Path)
+}
+
 // Basis returns the metric, and the rounds that the value rests on.
 func (row Row) Basis() analysis.Sample { return row.sample }
 
-// estimate sets the value from the sample.
-func (row *Row) estimate() {
-	if len(row.sample.Rounds) > 0 {
+// Estimate sets the value and its interval from those rounds, if there are any.
+func (row *Row) Estimate(rounds []analysis.Round) {
+	if row.sample.Rounds = rounds; len(rounds) > 0 {
 		e := row.sample.Estimate()
-		row.Value = finite(e.Value)
+		row.Value = Finite(e.Value)
 		if e.Interval != nil && row.LineRate != nil && row.Unit == "pps" { // no run can exceed it
 			e.Interval.High = max(e.Value, min(e.Interval.High, *row.LineRate))
 		}
@@ -95,7 +140,7 @@ func (row *Row) estimate() {
 func (row *Row) compare(among int) {
 	if row.compared() {
 		d := analysis.Compare(row.baseline, row.sample, among)
-		row.Delta, row.Verdict = finite(d.Delta), string(d.Verdict)
+		row.Delta, row.Verdict = Finite(d.Delta), string(d.Verdict)
 		row.DeltaLow, row.DeltaHigh = ends(d.LongRun())
 	}
 	if row.settle != nil {
@@ -106,8 +151,11 @@ func (row *Row) compare(among int) {
 
 func (row *Row) compared() bool { return len(row.sample.Rounds) > 0 && len(row.baseline.Rounds) > 0 }
 
-// withhold takes the row's figures away.
-func (row *Row) withhold() {
+// AfterComparing has settle called once the difference from the baseline is known.
+func (row *Row) AfterComparing(settle func(*Row)) { row.settle = settle }
+
+// Withhold takes the row's figures away.
+func (row *Row) Withhold() {
 	row.Value, row.Low, row.High, row.Baseline = nil, nil, nil, ""
 	row.sample.Rounds, row.baseline.Rounds = nil, nil
 }
@@ -116,11 +164,11 @@ func ends(i *analysis.Interval) (low, high *float64) {
 	if i == nil {
 		return nil, nil
 	}
-	return finite(i.Low), finite(i.High)
+	return Finite(i.Low), Finite(i.High)
 }
 
-// finite also drops the digits that are only the arithmetic's own noise.
-func finite(v float64) *float64 {
+// Finite also drops the digits that are only the arithmetic's own noise.
+func Finite(v float64) *float64 {
 	if math.IsInf(v, 0) || math.IsNaN(v) {
 		return nil
 	}

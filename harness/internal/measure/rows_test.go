@@ -1,4 +1,4 @@
-package result
+package measure_test
 
 import (
 	"fmt"
@@ -8,43 +8,49 @@ import (
 	"strings"
 	"testing"
 
+	_ "github.com/fwdbench/fwdbench/harness/internal/measure"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
+var paths = []result.Path{{Name: "kernel", Baseline: true}, {Name: "xdp-fib", Forwarder: "xdp"}}
+
 // newRun has two paths on two tables. The larger is listed first.
-func newRun() *Run {
-	run := &Run{
-		Tables: []Table{{Name: "big", IPv4: 1000}, {Name: "small", IPv4: 1}},
-		Boots:  []Boot{{Driver: "veth"}},
+func newRun() *result.Run {
+	run := &result.Run{
+		Paths:  paths,
+		Tables: []result.Table{{Name: "big", IPv4: 1000}, {Name: "small", IPv4: 1}},
+		Boots:  []result.Boot{{Driver: "veth"}},
 	}
 	for _, table := range run.Tables {
 		for _, path := range []string{"kernel", "xdp-fib"} {
-			run.Cells = append(run.Cells, Cell{Name: path + "/" + table.Name, Measure: Latency, FrameSize: 64, Table: table.Name, Path: path, Family: 4})
+			run.Cells = append(run.Cells, result.Cell{Name: path + "/" + table.Name, Measure: result.Latency, FrameSize: 64, Table: table.Name, Path: path, Family: 4})
 		}
 	}
 	return run
 }
 
 // addRounds gives a cell one round of 100 frames for each latency.
-func addRounds(run *Run, cell string, latencies ...int64) {
+func addRounds(run *result.Run, cell string, latencies ...int64) {
 	for i, ns := range latencies {
 		frames := &trafficgen.Result{Sent: 100, Received: 100, Latency: trafficgen.NewHistogram(slices.Repeat([]int64{ns}, 100)...)}
-		run.Trials = append(run.Trials, Trial{Cell: cell, Round: i + 1, Status: OK, ForwardedBy: offload.Kernel, Frames: frames})
+		run.Trials = append(run.Trials, result.Trial{Cell: cell, Round: i + 1, Status: result.OK, ForwardedBy: offload.Kernel, Frames: frames})
 	}
 }
 
-func rowOf(t *testing.T, run *Run, cell, metric string) Row {
+func rowOf(t *testing.T, run *result.Run, cell, metric string) rows.Row {
 	t.Helper()
-	for _, row := range run.Rows() {
+	for _, row := range rows.Of(run) {
 		if row.Cell == cell && row.Metric == metric {
 			return row
 		}
 	}
 	t.Fatalf("no row for %s of %s", metric, cell)
-	return Row{}
+	return rows.Row{}
 }
 
 func figures(values ...*float64) string {
@@ -121,14 +127,14 @@ func TestLossInOneRoundShows(t *testing.T) {
 	run := newRun()
 	addRounds(run, "kernel/small", 1, 1, 1, 1, 1, 1)
 	run.Trials[3].Frames.Lost = 6
-	if r := rowOf(t, run, "kernel/small", "loss"); figures(r.Value, r.Low) != "1 0" || r.Status != Lossy {
+	if r := rowOf(t, run, "kernel/small", "loss"); figures(r.Value, r.Low) != "1 0" || r.Status != result.Lossy {
 		t.Errorf("loss is %s and %s", figures(r.Value, r.Low), r.Status)
 	}
-	if r := rowOf(t, run, "kernel/small", "latency_p50"); r.Value != nil || r.Status != Lossy {
+	if r := rowOf(t, run, "kernel/small", "latency_p50"); r.Value != nil || r.Status != result.Lossy {
 		t.Errorf("the latency of the rest is %s and %s", figures(r.Value), r.Status)
 	}
 	run.Trials[3].Frames.Lost = 3
-	if r := rowOf(t, run, "kernel/small", "latency_p50"); figures(r.Value) != "1" || r.Status != OK {
+	if r := rowOf(t, run, "kernel/small", "latency_p50"); figures(r.Value) != "1" || r.Status != result.OK {
 		t.Errorf("with 0.5%% lost, the latency is %s and %s", figures(r.Value), r.Status)
 	}
 }
@@ -136,11 +142,11 @@ func TestLossInOneRoundShows(t *testing.T) {
 func TestOneInvalidRoundTakesEveryFigureThatRestsOnIt(t *testing.T) {
 	run := newRun()
 	addRounds(run, "kernel/small", 1, 1, 1, 1, 1, 1)
-	run.Trials[2].Status, run.Trials[2].Reason, run.Trials[2].ForwardedBy = Invalid, "offloaded", offload.Hardware
+	run.Trials[2].Status, run.Trials[2].Reason, run.Trials[2].ForwardedBy = result.Invalid, "offloaded", offload.Hardware
 	addRounds(run, "kernel/big", 2, 2, 2, 2, 2, 2)
 	addRounds(run, "xdp-fib/small", 3, 3, 3, 3, 3, 3)
 
-	for _, r := range run.Rows() {
+	for _, r := range rows.Of(run) {
 		got := fmt.Sprint(r.Status, " ", figures(r.Value, r.Delta), " ", r.Reason)
 		var want string
 		switch {
@@ -166,8 +172,8 @@ func TestOneInvalidRoundTakesEveryFigureThatRestsOnIt(t *testing.T) {
 
 func TestLookupLeavesOutTheTimer(t *testing.T) {
 	run := newRun()
-	run.Cells = []Cell{{Name: "lookup", Measure: Lookup, Table: "big", Family: 4}}
-	run.Trials = []Trial{{Cell: "lookup", Round: 1, Status: OK, LookupTrial: LookupTrial{Lookups: &kmod.Samples{
+	run.Cells = []result.Cell{{Name: "lookup", Measure: result.Lookup, Table: "big", Family: 4}}
+	run.Trials = []result.Trial{{Cell: "lookup", Round: 1, Status: result.OK, LookupTrial: result.LookupTrial{Lookups: &kmod.Samples{
 		Method: kmod.Module, Batch: 10, Overhead: 40, Nanos: []int64{90_000, 540, 340},
 	}}}}
 	if r := rowOf(t, run, "lookup", "lookup_p50"); figures(r.Value) != "50" || r.Method != "module" {
@@ -180,7 +186,7 @@ func stored(t *testing.T, file string, edit func(string) string) string {
 	t.Helper()
 	dir, run := t.TempDir(), newRun()
 	addRounds(run, "kernel/small", 100, 300)
-	w, err := Create(dir, run)
+	w, err := result.Create(dir, run)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -202,7 +208,7 @@ func stored(t *testing.T, file string, edit func(string) string) string {
 
 func TestTornLastLineLosesNoFinishedTrial(t *testing.T) {
 	for cut, want := range map[int]string{0: "200", 1: "200", 9: "100"} {
-		run, err := Read(stored(t, trialsFile, func(s string) string { return s[:len(s)-cut] }))
+		run, err := rows.Read(stored(t, result.TrialsFile, func(s string) string { return s[:len(s)-cut] }))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -214,42 +220,42 @@ func TestTornLastLineLosesNoFinishedTrial(t *testing.T) {
 
 func TestDamageIsRefused(t *testing.T) {
 	for _, tt := range []struct{ file, old, new, want string }{
-		{trialsFile, `{"cell"`, `"cell"`, "trials.jsonl:1: "},
-		{trialsFile, `"round":2`, `"round":1`, "trials.jsonl:2: round 1 of kernel/small stands twice"},
-		{trialsFile, "kernel/small", "kernel/other", `lists no cell "kernel/other"`},
-		{trialsFile, `"frames"`, `"other"`, "holds no measurement"},
-		{runFile, `"format": 1`, `"format": 2`, "format 2 is newer than this fwdbench"},
-		{runFile, `"boot": 0`, `"boot": 1`, "names boot 1"},
+		{result.TrialsFile, `{"cell"`, `"cell"`, "trials.jsonl:1: "},
+		{result.TrialsFile, `"round":2`, `"round":1`, "trials.jsonl:2: round 1 of kernel/small stands twice"},
+		{result.TrialsFile, "kernel/small", "kernel/other", `lists no cell "kernel/other"`},
+		{result.TrialsFile, `"frames"`, `"other"`, "holds no measurement"},
+		{result.RunFile, `"format": 1`, `"format": 2`, "format 2 is newer than this fwdbench"},
+		{result.RunFile, `"boot": 0`, `"boot": 1`, "names boot 1"},
 	} {
 		dir := stored(t, tt.file, func(s string) string { return strings.Replace(s, tt.old, tt.new, 1) })
-		if _, err := Read(dir); err == nil || !strings.Contains(err.Error(), tt.want) {
+		if _, err := rows.Read(dir); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("with %s for %s: %v, want %s", tt.new, tt.old, err, tt.want)
 		}
 	}
 }
 
 func TestRunIsNeverOverwritten(t *testing.T) {
-	dir := stored(t, runFile, strings.Clone)
-	if _, err := Create(dir, &Run{}); err == nil {
+	dir := stored(t, result.RunFile, strings.Clone)
+	if _, err := result.Create(dir, &result.Run{}); err == nil {
 		t.Error("Create took a directory that holds a run")
 	}
-	if run, err := Read(dir); err != nil || len(run.Trials) != 2 {
+	if run, err := rows.Read(dir); err != nil || len(run.Trials) != 2 {
 		t.Errorf("afterwards: %v", err)
 	}
 }
 
 func TestSettingThatChangedNothingHasNoCost(t *testing.T) {
-	run := &Run{Tables: []Table{{Name: "big", IPv4: 1000}}}
+	run := &result.Run{Paths: paths, Tables: []result.Table{{Name: "big", IPv4: 1000}}}
 	for i, boot := range []struct{ setting, srso string }{
 		{"default", "Mitigation: Safe RET"},
 		{"spec_rstack_overflow=off", "Vulnerable"},
 		{"mds=off", "Mitigation: Safe RET"},
 	} {
-		run.Boots = append(run.Boots, Boot{
+		run.Boots = append(run.Boots, result.Boot{
 			Asked: profiles.Boot{Mitigations: boot.setting}, Counted: true,
-			Machine: Machine{Vulnerabilities: map[string]string{"spec_rstack_overflow": boot.srso, "mds": "Not affected"}},
+			Machine: result.Machine{Vulnerabilities: map[string]string{"spec_rstack_overflow": boot.srso, "mds": "Not affected"}},
 		})
-		run.Cells = append(run.Cells, Cell{Name: boot.setting, Boot: i, Measure: Latency, FrameSize: 64, Table: "big", Path: "kernel", Family: 4})
+		run.Cells = append(run.Cells, result.Cell{Name: boot.setting, Boot: i, Measure: result.Latency, FrameSize: 64, Table: "big", Path: "kernel", Family: 4})
 	}
 	addRounds(run, "default", 300, 300, 300, 300, 300, 300)
 	addRounds(run, "spec_rstack_overflow=off", 280, 280, 280, 280, 279, 283)
@@ -257,11 +263,39 @@ func TestSettingThatChangedNothingHasNoCost(t *testing.T) {
 
 	for cell, want := range map[string]string{
 		"spec_rstack_overflow=off": "20 17 21 -20 instructions [spec_rstack_overflow] [] ",
-		"mds=off":                  "null null null null instructions [] [spec_rstack_overflow] " + changedNothing,
+		"mds=off": "null null null null instructions [] [spec_rstack_overflow] " +
+			"This setting changed nothing on this CPU and kernel, so it tells nothing about what mitigations cost.",
 	} {
 		r := rowOf(t, run, cell, "mitigation_cost")
 		if got := fmt.Sprintf("%s %s %v %v %s", figures(r.Value, r.Low, r.High, r.Delta), r.Unit, r.SwitchedOff, r.StillOn, r.Reason); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", cell, got, want)
+		}
+	}
+}
+
+func TestBasisIsWhatEachValueRestsOn(t *testing.T) {
+	run := newRun()
+	addRounds(run, "kernel/small", 100, 600, 200)
+	addRounds(run, "kernel/big", 110, 612, 211)
+	addRounds(run, "xdp-fib/small", 1, 2, 3)
+	run.Trials[7].Status = result.Invalid
+
+	got := map[string]string{}
+	for _, row := range rows.Of(run) {
+		rounds := map[int]float64{}
+		for _, round := range row.Basis().Rounds {
+			rounds[round.Number] = round.Value
+		}
+		got[row.Cell+" "+row.Metric] = fmt.Sprint(rounds)
+	}
+	for row, want := range map[string]string{
+		"kernel/big latency_p50":    "map[1:110 2:612 3:211]",
+		"kernel/big table_cost":     "map[1:10 2:12 3:11]",
+		"kernel/big latency_p99.9":  "map[]",
+		"xdp-fib/small latency_p50": "map[]",
+	} {
+		if got[row] != want {
+			t.Errorf("%s: %s, want %s", row, got[row], want)
 		}
 	}
 }

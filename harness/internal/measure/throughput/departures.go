@@ -1,4 +1,4 @@
-package result
+package throughput
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
@@ -51,7 +53,7 @@ func departures(p *profiles.Profile, family int, lineRate float64, hardwareStamp
 	add(missing != nil, "no frames of %s bytes", strings.Join(missing, ", "))
 	add(p.Rounds < standardRepeats, "%d of %d repeats", p.Rounds, standardRepeats)
 
-	if slices.Contains(p.Measure, LoadedLatency) {
+	if slices.Contains(p.Measure, result.LoadedLatency) {
 		shorter("latency trials last", t.LatencyDuration, standardLatency)
 		shorter("the lead-in before latency is sampled is", profiles.Duration(t.LeadIn()), standardLeadIn)
 		add(t.PartialLoss > 0 || !slices.Contains(t.Loads, 100), "latency is not taken at the no-drop rate")
@@ -62,7 +64,7 @@ func departures(p *profiles.Profile, family int, lineRate float64, hardwareStamp
 	} else {
 		add(true, "no latency under load")
 	}
-	if slices.Contains(p.Measure, LossCurve) {
+	if slices.Contains(p.Measure, result.LossCurve) {
 		add(t.CurveStep > standardStep, "the loss curve has steps of %d%%, not %d%%", t.CurveStep, standardStep)
 		add(lineRate == 0 || t.MaxRate > 0 && float64(t.MaxRate) < lineRate, "the loss curve does not start at a line rate")
 	} else {
@@ -83,8 +85,8 @@ var alwaysDeparts = []string{
 }
 
 // hardwareStamps reports whether the NICs took every timestamp of the cell.
-func (o *outcome) hardwareStamps() (all bool) {
-	for _, t := range o.trials {
+func hardwareStamps(o *rows.Outcome) (all bool) {
+	for _, t := range o.Trials {
 		if t.Frames != nil {
 			if all = t.Frames.Timestamps == trafficgen.Hardware; !all {
 				break

@@ -1,4 +1,4 @@
-package result
+package measure_test
 
 import (
 	"encoding/json"
@@ -11,15 +11,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
 // Each fixture is a real run as a release stored it, with every kind of measurement,
 // beside the rows that it gave. Neither is ever changed.
 func TestEveryFormatOpensWhole(t *testing.T) {
-	for n := 1; n <= format; n++ {
-		dir := filepath.Join("testdata", fmt.Sprint("format-", n))
-		run, err := Read(dir)
+	for n := 1; n <= 1; n++ {
+		dir := filepath.Join("../../result/testdata", fmt.Sprint("format-", n))
+		run, err := rows.Read(dir)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -30,13 +32,13 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 			}
 			return string(content)
 		}
-		wantKept(t, runFile, text(filepath.Join(dir, runFile)), run)
-		lines := strings.Split(strings.TrimSpace(text(filepath.Join(dir, trialsFile))), "\n")
-		wantKept(t, trialsFile, "["+strings.Join(lines, ",")+"]", run.Trials)
+		wantKept(t, result.RunFile, text(filepath.Join(dir, result.RunFile)), run)
+		lines := strings.Split(strings.TrimSpace(text(filepath.Join(dir, result.TrialsFile))), "\n")
+		wantKept(t, result.TrialsFile, "["+strings.Join(lines, ",")+"]", run.Trials)
 
-		rows := map[[2]string]Row{}
-		for _, row := range run.Rows() {
-			rows[[2]string{row.Cell, row.Metric}] = row
+		derived := map[[2]string]rows.Row{}
+		for _, row := range rows.Of(run) {
+			derived[[2]string{row.Cell, row.Metric}] = row
 		}
 		var stored []json.RawMessage
 		if err := json.Unmarshal([]byte(text(dir+".rows.json")), &stored); err != nil || len(stored) == 0 {
@@ -45,7 +47,7 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		for _, row := range stored {
 			var key struct{ Cell, Metric string }
 			_ = json.Unmarshal(row, &key) // wantKept reports it
-			wantKept(t, key.Cell+" "+key.Metric, string(row), rows[[2]string{key.Cell, key.Metric}])
+			wantKept(t, key.Cell+" "+key.Metric, string(row), derived[[2]string{key.Cell, key.Metric}])
 		}
 	}
 }
@@ -53,13 +55,13 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 func TestRealRunsOfFormat1GiveTheirFigures(t *testing.T) {
 	for _, name := range []string{"latency", "throughput"} {
 		dir := testenv.Data(t, "runs/"+name)
-		run, err := Read(dir)
+		run, err := rows.Read(dir)
 		want, readErr := os.ReadFile(dir + ".tsv")
 		if err := errors.Join(err, readErr); err != nil {
 			t.Fatal(err)
 		}
 		got := map[string]string{}
-		for _, row := range run.Rows() {
+		for _, row := range rows.Of(run) {
 			if got[row.Cell+"\t"+row.Metric] = "null"; row.Value != nil {
 				got[row.Cell+"\t"+row.Metric] = strconv.FormatFloat(*row.Value, 'f', -1, 64)
 			}

@@ -1,22 +1,25 @@
-package result
+package throughput
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // departuresOf returns those of a row that was measured on a 10G port.
 func departuresOf(p *profiles.Profile, stamps trafficgen.Timestamps) []string {
-	run := &Run{
-		Profile: *p, Boots: []Boot{{Ports: []Port{{Driver: "ice", SpeedMbps: 10_000}}}},
-		Cells:  []Cell{{Name: "c", Measure: Throughput, Path: "kernel", Family: p.Families[0], FrameSize: 64}},
-		Trials: []Trial{{Cell: "c", Round: 1, Status: OK, Search: &SearchTrial{}, Frames: &trafficgen.Result{Timestamps: stamps}}},
-	}
-	return run.Rows()[0].Departures
+	var row rows.Row
+	Rows.Describe(&rows.Outcome{
+		Run: &result.Run{Profile: *p}, Boot: &result.Boot{Ports: []result.Port{{Driver: "ice", SpeedMbps: 10_000}}},
+		Cell:   &result.Cell{Family: p.Families[0], FrameSize: 64},
+		Trials: []*result.Trial{{Status: result.OK, Search: &result.SearchTrial{}, Frames: &trafficgen.Result{Timestamps: stamps}}},
+	}, &row)
+	return row.Departures
 }
 
 func loadProfile(t *testing.T, name string, overrides ...string) *profiles.Profile {

@@ -1,4 +1,4 @@
-package bench
+package runtest_test
 
 import (
 	"os"
@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fwdbench/fwdbench/internal/runtest"
+	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 

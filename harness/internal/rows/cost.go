@@ -1,15 +1,17 @@
-package result
+package rows
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // cost makes a metric of a row's difference from its baseline, times sign.
-func cost(row Row, name string, baseline *outcome, where string, sign float64) Row {
-	row.Metric, row.Baseline, row.Caveat = name, baseline.cell.Name, ""
-	if status, reason := baseline.status(); row.Status == OK && status != OK {
+func cost(row Row, name string, baseline *Outcome, where string, sign float64) Row {
+	row.Metric, row.Baseline, row.Caveat = name, baseline.Cell.Name, ""
+	if status, reason := baseline.Status(); row.Status == result.OK && status != result.OK {
 		row.Status, row.Reason = status, fmt.Sprintf("%s: %s", where, reason)
 	}
 	row.settle = func(row *Row) {
@@ -27,19 +29,19 @@ func times(factor float64, v *float64) *float64 {
 	if v == nil {
 		return nil
 	}
-	return finite(factor * *v)
+	return Finite(factor * *v)
 }
 
 // tableCost is never negative: more routes save no work. Where the rounds show
 // frames to be faster all the same, something else sets the two routers apart.
-func tableCost(row Row, smallest *outcome) Row {
-	row = cost(row, "table_cost", smallest, "on "+smallest.cell.Table, 1)
+func tableCost(row Row, smallest *Outcome) Row {
+	row = cost(row, "table_cost", smallest, "on "+smallest.Cell.Table, 1)
 	settle := row.settle
 	row.settle = func(row *Row) {
 		settle(row)
 		if row.Verdict == string(analysis.Better) {
 			row.Value, row.Low, row.High, row.sample.Rounds = nil, nil, nil, nil
-			row.Reason = fmt.Sprintf("frames were faster than on %s, so the difference is not the table's cost", smallest.cell.Table)
+			row.Reason = fmt.Sprintf("frames were faster than on %s, so the difference is not the table's cost", smallest.Cell.Table)
 		}
 		for _, v := range []*float64{row.Value, row.Low, row.High} {
 			if v != nil {
@@ -48,4 +50,14 @@ func tableCost(row Row, smallest *outcome) Row {
 		}
 	}
 	return row
+}
+
+// mitigationCost turns a row that is compared with the default boot into the
+// cost of what its setting switched off.
+func mitigationCost(row Row, baseline *Outcome) Row {
+	if slices.Contains(row.Findings, changedNothing) {
+		row.Withhold()
+		row.Reason = changedNothing
+	}
+	return cost(row, "mitigation_cost", baseline, "with the default mitigations", -1)
 }

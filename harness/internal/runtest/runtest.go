@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	_ "github.com/fwdbench/fwdbench/harness/internal/measure" // so that the runs have rows
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/offload"
@@ -98,6 +99,21 @@ func (r *Run) Throughput(path string, limited bool, pps ...float64) *Run {
 	return r
 }
 
+// Path returns the path that is named for its kind.
+func Path(kind string) result.Path {
+	p := map[string]result.Path{
+		"kernel":          {Forwarder: "kernel", UsesFIB: true, Baseline: true},
+		"xdp-fib":         {Forwarder: "xdp", UsesFIB: true},
+		"xdp-table":       {Forwarder: "xdp"},
+		"switchdev":       {Forwarder: "hardware", UsesFIB: true},
+		"flower":          {Forwarder: "hardware"},
+		"flower-software": {Forwarder: "tc"},
+		"external":        {Forwarder: "unknown", External: true},
+	}[kind]
+	p.Name, p.Kind = kind, kind
+	return p
+}
+
 func forwarder(path string) offload.Forwarder {
 	if path == "kernel" {
 		return offload.Kernel
@@ -148,6 +164,9 @@ func (r *Run) add(c result.Cell, rounds int, trial func(round int) result.Trial)
 	c.Boot = len(r.Boots) - 1
 	c.Name = fmt.Sprintf("%s%s/%s/%s/%s/%dB", r.Boots[c.Boot].Device, r.Boots[c.Boot].Asked, c.Measure, c.Path, c.Table, c.FrameSize)
 	r.Cells = append(r.Cells, c)
+	if r.Path(c.Path).Name != c.Path {
+		r.Paths = append(r.Paths, Path(c.Path))
+	}
 	table := r.Tables[slices.IndexFunc(r.Tables, func(t result.Table) bool { return t.Name == c.Table })]
 	for round := range rounds {
 		t := trial(round)

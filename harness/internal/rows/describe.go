@@ -1,0 +1,137 @@
+package rows
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/offload/routes"
+)
+
+// describe fills in all that the rows of a cell share.
+func (o *Outcome) describe() Row {
+	r, c, boot, path := o.Run, *o.Cell, o.Boot, o.Path()
+	row := Row{
+		run: r, Cell: c.Name, Measure: c.Measure, Path: c.Path, PathKind: path.Kind, Family: c.Family, Table: c.Table,
+		Destinations: c.Destinations, WorkingSet: c.WorkingSet, Findings: []string{},
+		WorkingSetLimit: c.WorkingSetLimit, FIBRule: c.FIBRule, IgnoreLinkdown: c.IgnoreLinkdown, NextHop: "up",
+
+		Started: r.Started.Format(time.RFC3339),
+		Device:  boot.Device, Host: boot.Host, Bed: boot.Bed, Driver: boot.Driver, Firmware: boot.Firmware,
+		Kernel: cmp.Or(boot.Kernel, boot.Asked.Kernel), CPU: cmp.Or(boot.CPU, boot.Asked.CPU),
+		Mitigations: cmp.Or(boot.Asked.Mitigations, boot.Mitigations), Emulated: boot.Emulated,
+	}
+	if c.NextHopDown {
+		row.NextHop = "down"
+	}
+	if cores := cmp.Or(c.Cores, boot.Cores); cores > 0 {
+		row.Cores = &cores
+	}
+	row.Status, row.Reason = o.Status()
+	row.Sampled = o.fitted() > 0 || slices.ContainsFunc(r.Tables, func(t result.Table) bool { return t.Name == c.Table && r.IsSample(t) })
+	describeMitigations(&row, r, c.Boot)
+	if c.FrameSize > 0 {
+		row.FrameSize, row.ForwardedBy = &c.FrameSize, o.forwardedBy()
+		row.TesterFloor, row.TesterCeiling = testerLimits(boot)
+	}
+	if c.FrameSize > 0 && path.Forwarder == string(offload.XDP) && boot.Driver == "veth" {
+		row.Caveat = "XDP can read slower than the kernel on veth, which converts each frame for XDP and back; " +
+			"a NIC does not. Compare what the table costs on each path instead."
+	}
+
+	for _, t := range o.Trials {
+		if t.Installed != nil {
+			row.Routes, row.XDPMode = new(t.Installed.Routes[routes.Family(c.Family)]), t.Installed.XDPMode
+		}
+		if t.CheckedAddresses > 0 {
+			row.CheckedAddresses = &t.CheckedAddresses
+		}
+		if t.Measured() {
+			row.Rounds++
+		}
+		if t.Frames != nil {
+			row.Timestamps = cmp.Or(string(t.Frames.Timestamps), row.Timestamps)
+		}
+		for _, finding := range t.Findings {
+			if !slices.Contains(row.Findings, finding) {
+				row.Findings = append(row.Findings, finding)
+			}
+		}
+	}
+	if path.External {
+		row.Caveat = externalCaveat(row.CheckedAddresses)
+	}
+	if describe := definitions[c.Measure].Describe; describe != nil {
+		describe(o, &row)
+	}
+	return row
+}
+
+func externalCaveat(checked *int) string {
+	if checked == nil {
+		return "The routes of an external router cannot be read, and no frames told them from a default route: it may not hold this table."
+	}
+	return fmt.Sprintf("The routes of an external router cannot be read. %d addresses were forwarded or dropped as this table says; no more was checked.", *checked)
+}
+
+func testerLimits(b *result.Boot) (floor *int64, ceiling *float64) {
+	if b.Calibration == nil {
+		return nil, nil
+	}
+	if ns, ok := b.Calibration.Floor.Quantile(0.5); ok {
+		floor = &ns
+	}
+	return floor, new(math.Round(b.Calibration.Ceiling))
+}
+
+func (o *Outcome) forwardedBy() string {
+	by := offload.Unknown
+	for i, t := range o.Trials {
+		switch {
+		case t.ForwardedBy == "":
+		case i == 0:
+			by = t.ForwardedBy
+		case t.ForwardedBy != by:
+			by = offload.Mixed
+		}
+	}
+	return string(by)
+}
+
+const changedNothing = "This setting changed nothing on this CPU and kernel, so it tells nothing about what mitigations cost."
+
+// defaultBoot returns the index of the boot that differs from this one only in
+// having the default mitigations, or -1.
+func defaultBoot(r *result.Run, boot int) int {
+	b := r.Boots[boot]
+	if b.Asked.Parameters() == "" {
+		return -1
+	}
+	b.Asked.Mitigations = "default"
+	return slices.IndexFunc(r.Boots, func(other result.Boot) bool { return other.Device == b.Device && other.Asked == b.Asked })
+}
+
+// describeMitigations says what the kernel made of the setting. Only the default
+// boot can tell a mitigation that was switched off from one that was never on.
+func describeMitigations(row *Row, r *result.Run, boot int) {
+	booted := r.Boots[boot].Vulnerabilities
+	if len(booted) == 0 {
+		return
+	}
+	row.StillOn = append([]string{}, mitigation.StillOn(booted)...)
+	if r.Boots[boot].Asked.Mitigations == "default" {
+		row.SwitchedOff = []string{}
+	}
+	if i := defaultBoot(r, boot); i >= 0 && len(r.Boots[i].Vulnerabilities) > 0 {
+		byDefault := r.Boots[i].Vulnerabilities
+		row.SwitchedOff = append([]string{}, mitigation.SwitchedOff(byDefault, booted)...)
+		if row.Status == result.OK && len(mitigation.Changed(byDefault, booted)) == 0 {
+			row.Findings = append(row.Findings, changedNothing)
+		}
+	}
+}
