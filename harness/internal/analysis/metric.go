@@ -1,5 +1,5 @@
 // Package analysis is the only place that judges. It turns rounds into a figure
-// with an interval, and two figures into a verdict; docs/statistics.md gives the model.
+// with an interval, and two figures into a verdict; docs/method.md gives the model.
 package analysis
 
 // Instructions is the unit of a counting guest.
