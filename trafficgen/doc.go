@@ -6,6 +6,9 @@
 // kernel or the NIC stamps as they leave and return; they travel alone or within
 // a load. Every returning frame is compared with the one that was sent.
 //
+// A [Sender] takes a [Workload] of several streams, such as the two directions of a
+// pair of ports, and gives a Result for each.
+//
 // An error means that the generator could not do its work. Whatever the router or
 // the link did is in the Result, whose Status says whether its figures hold.
 //

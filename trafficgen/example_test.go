@@ -60,6 +60,27 @@ func ExampleInterleave() {
 	}
 }
 
+// The loss in each direction, with both loaded at once.
+func ExampleSender() {
+	to := func(addr string) []trafficgen.Target { return []trafficgen.Target{{Addr: netip.MustParseAddr(addr)}} }
+	var sender trafficgen.Sender
+	defer sender.Close()
+
+	results, err := sender.Send(context.Background(), trafficgen.Workload{
+		Streams: []trafficgen.Config{
+			{TX: "eth1", RX: "eth2", Gateway: trafficgen.MAC{2, 0, 0, 0, 0, 1}, Targets: to("198.19.0.2")},
+			{TX: "eth2", RX: "eth1", Gateway: trafficgen.MAC{2, 0, 0, 0, 0, 2}, Targets: to("198.18.0.2"), Source: netip.MustParseAddr("198.19.0.2")},
+		},
+		Plan: trafficgen.Plan{Rate: 100_000, Duration: 10 * time.Second},
+	})
+	if err != nil {
+		log.Print(err)
+	}
+	for _, r := range results {
+		fmt.Printf("%s: lost %d of %d\n", r.Status, r.Lost, r.Sent)
+	}
+}
+
 func ExampleHistogram_Quantile() {
 	h := trafficgen.NewHistogram(1500, 1510, 1520, 1530, 1540, 1550, 1990)
 	fmt.Println(h.Quantile(0.5))

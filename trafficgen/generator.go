@@ -2,17 +2,22 @@ package trafficgen
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/port"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/stamp"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/xsk"
 )
 
 const (
@@ -92,16 +97,15 @@ func claimPort(name string, force bool) (port.Port, error) {
 			return p, errs.Inputf("%s carries this host's %s, and test traffic could cut the host off; use another port, or --force", name, use)
 		}
 	}
-	_, err = stateIfUp(p)
-	return p, err
+	state, err := p.State()
+	return p, cmp.Or(err, errs.Input(state.Down))
 }
 
-func stateIfUp(p port.Port) (port.State, error) {
-	state, err := p.State()
-	if err == nil && state.Down != nil {
-		err = errs.Input(state.Down)
-	}
-	return state, err
+// linkStates reads both ports. The error is ErrSetup if one of them is down.
+func (g *Generator) linkStates() (tx, rx port.State, err error) {
+	tx, txErr := g.tx.State()
+	rx, rxErr := g.rx.State()
+	return tx, rx, cmp.Or(txErr, rxErr, errs.Input(cmp.Or(tx.Down, rx.Down)))
 }
 
 func (g *Generator) newShape(spec frame.Spec) (*frame.Shape, error) {
@@ -138,9 +142,7 @@ func (g *Generator) chooseTimestamps(kernel stamp.Kernel) (err error) {
 // awaitLinks follows a change for which some drivers reset the link.
 func (g *Generator) awaitLinks() error {
 	for deadline := time.Now().Add(linkTime); ; time.Sleep(10 * time.Millisecond) {
-		_, txErr := stateIfUp(g.tx)
-		_, rxErr := stateIfUp(g.rx)
-		if err := cmp.Or(txErr, rxErr); !errors.Is(err, ErrSetup) || time.Now().After(deadline) {
+		if _, _, err := g.linkStates(); !errors.Is(err, ErrSetup) || time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -166,6 +168,23 @@ func (g *Generator) openProbes() (err error) {
 	return nil
 }
 
+// Run follows the plan, waits for the frames to come back, and accounts for them.
+// Frames of earlier runs that come back only now are ignored.
+func (g *Generator) Run(ctx context.Context, plan Plan) (Result, error) {
+	results, err := send(ctx, plan, g)
+	if err != nil {
+		return Result{}, err
+	}
+	return results[0], nil
+}
+
+func send(ctx context.Context, plan Plan, gens ...*Generator) ([]Result, error) {
+	if plan.isLoad() {
+		return Together(ctx, plan, gens...)
+	}
+	return Interleave(ctx, plan, cmp.Or(plan.Block, defaultBlock), gens...)
+}
+
 // FrameSize returns the bytes of a frame of load, with FCS; the mean of a mix.
 func (g *Generator) FrameSize() int { return g.loadShape.MeanSize() }
 
@@ -177,4 +196,83 @@ func (g *Generator) Close() error {
 	}
 	g.closers = nil
 	return err
+}
+
+// An Engine is a way to send load. Probes always go through a plain packet socket.
+type Engine string
+
+const (
+	// Packet is an AF_PACKET TX ring. It works on every port.
+	Packet Engine = "packet"
+	// XDP is an AF_XDP socket, in zero-copy mode where the driver has that.
+	XDP Engine = "xdp"
+)
+
+type engine interface {
+	// Send offers up to n frames, from number first on, and returns how many count as sent.
+	Send(stream *frame.Stream, first uint64, n int) (int, error)
+	// Flush pushes on the frames that count as sent, and returns how many have yet to leave.
+	Flush() (int, error)
+	io.Closer
+}
+
+// A queue is what one thread needs to send its share of a load and get it back.
+type queue struct {
+	engine     engine
+	ring       *packet.RXRing
+	nextTarget int
+}
+
+// loadRingBytes is the room for frames that return while their thread is held up.
+const loadRingBytes = 8 << 20
+
+// openQueues prepares for load. A generator that only probes saves the memory and the time.
+func (g *Generator) openQueues() error {
+	maxLen := g.loadShape.MaxLen()
+	slots := max(loadRingBytes>>bits.Len(uint(maxLen)+packet.RXHeadroom), probeSlots)
+	for i := len(g.queues); i < g.config.Queues; i++ {
+		// Streams start far apart, so that none warms the router's cache for another.
+		q := &queue{nextTarget: (i + 1) * len(g.targets) / (g.config.Queues + 1)}
+		var err error
+		if q.engine, err = g.openEngine(i, maxLen); err != nil {
+			return fmt.Errorf("%s engine on queue %d of %s: %w", g.config.Engine, i, g.tx.Name, err)
+		}
+		if q.ring, err = packet.OpenRXRing(g.rx.Index, maxLen, slots, false); err != nil {
+			return fmt.Errorf("receiving on %s: %w", g.rx.Name, err)
+		}
+		g.closers = append(g.closers, q.ring)
+		g.queues = append(g.queues, q)
+	}
+	return nil
+}
+
+func (g *Generator) openEngine(queue, maxLen int) (engine, error) {
+	if g.config.Engine == Packet {
+		ring, err := packet.OpenTXRing(g.tx, maxLen)
+		if err != nil {
+			return nil, err
+		}
+		g.closers = append(g.closers, ring)
+		return ring, nil
+	}
+
+	socket, err := xsk.Open(g.tx.Index, queue, maxLen)
+	if errors.Is(err, unix.EINVAL) {
+		return nil, errs.Input(err)
+	} else if err != nil {
+		return nil, err
+	}
+	g.closers = append(g.closers, socket)
+	if !socket.ZeroCopy {
+		return socket, nil
+	}
+	if !g.zeroCopy && !g.tx.HasXDP {
+		program, err := xsk.EnableXDP(g.tx.Index, g.tx.MTU)
+		if err != nil {
+			return nil, err
+		}
+		g.closers = append(g.closers, program)
+	}
+	g.zeroCopy = true
+	return socket, g.awaitLinks()
 }

@@ -1,7 +1,6 @@
 package trafficgen_test
 
 import (
-	"net/netip"
 	"runtime"
 	"testing"
 	"time"
@@ -119,30 +118,6 @@ func TestQueuesShareTheLoad(t *testing.T) {
 		cable.Engine, cable.Queues = config.Engine, 2
 		const n = 20001
 		expect(t, run(t, open(t, cable), trafficgen.Plan{Count: n}), trafficgen.OK, counts{Sent: n, Received: n, TTLUnchanged: n})
-	})
-}
-
-func TestBothDirectionsAtOnce(t *testing.T) {
-	needTwoCPUs(t)
-	withRouter(t, func(t *testing.T, r router) {
-		r.shell(t, `
-			ip link set out address 02:00:00:00:00:02
-			ip neighbour replace 198.18.1.10 lladdr `+hopA.String()+` dev out
-			ip neighbour add 198.18.0.10 lladdr `+hopB.String()+` dev in`)
-		forward := r.config()
-		forward.Targets = targets4[:1]
-		back := trafficgen.Config{
-			TX: "r-rx", RX: "r-tx", Gateway: trafficgen.MAC{2, 0, 0, 0, 0, 2}, Source: targets4[0].Addr,
-			Targets: []trafficgen.Target{{Addr: netip.MustParseAddr("198.18.0.10"), NextHop: hopB}},
-		}
-		r.onForward(t, "iifname out numgen inc mod 4 == 0 drop")
-
-		got, err := trafficgen.Together(t.Context(), trafficgen.Plan{Count: 20000, Drain: shortDrain}, open(t, forward), open(t, back))
-		if err != nil {
-			t.Fatal(err)
-		}
-		expect(t, got[0], trafficgen.OK, counts{Sent: 20000, Received: 20000})
-		expect(t, got[1], trafficgen.OK, counts{Sent: 20000, Received: 15000, Lost: 5000})
 	})
 }
 

@@ -17,7 +17,7 @@ const stampTimeout = 10 * time.Millisecond
 
 // A prober sends the probes of one run and pairs up their stamps.
 type prober struct {
-	account
+	tracker
 	socket   *packet.ProbeSocket
 	probes   []probe // by sequence number
 	lastSend time.Duration
@@ -33,7 +33,7 @@ type probe struct {
 
 func newProber(g *Generator, run frame.Run, plan Plan) *prober {
 	p := &prober{
-		account: newAccount(g.probeShape.Stream(run, 0, g.targets, g.nextTarget), g.probeRing, plan.Capture),
+		tracker: newTracker(g.probeShape.Stream(run, 0, g.targets, g.nextTarget), g.probeRing, plan.Capture),
 		socket:  g.probeSocket,
 		probes:  make([]probe, 0, plan.Probes),
 	}
@@ -71,7 +71,7 @@ func (p *prober) receive() bool {
 	if p.awaitingStamp() {
 		p.readStamps()
 	}
-	return p.account.receive()
+	return p.tracker.receive()
 }
 
 func (p *prober) awaitingStamp() bool {

@@ -1,6 +1,7 @@
 package trafficgen
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,13 +11,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/capture"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/port"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/stamp"
 )
 
-// patience is how long a port may refuse every frame before a run gives up on it.
-const patience = time.Second
+// portTimeout is how long a port may refuse every frame before a run gives up on it.
+const portTimeout = time.Second
 
 var errStuck = errors.New("the port has stopped taking frames")
 
@@ -33,11 +35,10 @@ type trial struct {
 	clockOffset        func() (stamp.Offset, error)
 
 	prober  *prober
-	senders []*sender // none in an idle run
+	senders []*loadSender // none in an idle run
 
-	// Of an idle run; senders keep their own.
-	idleTime time.Duration
-	cutShort error
+	idleTime time.Duration // that an idle run's probes took
+	cutShort error         // why the port let the sending end early
 }
 
 // runTrials gives each generator a trial, has send carry them out, and returns their results.
@@ -81,21 +82,18 @@ func (g *Generator) newTrial(plan Plan) (t *trial, err error) {
 	t = &trial{g: g, plan: plan, prober: newProber(g, run, plan)}
 	if plan.isLoad() {
 		for i, q := range g.queues {
-			a := newAccount(g.loadShape.Stream(run, uint8(i+1), g.targets, q.nextTarget), q.ring, plan.Capture)
-			t.senders = append(t.senders, newSender(a, q.engine, plan, i, len(g.queues)))
+			tr := newTracker(g.loadShape.Stream(run, uint8(i+1), g.targets, q.nextTarget), q.ring, plan.Capture)
+			t.senders = append(t.senders, newLoadSender(tr, q.engine, plan, i, len(g.queues)))
 		}
 		first := t.senders[0]
-		first.probes = newProbeSlotter(t.prober, plan, first, g.tx.RefusalIsLoss())
+		first.probes = newProbeScheduler(t.prober, plan, first, g.tx.RefusalIsLoss())
 	}
 
-	if t.txBefore, err = stateIfUp(g.tx); err != nil {
+	if t.txBefore, t.rxBefore, err = g.linkStates(); err != nil {
 		return nil, err
 	}
-	if t.rxBefore, err = stateIfUp(g.rx); err != nil {
-		return nil, err
-	}
-	for i, a := range t.accounts() {
-		if err := a.ring.Reset(a.stream.Filter(i == 0)); err != nil {
+	for i, tr := range t.trackers() {
+		if err := tr.ring.Reset(tr.stream.Filter(i == 0)); err != nil {
 			return nil, err
 		}
 	}
@@ -103,11 +101,135 @@ func (g *Generator) newTrial(plan Plan) (t *trial, err error) {
 	return t, nil
 }
 
-// accounts returns that of the probes, which also counts foreign frames, and then those of the load.
-func (t *trial) accounts() []*account {
-	accounts := []*account{&t.prober.account}
+// trackers returns that of the probes, which also counts foreign frames, and then those of the load.
+func (t *trial) trackers() []*tracker {
+	trackers := []*tracker{&t.prober.tracker}
 	for _, s := range t.senders {
-		accounts = append(accounts, &s.account)
+		trackers = append(trackers, &s.tracker)
 	}
-	return accounts
+	return trackers
 }
+
+// result is that of a trial whose drain is over.
+func (t *trial) result() (Result, error) {
+	g := t.g
+	r := Result{Timestamps: g.config.Timestamps, ProbeSize: g.probeShape.MeanSize()}
+	var damage string
+	var sent, received []*capture.Sample
+	for _, tr := range t.trackers() {
+		tr.addTo(&r)
+		damage = cmp.Or(damage, tr.damage)
+		sent, received = append(sent, &tr.sentSample), append(received, &tr.receivedSample)
+	}
+	askedRate := t.addSending(&r)
+	downPort, err := t.addLoss(&r)
+	err = errors.Join(err, t.addLatency(&r))
+	if err == nil && t.plan.Capture > 0 {
+		r.Pcap, err = capture.Pcap(t.plan.Capture, sent, received)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+
+	// The gravest reason comes first.
+	switch r.Status = Invalid; {
+	case downPort != "":
+		r.Reason = fmt.Sprintf("the link of %s went down during the run", downPort)
+	case t.cutShort != nil:
+		r.Reason = fmt.Sprintf("sending on %s ended after %d frames: %v", g.tx.Name, r.Sent, t.cutShort)
+	case r.Corrupted > 0:
+		r.Reason = fmt.Sprintf("%d of %d frames came back corrupted, the first in its %s", r.Corrupted, r.Sent, damage)
+	case damage != "":
+		r.Reason = "copies of frames came back corrupted, the first in its " + damage
+	case r.WrongNextHop > 0:
+		r.Reason = fmt.Sprintf("%d of %d frames took the wrong next hop: %s", r.WrongNextHop, r.Sent, r.Misrouted)
+	case r.Received == 0 && r.Lost > 0:
+		r.Reason = fmt.Sprintf("nothing came back on %s; likely causes: %s is not the MAC of the router's port, "+
+			"forwarding is off, the router has no route to the destinations or no static neighbour entry for their next hop, "+
+			"its rp_filter or firewall drops the source, or the cables or VLANs lead elsewhere", g.rx.Name, g.config.Gateway)
+	case r.Rate < askedRate*(1-rateTolerance):
+		r.Status, r.Reason = GeneratorLimited, fmt.Sprintf(missedRate, r.Rate, askedRate)
+	case r.TesterDrops > 0:
+		r.Status, r.Reason = GeneratorLimited, fmt.Sprintf("the tester's own sockets or ports dropped %d of %d frames", r.TesterDrops, r.Sent)
+	default:
+		r.Status = OK
+	}
+	return r, nil
+}
+
+// addSending returns the rate that was asked of the senders, or zero. It also
+// notes the targets at which the generator's next run carries on.
+func (t *trial) addSending(r *Result) (askedRate float64) {
+	g := t.g
+	g.nextTarget = t.prober.nextTarget()
+	if !t.plan.isLoad() {
+		r.FrameSize = r.ProbeSize
+		if t.idleTime > 0 {
+			r.Rate = float64(r.Sent) / t.idleTime.Seconds()
+		}
+		return 0
+	}
+
+	r.FrameSize, r.Engine, r.ZeroCopy = g.FrameSize(), g.config.Engine, g.zeroCopy
+	for i, s := range t.senders {
+		g.queues[i].nextTarget = s.nextTarget()
+		r.Rate += s.rate()
+		r.Late += s.late
+		r.Bunched += s.bunched
+		r.Stall = max(r.Stall, s.stall)
+		r.Gaps = max(r.Gaps, s.gaps)
+		t.cutShort = cmp.Or(t.cutShort, s.cutShort)
+		if s.slots > 0 { // a count below the number of queues leaves some idle
+			askedRate += t.plan.Rate / float64(len(t.senders))
+		}
+	}
+	return askedRate
+}
+
+// addLoss splits the missing frames between the tester and the router, and names
+// a port whose link went down, if one did.
+func (t *trial) addLoss(r *Result) (downPort string, err error) {
+	missing := growth(r.Received+r.Corrupted, r.Sent)
+	if lag := max(t.g.tx.CounterLag(), t.g.rx.CounterLag()); missing > 0 && lag > 0 {
+		// This reading only prompts the drivers. Frames that are missing had the whole drain.
+		_, _, _ = t.g.linkStates()
+		time.Sleep(max(lag-t.plan.Drain, lag/10))
+	}
+	tx, rx, err := t.g.linkStates()
+	switch {
+	case err != nil && !errors.Is(err, ErrSetup):
+		return "", err
+	case tx.Down != nil || tx.CarrierChanges != t.txBefore.CarrierChanges:
+		downPort = t.g.tx.Name
+	case rx.Down != nil || rx.CarrierChanges != t.rxBefore.CarrierChanges:
+		downPort = t.g.rx.Name
+	}
+
+	drops := growth(t.txBefore.TXDrops, tx.TXDrops) + growth(t.rxBefore.RXDrops, rx.RXDrops)
+	for _, tr := range t.trackers() {
+		n, err := tr.ring.Drops()
+		if err != nil {
+			return "", err
+		}
+		drops += n
+	}
+	for _, s := range t.senders {
+		drops += uint64(s.unsent)
+	}
+
+	// The tester may have dropped foreign frames too, but no more of ours than are missing.
+	r.TesterDrops = min(drops, missing)
+	r.Lost = missing - r.TesterDrops
+	return downPort, nil
+}
+
+func (t *trial) addLatency(r *Result) error {
+	t.prober.readStamps()
+	offset, err := t.clockOffset()
+	r.Latency, r.Unstamped = t.prober.latency(offset)
+	r.ClockError = offset.Uncertainty()
+	return cmp.Or(t.prober.err, err)
+}
+
+// growth returns by how much to exceeds from.
+func growth(from, to uint64) uint64 { return max(from, to) - from }

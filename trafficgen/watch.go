@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/pace"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
 )
 
 // A Change is a destination whose frames are about to take another next hop.
@@ -16,7 +19,7 @@ type Change struct {
 	To   MAC
 }
 
-// A Watch says what to look out for while a router's table changes.
+// A Watch says what to look for while a router's table changes.
 type Watch struct {
 	Changes []Change // in the order in which they will be made
 
@@ -58,43 +61,40 @@ func WatchChanges(ctx context.Context, config Config, w Watch) (_ Watched, err e
 	if err != nil {
 		return Watched{}, err
 	}
-	steady, err := Open(config)
-	if err != nil {
-		return Watched{}, err
-	}
-	defer func() { err = errors.Join(err, steady.Close()) }()
-
 	// A NIC may have room for one departure stamp, and that is the probes'.
-	config.Targets, config.Timestamps = nil, Software
-	for _, c := range w.Changes {
-		config.Targets = append(config.Targets, Target{Addr: c.Addr})
+	changing := config
+	changing.Targets, changing.Timestamps = nil, Software
+	for _, change := range w.Changes {
+		changing.Targets = append(changing.Targets, Target{Addr: change.Addr})
 	}
-	changing, err := Open(config)
+	var s Sender
+	gens, err := s.Open(config, changing)
 	if err != nil {
 		return Watched{}, err
 	}
-	defer func() { err = errors.Join(err, changing.Close()) }()
+	defer func() { err = errors.Join(err, s.Close()) }()
 
-	l := newLookout(changing, w)
+	c := newConvergenceProber(gens[1], w)
 	plan.Probes = int(min(plan.ProbeRate*w.Limit.Seconds()/2, 1<<22)) // only room for their stamps
-	results, err := runTrials(plan, []*Generator{steady, changing}, func(trials []*trial) error {
-		l.follow(trials[1].prober)
-		return pace.Pinned(plan.CPUs[0], func() error { return w.run(ctx, plan, trials[0], l) })
+	results, err := runTrials(plan, gens, func(trials []*trial) error {
+		c.prober = trials[1].prober
+		c.onReturn = c.inspect
+		return pace.Pinned(plan.CPUs[0], func() error { return w.run(ctx, plan, trials[0], c) })
 	})
 	if err != nil {
 		return Watched{}, err
 	}
-	return Watched{Steady: results[0], Changing: results[1], Sightings: l.sightings}, nil
+	return Watched{Steady: results[0], Changing: results[1], Sightings: c.sightings}, nil
 }
 
-func (w Watch) run(ctx context.Context, plan Plan, steady *trial, l *lookout) error {
-	start := pace.Now()
-	beat := metronome{interval: time.Duration(float64(time.Second) / plan.ProbeRate), due: start}
+func (w Watch) run(ctx context.Context, plan Plan, steady *trial, c *convergenceProber) error {
+	pacer := newProbePacer(plan)
+	start := pacer.due
 	deadline, over := start+w.Limit, false
-	for pace.Now() < deadline && steady.prober.sent < maxProbes && (!over || l.unseen > 0) {
-		err := beat.send(ctx, steady.prober, false)
+	for pace.Now() < deadline && steady.prober.sent < maxProbes && (!over || c.unseen > 0) {
+		err := pacer.send(ctx, steady.prober, false)
 		if err == nil {
-			err = l.send(ctx, &beat)
+			err = c.sendNext(ctx, pacer)
 		}
 		if steady.prober.sent == 1 {
 			w.Started()
@@ -114,9 +114,122 @@ func (w Watch) run(ctx context.Context, plan Plan, steady *trial, l *lookout) er
 	if !over && steady.cutShort == nil {
 		return ErrWatchTooLong
 	}
-	steady.idleTime = beat.due - start
+	steady.idleTime = pacer.due - start
 	// Frames to a withdrawn route may be gone for good, and are not waited for.
 	err := drain(ctx, plan.Drain, steady.prober)
-	l.prober.receive()
+	c.receive()
 	return err
+}
+
+const (
+	// maxInFlight is how many of the frames to changes may be out at once.
+	maxInFlight = 1 << 18
+	// One frame in sweepEvery goes round all the changes that have not shown, so
+	// that one which comes late or never does not hide those after it.
+	sweepEvery = 16
+)
+
+// A convergenceProber sends to the change that is due next, until that shows. So
+// it needs no word from the router, and no clock in common with it.
+type convergenceProber struct {
+	*prober
+	clock   func() time.Duration
+	changes []Change
+	targets []frame.Target // one for each change
+
+	// By sequence number, in a circle. The stream reads its targets from here.
+	sequence []frame.Target
+	inFlight []changeProbe
+
+	due, swept int             // changes
+	furthest   int             // that has shown
+	lastSent   []time.Duration // to each change
+	sightings  []Sighting
+	unseen     int
+}
+
+// A changeProbe is one frame to a change.
+type changeProbe struct {
+	change         int
+	sent, previous time.Duration // this frame, and the one before it to that change
+}
+
+// newConvergenceProber takes over a generator that has a target for each change.
+func newConvergenceProber(g *Generator, w Watch) *convergenceProber {
+	n := len(w.Changes)
+	c := &convergenceProber{
+		clock: w.Clock, changes: w.Changes, targets: g.targets,
+		sequence: make([]frame.Target, maxInFlight), inFlight: make([]changeProbe, maxInFlight),
+		lastSent: slices.Repeat([]time.Duration{w.Clock()}, n), sightings: make([]Sighting, n), unseen: n,
+	}
+	g.targets = c.sequence
+	return c
+}
+
+// send sends one frame when the pacer allows it.
+func (c *convergenceProber) sendNext(ctx context.Context, pacer *probePacer) error {
+	c.receive()
+	seq := c.sent
+	change := c.choose(seq)
+	c.sequence[seq%maxInFlight] = c.targets[change]
+	p := &c.inFlight[seq%maxInFlight]
+	*p = changeProbe{change: change, previous: c.lastSent[change]}
+
+	// The frame leaves when it is due, and no sooner.
+	p.sent = c.clock() + max(pacer.due-pace.Now(), 0)
+	c.lastSent[change] = p.sent
+	return pacer.send(ctx, c.prober, true)
+}
+
+// choose returns the change that a frame goes to.
+func (c *convergenceProber) choose(seq uint64) int {
+	for c.due < len(c.changes) && c.sightings[c.due].Seen {
+		c.due++
+	}
+	switch {
+	case seq%sweepEvery == 0 || c.due == len(c.changes):
+		c.swept = c.nextUnseen(c.swept)
+		return c.swept
+	case c.due < c.furthest: // it gets this frame, and is then left to the sweep
+		c.due++
+		return c.due - 1
+	}
+	return c.due
+}
+
+// nextUnseen goes round from a change, and returns to it if all have shown.
+func (c *convergenceProber) nextUnseen(change int) int {
+	for step := 1; c.unseen > 0; step++ {
+		if next := (change + step) % len(c.changes); !c.sightings[next].Seen {
+			return next
+		}
+	}
+	return change
+}
+
+// inspect reads the next hop off a frame that has come back.
+func (c *convergenceProber) inspect(seq uint64, f *packet.Frame) {
+	p := c.inFlight[seq%maxInFlight]
+	change, hop := c.changes[p.change], MAC(f.Bytes)
+	switch {
+	case slices.Contains(change.From, hop):
+	case hop != change.To:
+		c.wrongNextHop++
+		if c.misrouted == nil {
+			c.misrouted = &Misrouted{Addr: change.Addr, Want: change.To, Got: hop, VLAN: int(f.VLAN)}
+		}
+	case !c.sightings[p.change].Seen:
+		c.sightings[p.change] = Sighting{Seen: true, After: p.previous, By: max(c.arrival(f), p.sent)}
+		c.unseen, c.furthest = c.unseen-1, max(c.furthest, p.change)
+	}
+}
+
+// arrival takes off the time that the frame has waited in the ring. The wall clock
+// is read first, so that a delay between the two readings can only make it later.
+func (c *convergenceProber) arrival(f *packet.Frame) time.Duration {
+	var waited time.Duration
+	if f.Stamped {
+		waited = max(time.Since(time.Unix(0, f.Time)), 0)
+	}
+	return c.clock() - waited
 }

@@ -1,7 +1,6 @@
 package trafficgen
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -79,10 +78,7 @@ func (s *Sender) Send(ctx context.Context, w Workload) ([]Result, error) {
 		return nil, err
 	}
 	runtime.GC() // now, and not during the trial
-	if w.Plan.isLoad() {
-		return Together(ctx, w.Plan, gens...)
-	}
-	return Interleave(ctx, w.Plan, cmp.Or(w.Plan.Block, defaultBlock), gens...)
+	return send(ctx, w.Plan, gens...)
 }
 
 // Open returns the generators that Send uses for these streams. They remain the Sender's to close.

@@ -92,7 +92,7 @@ func (s *Stream) Write(buf []byte, seq uint64) int {
 	return n
 }
 
-// cycle returns i modulo n, and spares the division where there is no choice.
+// cycle returns i modulo n, and saves the division where there is no choice.
 func cycle(i uint64, n int) int {
 	if n == 1 {
 		return 0

@@ -37,12 +37,12 @@ func TestBeforeUndoesAt(t *testing.T) {
 	})
 }
 
-func TestScatterPicksEachPeriodOnce(t *testing.T) {
+func TestJitterPicksEachPeriodOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		length := rapid.IntRange(1, 10000).Draw(t, "length")
 		n := rapid.IntRange(1, length).Draw(t, "points")
 		var points []uint64
-		for s := NewScatter(100, float64(length)/float64(n), n); s.Next != math.MaxUint64; s.Advance() {
+		for s := NewJitter(100, float64(length)/float64(n), n); s.Next != math.MaxUint64; s.Advance() {
 			points = append(points, s.Next)
 		}
 		if !slices.IsSorted(points) || len(slices.Compact(points)) != n || points[0] < 100 || points[n-1] >= uint64(100+length) {

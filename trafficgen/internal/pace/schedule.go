@@ -2,6 +2,7 @@ package pace
 
 import (
 	"math"
+	"math/rand/v2"
 	"time"
 )
 
@@ -47,4 +48,33 @@ func (s Schedule) Before(t time.Duration) uint64 {
 // Share returns how many of the first n slots of all senders are this one's.
 func (s Schedule) Share(n uint64) uint64 {
 	return (n + uint64(s.Senders-1-s.Sender)) / uint64(s.Senders)
+}
+
+// A Jitter picks one random point in each of a row of equal periods. Probes at
+// fixed distances could fall in step with the router, and all meet the same fate.
+type Jitter struct {
+	// Next is the present point, or the largest uint64 when none is left.
+	Next uint64
+
+	origin       uint64
+	period       float64
+	taken, limit int
+}
+
+// NewJitter returns up to limit points from origin on. A period below one counts as one.
+func NewJitter(origin uint64, period float64, limit int) Jitter {
+	s := Jitter{origin: origin, period: min(max(period, 1), 1<<62), limit: limit}
+	s.Advance()
+	return s
+}
+
+// Advance moves to the next point.
+func (s *Jitter) Advance() {
+	if s.taken == s.limit {
+		s.Next = math.MaxUint64
+		return
+	}
+	from, to := uint64(float64(s.taken)*s.period), uint64(float64(s.taken+1)*s.period)
+	s.Next = s.origin + from + rand.Uint64N(max(to-from, 1))
+	s.taken++
 }

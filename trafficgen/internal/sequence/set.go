@@ -1,19 +1,19 @@
-// Package ledger records which sequence numbers of a stream have come back.
-package ledger
+// Package sequence records which sequence numbers of a stream have come back.
+package sequence
 
 const pageBits = 1 << 16
 
-// A Ledger counts arrivals exactly, however late or often a number comes. It
+// A Set counts arrivals exactly, however late or often a number comes. It
 // keeps one bit a frame, and only around the numbers that are still missing.
 // The zero value is ready to use.
-type Ledger struct {
+type Set struct {
 	Received   uint64 // distinct numbers
 	Duplicated uint64 // arrivals beyond each number's first
 	Reordered  uint64 // first arrivals that came after a higher number
 
 	next  uint64 // one past the highest number seen
 	pages []*page
-	spare *page
+	free  *page
 }
 
 type page struct {
@@ -25,45 +25,45 @@ type page struct {
 var complete = new(page)
 
 // Record notes an arrival, and reports whether it is the first of that number.
-func (l *Ledger) Record(seq uint64) bool {
+func (s *Set) Record(seq uint64) bool {
 	index, word, bit := seq/pageBits, seq%pageBits/64, uint64(1)<<(seq%64)
-	p := l.page(index)
+	p := s.page(index)
 	if p == complete || p.seen[word]&bit != 0 {
-		l.Duplicated++
+		s.Duplicated++
 		return false
 	}
 	p.seen[word] |= bit
 	if p.count++; p.count == pageBits {
 		*p = page{}
-		l.pages[index], l.spare = complete, p
+		s.pages[index], s.free = complete, p
 	}
 
-	l.Received++
-	if seq < l.next {
-		l.Reordered++
+	s.Received++
+	if seq < s.next {
+		s.Reordered++
 	}
-	l.next = max(l.next, seq+1)
+	s.next = max(s.next, seq+1)
 	return true
 }
 
 // Has reports whether the number has arrived.
-func (l *Ledger) Has(seq uint64) bool {
-	if seq/pageBits >= uint64(len(l.pages)) {
+func (s *Set) Has(seq uint64) bool {
+	if seq/pageBits >= uint64(len(s.pages)) {
 		return false
 	}
-	p := l.pages[seq/pageBits]
+	p := s.pages[seq/pageBits]
 	return p == complete || p != nil && p.seen[seq%pageBits/64]&(1<<(seq%64)) != 0
 }
 
-func (l *Ledger) page(index uint64) *page {
-	for uint64(len(l.pages)) <= index {
-		l.pages = append(l.pages, nil)
+func (s *Set) page(index uint64) *page {
+	for uint64(len(s.pages)) <= index {
+		s.pages = append(s.pages, nil)
 	}
-	if l.pages[index] == nil {
-		if l.spare == nil {
-			l.spare = new(page)
+	if s.pages[index] == nil {
+		if s.free == nil {
+			s.free = new(page)
 		}
-		l.pages[index], l.spare = l.spare, nil
+		s.pages[index], s.free = s.free, nil
 	}
-	return l.pages[index]
+	return s.pages[index]
 }

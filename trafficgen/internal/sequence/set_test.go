@@ -1,4 +1,4 @@
-package ledger
+package sequence
 
 import (
 	"testing"
@@ -6,9 +6,9 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestLedgerAgreesWithAMap(t *testing.T) {
+func TestSetAgreesWithAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var got, want Ledger
+		var got, want Set
 		seen, highest := map[uint64]bool{}, uint64(0)
 		for _, seq := range rapid.SliceOf(rapid.Uint64Max(3*pageBits)).Draw(t, "arrivals") {
 			if got.Record(seq) == seen[seq] {
@@ -29,17 +29,17 @@ func TestLedgerAgreesWithAMap(t *testing.T) {
 }
 
 func TestCompletePagesAreFreedAndRemembered(t *testing.T) {
-	var l Ledger
+	var s Set
 	const hole = pageBits + 5
 	for seq := range uint64(3 * pageBits) {
-		if seq != hole && !l.Record(seq) {
+		if seq != hole && !s.Record(seq) {
 			t.Fatalf("%d is taken for a duplicate", seq)
 		}
 	}
-	if l.pages[0] != complete || l.pages[1] == complete || l.pages[2] != complete {
+	if s.pages[0] != complete || s.pages[1] == complete || s.pages[2] != complete {
 		t.Error("want memory for the page with the hole alone")
 	}
-	if l.Record(3) || !l.Record(hole) {
+	if s.Record(3) || !s.Record(hole) {
 		t.Error("want an old number to be a duplicate, and the missing one not")
 	}
 }

@@ -1,0 +1,174 @@
+package trafficgen
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/fwdbench/fwdbench/trafficgen/internal/capture"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/pace"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/sequence"
+)
+
+// receiveBatch bounds the time that one look at a ring keeps a thread from sending.
+const receiveBatch = 256
+
+// A tracker follows the frames of one stream out and back. The thread that sends
+// a stream also receives it, so nothing here is shared.
+type tracker struct {
+	stream *frame.Stream
+	ring   *packet.RXRing
+	// onReturn, if set, sees each frame the first time that it comes back as it should.
+	onReturn func(seq uint64, f *packet.Frame)
+
+	sent    uint64
+	intact  sequence.Set
+	damaged sequence.Set
+	frame   packet.Frame
+
+	corrupted, damagedCopies, foreign, wrongNextHop, ttlUnchanged uint64
+
+	damage    string // of the first corrupted frame
+	misrouted *Misrouted
+
+	sentSample, receivedSample capture.Sample
+	buf                        []byte
+}
+
+func newTracker(stream *frame.Stream, ring *packet.RXRing, captured int) tracker {
+	return tracker{
+		stream:         stream,
+		ring:           ring,
+		sentSample:     capture.NewSample(captured, stream.MaxLen()),
+		receivedSample: capture.NewSample(captured, stream.MaxLen()),
+		buf:            make([]byte, stream.MaxLen()),
+	}
+}
+
+// write returns a frame of the stream, which stays until the next call.
+func (t *tracker) write(seq uint64) []byte { return t.buf[:t.stream.Write(t.buf, seq)] }
+
+// markSent counts the next n frames, which were handed to the kernel at a time by pace.Now.
+func (t *tracker) markSent(n int, at time.Duration) {
+	for i := 0; i < n && !t.sentSample.Full(); i++ {
+		b := t.write(t.sent + uint64(i))
+		t.sentSample.Add(pace.Wall(at), b, len(b), 0)
+	}
+	t.sent += uint64(n)
+}
+
+// nextTarget returns where the stream's successor in the next run starts.
+func (t *tracker) nextTarget() int { return t.stream.TargetIndex(t.sent) }
+
+// receive checks frames that are waiting, and reports whether there were any.
+func (t *tracker) receive() bool {
+	n := 0
+	for ; n < receiveBatch && t.ring.Peek(&t.frame); n++ {
+		t.check(&t.frame)
+		t.ring.Release()
+	}
+	return n > 0
+}
+
+func (t *tracker) check(f *packet.Frame) {
+	v := t.stream.Check(f.Bytes, f.VLAN, t.sent)
+	switch v.Kind {
+	case frame.Stale:
+		return
+	case frame.Foreign:
+		t.foreign++
+	case frame.Corrupted:
+		t.damage = cmp.Or(t.damage, v.Damage)
+		// A copy must not make up for another frame that was lost.
+		if v.Seq >= t.sent || !t.intact.Has(v.Seq) && t.damaged.Record(v.Seq) {
+			t.corrupted++
+		} else {
+			t.damagedCopies++
+		}
+	case frame.Intact:
+		if t.intact.Record(v.Seq) {
+			t.firstReturn(v, f)
+		}
+	}
+	if !t.receivedSample.Full() {
+		at := f.Time
+		if t.ring.HardwareStamps { // by a clock that the sent frames' times are not
+			at = pace.Wall(pace.Now())
+		}
+		t.receivedSample.Add(at, f.Bytes, f.Len, f.VLAN)
+	}
+}
+
+func (t *tracker) firstReturn(v frame.Verdict, f *packet.Frame) {
+	if t.corrupted > 0 && t.damaged.Has(v.Seq) { // so that was the copy
+		t.corrupted, t.damagedCopies = t.corrupted-1, t.damagedCopies+1
+	}
+	if v.TTLUnchanged {
+		t.ttlUnchanged++
+	}
+	switch {
+	case v.WrongNextHop:
+		t.wrongNextHop++
+		if t.misrouted == nil {
+			addr, want := t.stream.Target(v.Seq)
+			t.misrouted = &Misrouted{Addr: addr, Want: want, Got: MAC(f.Bytes), VLAN: int(f.VLAN)}
+		}
+	case t.onReturn != nil:
+		t.onReturn(v.Seq, f)
+	}
+}
+
+// allBack reports whether no frame is still out.
+func (t *tracker) allBack() bool { return t.intact.Received+t.corrupted >= t.sent }
+
+func (t *tracker) addTo(r *Result) {
+	r.Sent += t.sent
+	r.Received += t.intact.Received
+	r.Duplicated += t.intact.Duplicated + t.damagedCopies
+	r.Reordered += t.intact.Reordered
+	r.Corrupted += t.corrupted
+	r.Foreign += t.foreign
+	r.WrongNextHop += t.wrongNextHop
+	r.TTLUnchanged += t.ttlUnchanged
+	r.Misrouted = cmp.Or(r.Misrouted, t.misrouted)
+}
+
+const (
+	pollInterval = 100 * time.Microsecond
+	minLinger    = 2 * time.Millisecond
+)
+
+// A receiver is a stream with frames out.
+type receiver interface {
+	receive() bool
+	allBack() bool
+}
+
+// drain receives until limit has passed, or until all frames are back and their
+// duplicates have had time to follow.
+func drain(ctx context.Context, limit time.Duration, receivers ...receiver) error {
+	start := pace.Now()
+	deadline, lingering := start+limit, false
+	for ctx.Err() == nil {
+		// The clock is read first, so a thread that lost its CPU still looks once more.
+		now := pace.Now()
+		busy, allBack := false, true
+		for _, r := range receivers {
+			busy = r.receive() || busy
+			allBack = allBack && r.allBack()
+		}
+		if allBack && !lingering {
+			// The slower the path, the further behind a copy may trail.
+			deadline, lingering = min(deadline, now+minLinger+2*(now-start)), true
+		}
+		switch {
+		case now > deadline && (!busy || now > deadline+portTimeout):
+			return nil
+		case !busy:
+			pace.Sleep(pollInterval)
+		}
+	}
+	return ctx.Err()
+}
