@@ -8,17 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fwdbench/fwdbench/internal/guest"
+	"github.com/fwdbench/fwdbench/internal/guest/guesttest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/kmod"
 )
 
 func TestBuildKeepsTheModuleForItsKernel(t *testing.T) {
-	testenv.NeedGuest(t)
-	img, err := guest.Prepare(t.Context(), guest.Options{Kernel: "6.1"})
-	if err != nil {
-		testenv.Lacking(t, "a guest: "+err.Error())
-	}
+	img := guesttest.Prepare(t, "6.1")
 	cache, none := t.TempDir(), t.TempDir()
 	built, err := kmod.BuildAgainst(t.Context(), filepath.Join(img.Dir, "headers/usr/src/linux-headers-"+img.Release), "#1", cache)
 	if err != nil || !bytes.Contains(built, []byte("vermagic="+img.Release)) {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/guest"
+	"github.com/fwdbench/fwdbench/internal/guest/guesttest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
@@ -21,10 +22,7 @@ func withFlowersim(t *testing.T, kernel string, m guest.Machine) guest.Machine {
 	if os.Getenv("FLOWERSIM") != "" || testenv.SkipsVerySlow() { // in the guest, or there will be none
 		return m
 	}
-	image, err := guest.Prepare(t.Context(), guest.Options{Kernel: kernel})
-	if err != nil {
-		testenv.Lacking(t, "a guest: "+err.Error())
-	}
+	image := guesttest.Prepare(t, kernel)
 	dir, root := t.TempDir(), filepath.Join(image.Dir, "headers")
 	if err := os.CopyFS(dir, os.DirFS("internal/flower/testdata/flowersim")); err != nil {
 		t.Fatal(err)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/internal/guest"
+	"github.com/fwdbench/fwdbench/internal/guest/guesttest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
@@ -37,10 +38,7 @@ func prepareKernels(t *testing.T, series ...string) (images []*guest.Image) {
 	testenv.NeedGuest(t)
 	testenv.NeedPrograms(t, "qemu-system-x86_64", "busybox", "ldd")
 	for _, kernel := range series {
-		image, err := guest.Prepare(t.Context(), guest.Options{Kernel: kernel})
-		if err != nil {
-			testenv.Lacking(t, "a guest: "+err.Error())
-		}
+		image := guesttest.Prepare(t, kernel)
 		images = append(images, image)
 	}
 	return images

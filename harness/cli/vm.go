@@ -1,15 +1,14 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/guest"
+	"github.com/fwdbench/fwdbench/kmod"
 )
 
 func vmCommand() *cobra.Command {
@@ -51,10 +50,8 @@ It needs no root and installs nothing. The cache is $FWDBENCH_CACHE, or else
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			opts.Progress = func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), step) }
-			img, err := guest.Prepare(cmd.Context(), opts)
+			img, err := guest.Prepare(cmd.Context(), kmod.Source(), opts)
 			switch {
-			case errors.As(err, new(*guest.UnavailableError)):
-				return errs.Input(err)
 			case err != nil:
 				return err
 			case asJSON:

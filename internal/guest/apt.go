@@ -5,8 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"pault.ag/go/debian/version"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // aptConfig is read after the host's configuration. That still gives proxies
@@ -35,86 +41,171 @@ APT::Update::Error-Mode "any";
 
 // apt is a private instance of Debian's package manager.
 type apt struct {
-	w   *workshop
-	dir string
+	cache *buildCache
+	dir   string
 	// updateErr is no failure by itself: a source that looked like Debian's may
 	// have been someone else's.
 	updateErr error
 }
 
 // openApt fetches the package lists of some sources.
-func openApt(ctx context.Context, w *workshop, from sources) (*apt, error) {
-	w.progress("reading the package lists of " + from.String())
-	dir, err := os.MkdirTemp(w.scratch, "apt")
+func openApt(ctx context.Context, cache *buildCache, from sources) (*apt, error) {
+	cache.progress("reading the package lists of " + from.String())
+	dir, err := os.MkdirTemp(cache.scratch, "apt")
 	if err != nil {
 		return nil, err
 	}
 	err = errors.Join(
 		os.MkdirAll(filepath.Join(dir, "lists", "partial"), 0o755),
-		os.MkdirAll(filepath.Join(dir, "archives", "partial"), 0o755),
 		os.WriteFile(filepath.Join(dir, "sources.list"), from.list(), 0o600),
 		os.WriteFile(filepath.Join(dir, "apt.conf"), fmt.Appendf(nil, aptConfig, dir), 0o600),
 	)
 	if err != nil {
 		return nil, err
 	}
-	a := &apt{w: w, dir: dir}
-	if _, a.updateErr = a.run(ctx, "apt-get", "update"); ctx.Err() != nil {
+	a := &apt{cache: cache, dir: dir}
+	if _, a.updateErr = output(ctx, a.command(ctx, "apt-get", "update")); ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if a.updateErr != nil {
-		w.progress("some package lists could not be read, so the kernel may not be Debian's latest")
+		cache.progress("some package lists could not be read, so the kernel may not be Debian's latest")
 	}
 	return a, nil
 }
 
-func (a *apt) run(ctx context.Context, program string, args ...string) ([]byte, error) {
-	args = append([]string{"-c", filepath.Join(a.dir, "apt.conf")}, args...)
-	return output(ctx, a.w.command(ctx, program, args...))
-}
-
-// explain blames the package lists for err, if they are incomplete.
-func (a *apt) explain(err error) error {
-	if a.updateErr != nil {
-		return fmt.Errorf("%w: %w", err, unavailable("cannot read Debian's package lists: %v", a.updateErr))
-	}
-	return err
+func (a *apt) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	return a.cache.command(ctx, program, append([]string{"-c", filepath.Join(a.dir, "apt.conf")}, args...)...)
 }
 
 // catalog describes every version of the packages whose names match a regular expression.
 func (a *apt) catalog(ctx context.Context, names string) (catalog, error) {
-	out, err := a.run(ctx, "apt-cache", "show", "--all-versions", `?name("`+names+`")`)
+	out, err := output(ctx, a.command(ctx, "apt-cache", "show", "--all-versions", `?name("`+names+`")`))
 	if err != nil && !strings.Contains(err.Error(), "No packages found") {
 		return nil, err
 	}
 	return parseCatalog(string(out))
 }
 
-// download fetches the packages and returns their files by name.
-func (a *apt) download(ctx context.Context, packages []debPackage) (map[string]string, error) {
+// extract downloads packages and unpacks them into root.
+func (a *apt) extract(ctx context.Context, root string, packages []debPackage) error {
 	args := []string{"download"}
 	for _, p := range packages {
 		args = append(args, p.name+"="+p.version.String())
 	}
-	if _, err := a.run(ctx, "apt-get", args...); err != nil {
-		return nil, err
-	}
-	files := make(map[string]string)
-	for _, p := range packages {
-		found, _ := filepath.Glob(a.w.path(p.name + "_*.deb"))
-		if len(found) != 1 {
-			return nil, fmt.Errorf("apt-get left %d files for %s", len(found), p.name)
-		}
-		files[p.name] = found[0]
-	}
-	return files, nil
+	return a.fetch(ctx, root, args...)
 }
 
-// downloadWithDepends fetches the packages with all that they need, and returns the files.
-func (a *apt) downloadWithDepends(ctx context.Context, names []string) ([]string, error) {
-	args := append([]string{"install", "--download-only", "--no-install-recommends", "--yes"}, names...)
-	if _, err := a.run(ctx, "apt-get", args...); err != nil {
+// fetch unpacks into root whatever apt-get downloads, without running its scripts.
+func (a *apt) fetch(ctx context.Context, root string, args ...string) error {
+	dir, err := os.MkdirTemp(a.dir, "debs")
+	if err != nil {
+		return err
+	}
+	get := a.command(ctx, "apt-get", append(args, "-o", "Dir::Cache::archives="+dir)...)
+	get.Dir = dir // where "download" puts them
+	if _, err := output(ctx, get); err != nil {
+		return err
+	}
+	debs, _ := filepath.Glob(filepath.Join(dir, "*.deb"))
+	if debs == nil {
+		return fmt.Errorf("apt-get left no files for %s", strings.Join(args, " "))
+	}
+	for _, deb := range debs {
+		if _, err := output(ctx, a.cache.command(ctx, "dpkg-deb", "--extract", deb, root)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// debianReleases gives each release's own series, newest first. Its backports
+// carry the series from there up to the next release's.
+var debianReleases = []struct{ codename, series string }{
+	{"trixie", "6.12"},
+	{"bookworm", "6.1"},
+	{"bullseye", oldestSeries},
+}
+
+const oldestSeries = "5.10"
+
+func versionBefore(a, b string) bool {
+	return version.Compare(version.Version{Version: a}, version.Version{Version: b}) < 0
+}
+
+// A source is a suite on a mirror.
+type source struct{ uri, suite string }
+
+// sources are those of one release of Debian.
+type sources []source
+
+// hostSources returns the host's apt sources for its own release.
+func hostSources(ctx context.Context, cache *buildCache) (sources, error) {
+	targets, err := output(ctx, cache.command(ctx, "apt-get", "indextargets", "--no-release-info",
+		"-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=",
+		"--format", "$(REPO_URI) $(RELEASE)", "Identifier: Packages", "Component: main"))
+	if err != nil {
 		return nil, err
 	}
-	return filepath.Glob(filepath.Join(a.dir, "archives", "*.deb"))
+	found := parseSources(string(targets), osRelease("VERSION_CODENAME"))
+	if found == nil {
+		return nil, errs.Inputf("this host's apt sources name no Debian mirror; add one under /etc/apt")
+	}
+	return found, nil
+}
+
+// parseSources keeps those lines of "URI SUITE" that are the host's release of Debian.
+func parseSources(targets, codename string) (found sources) {
+	releases := []string{codename, "oldoldstable", "oldstable", "stable", "testing", "unstable", "sid"}
+	for line := range strings.Lines(targets) {
+		uri, suite, _ := strings.Cut(strings.TrimSpace(line), " ")
+		release := strings.TrimSuffix(strings.TrimSuffix(suite, "-security"), "-updates")
+		if slices.Contains(releases, release) {
+			found.add(uri, suite)
+		}
+	}
+	return found
+}
+
+func (s *sources) add(uri, suite string) {
+	if !slices.Contains(*s, source{uri, suite}) {
+		*s = append(*s, source{uri, suite})
+	}
+}
+
+// homeOf returns the suites, on the mirrors of s, where Debian publishes a series.
+func (s sources) homeOf(series string) (home sources) {
+	for _, release := range debianReleases {
+		if versionBefore(series, release.series) {
+			continue
+		}
+		for _, src := range s {
+			if strings.HasSuffix(src.suite, "-security") {
+				home.add(src.uri, release.codename+"-security")
+				continue
+			}
+			home.add(src.uri, release.codename)
+			if series != release.series {
+				home.add(src.uri, release.codename+"-backports")
+			}
+		}
+		break
+	}
+	return home
+}
+
+// list is s as a sources.list that trusts only Debian's signature.
+func (s sources) list() (list []byte) {
+	for _, src := range s {
+		list = fmt.Appendf(list, "deb [arch=amd64 target=Packages signed-by=%s] %s %s main\n", keyring.name, src.uri, src.suite)
+	}
+	return list
+}
+
+// String names the suites but not the mirrors, whose addresses may hold passwords.
+func (s sources) String() string {
+	var suites []string
+	for _, src := range s {
+		suites = append(suites, src.suite)
+	}
+	return strings.Join(suites, ", ")
 }

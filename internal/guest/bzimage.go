@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"debug/elf"
 	"encoding/binary"
@@ -12,14 +13,16 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 // installKernel gives an image its kernel, from a bzImage or an ELF file. It
 // prefers the ELF file inside a bzImage: QEMU boots that through its PVH entry,
 // which spares an emulated CPU some ten seconds of decompression.
-func installKernel(ctx context.Context, w *workshop, img *Image, kernel []byte) error {
+func installKernel(ctx context.Context, cache *buildCache, img *Image, kernel []byte) error {
 	if payload, err := bzImagePayload(kernel); err == nil {
-		vmlinux, err := decompress(ctx, w, payload)
+		vmlinux, err := decompress(ctx, cache, payload)
 		if err != nil && !errors.Is(err, errCompression) {
 			return fmt.Errorf("decompressing the kernel: %w", err)
 		}
@@ -104,4 +107,35 @@ func bzImagePayload(image []byte) ([]byte, error) {
 		end += sizeTrailer
 	}
 	return image[start:end], nil
+}
+
+const gzipMagic = "\x1f\x8b"
+
+var errCompression = errors.New("compressed with none of gzip, xz and zstd")
+
+// decompress returns the ELF file in data, which may be compressed.
+func decompress(ctx context.Context, cache *buildCache, data []byte) ([]byte, error) {
+	switch {
+	case bytes.HasPrefix(data, []byte("\x7fELF")):
+		return data, nil
+	case bytes.HasPrefix(data, []byte("\xfd7zXZ")):
+		// Kernels use the x86 branch filter, which Go's xz library lacks.
+		cmd := cache.command(ctx, "xz", "--decompress")
+		cmd.Stdin = bytes.NewReader(data)
+		return output(ctx, cmd)
+	case bytes.HasPrefix(data, []byte(gzipMagic)):
+		reader, err := gzip.NewReader(bytes.NewReader(data))
+		if err != nil {
+			return nil, err
+		}
+		return io.ReadAll(reader)
+	case bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")):
+		decoder, err := zstd.NewReader(nil)
+		if err != nil {
+			return nil, err
+		}
+		defer decoder.Close()
+		return decoder.DecodeAll(data, nil)
+	}
+	return nil, errCompression
 }

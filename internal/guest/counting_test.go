@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/kmod"
 )
@@ -109,7 +110,7 @@ func TestCheckCPU(t *testing.T) {
 		"Z80": false, "EPYC-Milan,+wings": false, "help": false,
 	} {
 		err := CheckCPU(t.Context(), model)
-		if known && err != nil || !known && !errors.As(err, new(*UnavailableError)) {
+		if known && err != nil || !known && !errors.Is(err, errs.ErrInput) {
 			t.Errorf("%q: got %v", model, err)
 		}
 	}

@@ -1,24 +1,19 @@
 package guest
 
 import (
-	"fmt"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
-
-// UnavailableError says that the guest asked for cannot be had on this host,
-// and what to do about it. Nothing is left running.
-type UnavailableError struct{ Reason string }
-
-func (e *UnavailableError) Error() string { return e.Reason }
-
-func unavailable(format string, args ...any) error {
-	return &UnavailableError{Reason: fmt.Sprintf(format, args...)}
-}
 
 // A need is a program, or a file if the name is absolute, and its Debian package.
 type need struct{ name, pkg string }
@@ -64,14 +59,14 @@ func require(needs ...need) error {
 	if names == nil {
 		return nil
 	}
-	return unavailable("guests need what this host lacks: %s; run: sudo apt-get install %s",
+	return errs.Inputf("guests need what this host lacks: %s; run: sudo apt-get install %s",
 		strings.Join(names, ", "), strings.Join(slices.Compact(packages), " "))
 }
 
-// checkBuildHost checks that Debian's kernel build tools will run here.
-func checkBuildHost() error {
+// CanPrepare says what this host lacks to build an image, and how to get it.
+func CanPrepare() error {
 	if id := osRelease("ID"); id != "debian" || runtime.GOARCH != "amd64" {
-		return unavailable("guest images are built on Debian for amd64, and this is %q on %s; "+
+		return errs.Inputf("guest images are built on Debian for amd64, and this is %q on %s; "+
 			"run 'fwdbench vm prepare' on such a host or container and copy its cache here", id, runtime.GOARCH)
 	}
 	return require(buildNeeds...)
@@ -86,4 +81,27 @@ func osRelease(key string) string {
 		}
 	}
 	return ""
+}
+
+var hardwareVirtualization = regexp.MustCompile(`(?m)^flags\s*:.* (vmx|svm)\b`)
+
+// CanAccelerate reports whether this user can run an x86-64 kernel under KVM. Some
+// clouds offer a /dev/kvm with no hardware behind it, which runs only kernels
+// that were built for it.
+func CanAccelerate() bool {
+	const kvmCreateVM = 0xae01
+	if cpuinfo, _ := os.ReadFile("/proc/cpuinfo"); !hardwareVirtualization.Match(cpuinfo) {
+		return false
+	}
+	kvm, err := os.OpenFile("/dev/kvm", os.O_RDWR, 0)
+	if err != nil {
+		return false
+	}
+	defer kvm.Close()
+	for {
+		vm, err := unix.IoctlRetInt(int(kvm.Fd()), kvmCreateVM)
+		if !errors.Is(err, unix.EINTR) {
+			return err == nil && unix.Close(vm) == nil
+		}
+	}
 }

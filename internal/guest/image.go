@@ -13,8 +13,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/fwdbench/fwdbench/kmod"
 )
 
 // The files of an image's directory.
@@ -32,10 +30,12 @@ type Image struct {
 	Dir     string `json:"dir"`
 	// Lacks says, by module, why the kernel is known not to have a driver.
 	Lacks map[string]string `json:"lacks,omitempty"`
+
+	module fs.FS // the source of the lookup module
 }
 
-// LookupModule returns [kmod.Source] built for the image's kernel, or nil if
-// the kernel came with nothing to build it against.
+// LookupModule returns the module that [Prepare] was given, built for the image's kernel,
+// or nil if the kernel came with nothing to build it against.
 func (img *Image) LookupModule() ([]byte, error) {
 	ko, err := os.ReadFile(img.LookupModulePath())
 	if errors.Is(err, fs.ErrNotExist) && exists(img.Dir) && !img.awaitsLookupModule() {
@@ -47,7 +47,7 @@ func (img *Image) LookupModule() ([]byte, error) {
 // LookupModulePath is named for the source, so that different builds of
 // fwdbench can share an image.
 func (img *Image) LookupModulePath() string {
-	return filepath.Join(img.Dir, "lookup-"+digest(kmod.Source())+".ko")
+	return filepath.Join(img.Dir, "lookup-"+digest(img.module)+".ko")
 }
 
 // awaitsLookupModule reports whether the module can be built and has not been.
@@ -70,15 +70,6 @@ func firstPresent(root string, names ...string) (string, bool) {
 	return "", false
 }
 
-// publish moves an image that was put together in the workshop to dir.
-func (img *Image) publish(w *workshop, dir string) error {
-	manifest := Image{Release: img.Release, Version: img.Version, Lacks: img.Lacks}
-	if err := writeJSON(filepath.Join(img.Dir, manifestFile), manifest); err != nil {
-		return err
-	}
-	return w.publish(img.Dir, dir)
-}
-
 // digest identifies the contents of a flat, embedded directory.
 func digest(dir fs.FS) string {
 	h := sha256.New()
@@ -91,17 +82,14 @@ func digest(dir fs.FS) string {
 }
 
 // openImage reads the image in dir, or in the directory that dir links to.
-func openImage(dir string) (*Image, error) {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
+func openImage(dir string, module fs.FS) (_ *Image, err error) {
+	img := &Image{module: module}
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
-	img := new(Image)
-	if err := readJSON(filepath.Join(dir, manifestFile), img); err != nil {
-		return nil, err
-	}
+	err = readJSON(filepath.Join(dir, manifestFile), img)
 	img.Dir = dir
-	return img, nil
+	return img, err
 }
 
 func readJSON(path string, v any) error {

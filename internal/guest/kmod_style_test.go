@@ -18,7 +18,7 @@ import (
 func TestLookupModuleIsClean(t *testing.T) {
 	t.Parallel()
 	for _, series := range []string{"6.1", "6.12"} {
-		t.Run(series, func(t *testing.T) { buildCleanly(t, prepared(t, series).buildTree(), true, "fwdbench_lookup.o") })
+		t.Run(series, func(t *testing.T) { buildCleanly(t, prepared(t, series).headers(), true, "fwdbench_lookup.o") })
 	}
 }
 
@@ -29,7 +29,7 @@ func TestAllKernelsLookupModule(t *testing.T) {
 			img := prepared(t, series)
 			testenv.Isolate(t, func(t *testing.T) {
 				// 7.3 asks for a newer sparse than Debian 12 has.
-				buildCleanly(t, img.buildTree(), series != "7.3", "fwdbench_lookup.o")
+				buildCleanly(t, img.headers(), series != "7.3", "fwdbench_lookup.o")
 				vm, err := Boot(t.Context(), Machine{Image: img, Init: "/proc/self/exe", InitName: servingInit},
 					func(qemu *exec.Cmd) (func() error, error) {
 						qemu.Args = append(qemu.Args, "-smp", "2")
@@ -72,19 +72,14 @@ func TestAllKernelsLookupModuleForARM64(t *testing.T) {
 	testenv.NeedPrograms(t, "aarch64-linux-gnu-gcc")
 	for _, series := range []string{"6.1", "6.12"} {
 		t.Run(series, func(t *testing.T) {
-			a, k := currentKernel(t, series)
+			k := currentKernel(t, series)
 			// The other parts are for any target, or run on this machine.
 			name := strings.TrimSuffix(k.headers[0].name, "amd64") + "arm64"
-			debs, err := a.download(t.Context(), k.headers[1:])
-			must(t, err)
-			_, err = a.run(t.Context(), "apt-get", "-o", bothArchitectures, "download", name+":arm64="+k.version)
-			must(t, err)
-			own, _ := filepath.Glob(a.w.path(name + "_*.deb"))
-			debs[k.headers[0].name] = own[0]
-
-			root := a.w.path("root")
+			root := k.cache.path("root")
+			must(t, k.fetch(t.Context(), root, "-o", bothArchitectures, "download", name+":arm64="+k.version))
+			k.headers = k.headers[1:]
 			tree := buildTree{dir: filepath.Join(root, "usr", "src", name), root: root}
-			must(t, delivery{kernel: k, debs: debs}.unpackHeaders(t.Context(), a.w, tree))
+			must(t, k.unpackHeaders(t.Context(), tree))
 			dir := buildCleanly(t, tree, true, "ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
 
 			ko, err := elf.Open(filepath.Join(dir, "fwdbench_lookup.ko"))
@@ -100,15 +95,11 @@ func TestAllKernelsLookupModuleForARM64(t *testing.T) {
 func TestAllKernelsLookupModuleStyle(t *testing.T) {
 	testenv.NeedAllKernels(t)
 	testenv.NeedPrograms(t, "perl")
-	a, k := currentKernel(t, "6.12")
-	debs, err := a.download(t.Context(), k.source)
-	must(t, err)
-	name := k.source[0].name
-	must(t, a.w.unpack(t.Context(), "source", debs[name]))
-	must(t, a.w.run(t.Context(), "tar", "--extract", "--file", "source/usr/src/"+name+".tar.xz", name+"/scripts"))
-	must(t, os.CopyFS(a.w.path("module"), kmod.Source()))
+	k := currentKernel(t, "6.12")
+	must(t, k.unpackSource(t.Context(), k.cache.scratch, "scripts"))
+	must(t, os.CopyFS(k.cache.path("module"), kmod.Source()))
 
-	out, err := a.w.command(t.Context(), "perl", name+"/scripts/checkpatch.pl", "--no-tree", "--strict", "--file", "module/fwdbench_lookup.c").CombinedOutput()
+	out, err := k.cache.command(t.Context(), "perl", "scripts/checkpatch.pl", "--no-tree", "--strict", "--file", "module/fwdbench_lookup.c").CombinedOutput()
 	if err != nil || !strings.Contains(string(out), "0 errors, 0 warnings, 0 checks") {
 		t.Errorf("checkpatch: %v\n%s", err, out)
 	}
@@ -117,28 +108,24 @@ func TestAllKernelsLookupModuleStyle(t *testing.T) {
 const bothArchitectures = "APT::Architectures=amd64,arm64"
 
 // currentKernel returns Debian's, with a private apt that knows arm64's packages too.
-func currentKernel(t *testing.T, series string) (*apt, kernel) {
+func currentKernel(t *testing.T, series string) debianKernel {
 	t.Helper()
-	w, err := openWorkshop(t.Context(), t.TempDir(), nil)
+	cache, err := openCache(t.Context(), t.TempDir(), nil)
 	must(t, err)
-	t.Cleanup(w.close)
-	from, err := hostSources(t.Context(), w)
+	t.Cleanup(cache.close)
+	from, err := hostSources(t.Context(), cache)
 	must(t, err)
-	a, err := openApt(t.Context(), w, from)
-	must(t, err)
-	packages, err := a.catalog(t.Context(), kernelPackages)
-	must(t, err)
-	k, err := resolveKernel(packages, series)
+	k, err := findKernel(t.Context(), cache, from, series)
 	must(t, err)
 	if k.source == nil {
 		testenv.Lacking(t, "the headers and the source of Linux "+k.release)
 	}
 
 	list := strings.ReplaceAll(string(from.list()), "arch=amd64", "arch=amd64,arm64")
-	must(t, os.WriteFile(filepath.Join(a.dir, "sources.list"), []byte(list), 0o600))
-	_, err = a.run(t.Context(), "apt-get", "-o", bothArchitectures, "update")
+	must(t, os.WriteFile(filepath.Join(k.dir, "sources.list"), []byte(list), 0o600))
+	_, err = output(t.Context(), k.command(t.Context(), "apt-get", "-o", bothArchitectures, "update"))
 	must(t, err)
-	return a, k
+	return k
 }
 
 func must(t *testing.T, err error) {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
+	_ "embed"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -12,77 +12,60 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/fwdbench/fwdbench/kmod"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
-// A localKernel is one that the user has built or installed.
+// A localKernel is one that the user has built or installed. Its image is a copy,
+// so that a rebuild cannot change the kernel in the middle of a run.
 type localKernel struct {
-	release string
-	kernel  []byte // a bzImage or an ELF file
-	modules moduleIndex
-	tree    string // where to build the lookup module, if that can be done
+	kernelFiles
+	release, version string
 }
 
-// prepareLocal returns the image of a kernel file or a build tree. It is a
-// copy, so that a rebuild cannot change the kernel in the middle of a run.
-func prepareLocal(ctx context.Context, cache string, opts Options) (*Image, error) {
-	k, err := openLocal(opts.Kernel)
-	if err != nil {
-		return nil, err
-	}
-	if err := require(k.needs()...); err != nil {
-		return nil, err
-	}
-	sum, err := k.digest()
-	if err != nil {
-		return nil, err
-	}
-	dir := filepath.Join(cache, k.release+"_"+sum)
-	if img, err := openImage(dir); err == nil {
-		return img, nil
-	}
+func (k localKernel) name() string { return k.release + "_" + k.version }
 
-	w, err := openWorkshop(ctx, cache, opts.Progress)
-	if err != nil {
-		return nil, err
+func (k localKernel) check() error {
+	if k.tree.dir != "" {
+		return require(xz, gnuMake, gcc, qemu)
 	}
-	defer w.close()
-	// Whoever held the lock before may have done the work.
-	if img, err := openImage(dir); !errors.Is(err, fs.ErrNotExist) {
-		return img, err
-	}
-	if err := k.buildImage(ctx, w, &Image{Release: k.release, Version: sum, Dir: w.path("image")}, dir); err != nil {
-		return nil, err
-	}
-	return openImage(dir)
+	return require(xz, qemu)
 }
 
-func openLocal(path string) (k localKernel, err error) {
+func (k localKernel) locate(_ context.Context, cache *buildCache) (kernelBuild, error) {
+	return kernelBuild{k.release, k.version, func(context.Context, *Image) (kernelFiles, error) {
+		cache.progress("copying Linux " + k.release)
+		return k.kernelFiles, nil
+	}}, nil
+}
+
+// openLocal reads a kernel file or a build tree.
+func openLocal(path string, module fs.FS) (k localKernel, err error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return k, err
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return k, unavailable("the kernel is not a series such as 6.12, an image or a build tree: %v", err)
+		return k, errs.Inputf("the kernel is not a series such as 6.12, an image or a build tree: %v", err)
 	}
 	file := path
 	if info.IsDir() {
 		file = filepath.Join(path, "arch", "x86", "boot", "bzImage")
 	}
 	if k.kernel, err = os.ReadFile(file); err != nil {
-		return k, unavailable("no kernel has been built or can be read there: %v", err)
+		return k, errs.Inputf("no kernel has been built or can be read there: %v", err)
 	}
 	if k.release, err = kernelRelease(k.kernel); err != nil {
-		return k, unavailable("%s: %v", file, err)
+		return k, errs.Inputf("%s: %v", file, err)
 	}
+	trees := []string{path}
 	if !info.IsDir() {
-		k.modules, err = findModules(installedModules(path, k.release)...)
-		return k, err
+		trees = installedModules(path, k.release)
+	} else if config, _ := os.ReadFile(filepath.Join(path, ".config")); bytes.Contains(config, []byte("\nCONFIG_MODULES=y\n")) {
+		k.tree.dir = path
 	}
-	if config, _ := os.ReadFile(filepath.Join(path, ".config")); bytes.Contains(config, []byte("\nCONFIG_MODULES=y\n")) {
-		k.tree = path
+	if k.modules, err = findModules(trees...); err == nil {
+		k.version, err = k.digest(module)
 	}
-	k.modules, err = findModules(path)
 	return k, err
 }
 
@@ -96,15 +79,8 @@ func installedModules(file, release string) []string {
 	return nil
 }
 
-func (k localKernel) needs() []need {
-	if k.tree != "" {
-		return []need{xz, gnuMake, gcc, qemu}
-	}
-	return []need{xz, qemu}
-}
-
 // digest changes with anything that the image is made from.
-func (k localKernel) digest() (string, error) {
+func (k localKernel) digest(module fs.FS) (string, error) {
 	h := sha256.New()
 	h.Write(k.kernel)
 	for _, name := range slices.Sorted(maps.Keys(k.modules.files)) {
@@ -114,27 +90,15 @@ func (k localKernel) digest() (string, error) {
 		}
 		fmt.Fprintln(h, name, info.Size(), info.ModTime().UnixNano())
 	}
-	if k.tree != "" {
-		fmt.Fprintln(h, digest(kmod.Source()))
+	if k.tree.dir != "" {
+		fmt.Fprintln(h, digest(module))
 	}
 	return fmt.Sprintf("%.6x", h.Sum(nil)), nil
 }
 
-func (k localKernel) buildImage(ctx context.Context, w *workshop, img *Image, dir string) error {
-	w.progress("copying Linux " + k.release)
-	if err := os.Mkdir(img.Dir, 0o755); err != nil {
-		return err
-	}
-	if err := installKernel(ctx, w, img, k.kernel); err != nil {
-		return err
-	}
-	if err := k.modules.install(ctx, w, img, nil); err != nil {
-		return err
-	}
-	if k.tree != "" {
-		if err := (buildTree{dir: k.tree}).buildLookupModule(ctx, w, img); err != nil {
-			return err
-		}
-	}
-	return img.publish(w, dir)
-}
+// KernelConfig is the fragment of a .config that makes a kernel fit for a guest.
+//
+//go:embed guest.config
+var KernelConfig string
+
+const configAdvice = "'fwdbench vm config' lists what a guest's kernel needs"

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/testenv"
+	"github.com/fwdbench/fwdbench/kmod"
 )
 
 // fakeBzImage has a header, a release and a payload in no known compression.
@@ -32,7 +34,7 @@ func writeFiles(t *testing.T, root string, files map[string]string) {
 func mustPrepare(t *testing.T, opts Options) *Image {
 	t.Helper()
 	testenv.NeedPrograms(t, xz.name, qemu.name)
-	img, err := Prepare(t.Context(), opts)
+	img, err := Prepare(t.Context(), kmod.Source(), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +84,7 @@ func TestPrepareLocal(t *testing.T) {
 				t.Errorf("got %+v with %d bytes of module, %v", img, len(ko), err)
 			}
 			_, err := Boot(t.Context(), Machine{Image: img, Taps: []string{"t0"}}, nil)
-			if !errors.As(err, new(*UnavailableError)) || !strings.Contains(err.Error(), "no rocker driver") {
+			if !errors.Is(err, errs.ErrInput) || !strings.Contains(err.Error(), "no rocker driver") {
 				t.Errorf("booting with rocker: got %v", err)
 			}
 			if again := mustPrepare(t, opts); again.Dir != img.Dir {
@@ -107,7 +109,7 @@ func TestBareKernel(t *testing.T) {
 		}
 		m := Machine{Image: img, Init: "/proc/self/exe", InitName: servingInit, Device: Virtio, Taps: []string{"t0"}}
 		_, err := Boot(t.Context(), m, start)
-		if !errors.As(err, new(*UnavailableError)) || !strings.Contains(err.Error(), "drives 0 of 1 virtio ports") {
+		if !errors.Is(err, errs.ErrInput) || !strings.Contains(err.Error(), "drives 0 of 1 virtio ports") {
 			t.Errorf("got %v, want word of the missing driver", err)
 		}
 		wantNothingLeft(t)

@@ -2,8 +2,10 @@ package guest
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // Machine describes a guest with one CPU.
@@ -69,7 +73,7 @@ func (m Machine) withDefaults() Machine {
 	m.Device = cmp.Or(m.Device, Rocker)
 	m.InitName = cmp.Or(m.InitName, "init")
 	m.MemoryMiB = cmp.Or(m.MemoryMiB, 512)
-	if m.kvm = !m.CountInstructions && kvmUsable(); m.kvm {
+	if m.kvm = !m.CountInstructions && CanAccelerate(); m.kvm {
 		m.CPU = cmp.Or(m.CPU, "host")
 	}
 	m.CPU = cmp.Or(m.CPU, "qemu64")
@@ -89,6 +93,10 @@ func (m Machine) validate() error {
 		if !plainName.MatchString(tap) || len(tap) >= unix.IFNAMSIZ {
 			return fmt.Errorf("%q is no name for a tap", tap)
 		}
+	}
+	driver := deviceDrivers[m.Device]
+	if why, lacking := m.Image.Lacks[driver]; lacking && len(m.Taps) > 0 {
+		return errs.Inputf("Linux %s has no %s driver: %s", m.Image.Release, driver, why)
 	}
 	return nil
 }
@@ -120,7 +128,7 @@ func (m Machine) boardArgs() []string {
 	return append(args, "-accel", "tcg", "-cpu", m.CPU+",check=off")
 }
 
-func (m Machine) qemuArgs(version qemuVersion) []string {
+func (m Machine) qemuArgs(version string) []string {
 	args := []string{
 		"-kernel", filepath.Join(m.Image.Dir, kernelFile),
 		"-initrd", fmt.Sprintf("/proc/self/fd/%d", fdInitramfs),
@@ -131,4 +139,74 @@ func (m Machine) qemuArgs(version qemuVersion) []string {
 		"-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=stream,name=" + streamPort,
 	}
 	return slices.Concat(m.boardArgs(), args, m.portArgs(version))
+}
+
+// The values of [Machine.Device].
+const (
+	Rocker = "rocker" // one switch, with a port for each tap
+	Virtio = "virtio" // a NIC for each tap
+)
+
+// SwitchName is what QMP calls the rocker switch.
+const SwitchName = "sw1"
+
+// deviceDrivers names the guest's module for each device.
+var deviceDrivers = map[string]string{Rocker: "rocker", Virtio: "virtio_net"}
+
+func (m Machine) portArgs(version string) (args []string) {
+	var listed, indexed []string
+	for i, tap := range m.Taps {
+		id := fmt.Sprintf("port%d", i)
+		// Without the header there are no offloads, which would merge frames and bar XDP.
+		args = append(args, "-netdev", fmt.Sprintf("tap,id=%s,ifname=%s,script=no,downscript=no,vnet_hdr=off", id, tap))
+		if m.Device == Virtio { // PCI slots fill in order, which is how the guest numbers the NICs
+			args = append(args, "-device", "virtio-net-pci,romfile=,netdev="+id)
+		}
+		listed, indexed = append(listed, strconv.Quote(id)), append(indexed, fmt.Sprintf("ports[%d]=%s", i, id))
+	}
+	switch {
+	case m.Device == Virtio || len(m.Taps) == 0:
+		return args
+	case versionBefore(version, "8.2"):
+		// Array properties were not yet lists. Their length had to be set first, and
+		// only -global is applied in a known order.
+		return append(args, "-global", fmt.Sprintf("rocker.len-ports=%d", len(m.Taps)),
+			"-device", fmt.Sprintf("rocker,name=%s,%s", SwitchName, strings.Join(indexed, ",")))
+	}
+	return append(args, "-device", fmt.Sprintf(`{"driver":"rocker","name":%q,"ports":[%s]}`, SwitchName, strings.Join(listed, ",")))
+}
+
+// CheckCPU returns [errs.ErrInput] if QEMU has no such CPU model here.
+// The model may carry flags, as in "EPYC-Milan,-svm"; empty means the default.
+func CheckCPU(ctx context.Context, model string) error {
+	_, err := Machine{CPU: model}.withDefaults().probe(ctx)
+	return err
+}
+
+// qemuBanner is how the monitor greets.
+var qemuBanner = regexp.MustCompile(`QEMU (\d+\.\d+)`)
+
+// probe has QEMU make the machine and quit before its first instruction. It
+// returns QEMU's version, such as "7.2".
+func (m Machine) probe(ctx context.Context) (string, error) {
+	if err := require(qemu); err != nil {
+		return "", err
+	}
+	cmd := exec.CommandContext(ctx, qemu.name, append(m.boardArgs(), "-S", "-monitor", "stdio")...)
+	cmd.Stdin = strings.NewReader("quit\n")
+	out, err := cmd.CombinedOutput()
+	version := qemuBanner.FindSubmatch(out)
+	switch {
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case errors.As(err, new(*exec.ExitError)):
+		_, complaint, _ := strings.Cut(string(out), qemu.name+": ")
+		return "", errs.Inputf("QEMU cannot make a guest with the CPU %q: %s; '%s -cpu help' lists the models",
+			m.CPU, lastLines(complaint, 3), qemu.name)
+	case err != nil:
+		return "", err
+	case version == nil:
+		return "", fmt.Errorf("cannot read QEMU's version from %q", out)
+	}
+	return string(version[1]), nil
 }

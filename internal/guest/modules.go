@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -17,8 +18,8 @@ import (
 // The modules of an image, if its kernel has them, besides those that they
 // depend on. A change here is a change of cacheFormat.
 var (
-	bootModules  = []string{"virtio_pci", "virtio_console", "virtio_net", "veth", "rocker"} // loaded by Init
-	spareModules = slices.Concat([]string{"netdevsim", "8021q", "bridge"}, FlowerModules)   // left to LoadModule
+	bootModules     = []string{"virtio_pci", "virtio_console", "virtio_net", "veth", "rocker"} // loaded by Init
+	optionalModules = slices.Concat([]string{"netdevsim", "8021q", "bridge"}, FlowerModules)   // if Machine.Modules names them
 )
 
 // FlowerModules are those that tc flower rules need. A guest has no modprobe, so
@@ -35,12 +36,13 @@ type moduleDepends map[string][]string
 // A moduleIndex lists a kernel's modules by name.
 type moduleIndex struct {
 	files   map[string]string
-	builtIn map[string]bool // empty if the kernel came without the list
+	builtIn map[string]bool   // empty if the kernel came without the list
+	failed  map[string]string // why a driver was not built
 }
 
 func findModules(trees ...string) (moduleIndex, error) {
 	index := moduleIndex{files: make(map[string]string), builtIn: make(map[string]bool)}
-	visit := func(path string, entry fs.DirEntry, err error) error {
+	add := func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -50,13 +52,13 @@ func findModules(trees ...string) (moduleIndex, error) {
 				index.builtIn[moduleName(file)] = true
 			}
 			return err
-		case slices.Contains([]string{"ko", "ko.gz", "ko.xz", "ko.zst"}, afterDot(entry.Name())):
+		case moduleFile.MatchString(entry.Name()):
 			index.files[moduleName(path)] = path
 		}
 		return nil
 	}
 	for _, tree := range trees {
-		if err := filepath.WalkDir(tree+"/", visit); err != nil { // the slash follows a link
+		if err := filepath.WalkDir(tree+"/", add); err != nil { // the slash follows a link
 			return moduleIndex{}, err
 		}
 	}
@@ -64,15 +66,12 @@ func findModules(trees ...string) (moduleIndex, error) {
 }
 
 // install copies the image's modules into it, uncompressed, and notes those
-// that the kernel lacks, with the reason if it is among the given ones.
-func (index moduleIndex) install(ctx context.Context, w *workshop, img *Image, reasons map[string]string) (err error) {
+// that the kernel lacks.
+func (index moduleIndex) install(ctx context.Context, cache *buildCache, img *Image) (err error) {
 	dir := filepath.Join(img.Dir, modulesDir)
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return err
-	}
 	depends := make(moduleDepends)
 	img.Lacks = make(map[string]string)
-	for queue := slices.Concat(bootModules, spareModules); len(queue) > 0; queue = queue[1:] {
+	for queue := slices.Concat(bootModules, optionalModules); len(queue) > 0; queue = queue[1:] {
 		name := queue[0]
 		if _, done := depends[name]; done {
 			continue
@@ -81,21 +80,18 @@ func (index moduleIndex) install(ctx context.Context, w *workshop, img *Image, r
 		case index.builtIn[name]:
 			depends[name] = nil
 		case index.files[name] != "":
-			if depends[name], err = copyModule(ctx, w, index.files[name], filepath.Join(dir, name+".ko")); err != nil {
+			if depends[name], err = copyModule(ctx, cache, index.files[name], filepath.Join(dir, name+".ko")); err != nil {
 				return fmt.Errorf("module %s: %w", name, err)
 			}
 			queue = append(queue, depends[name]...)
 		case len(index.builtIn) > 0:
-			img.Lacks[name] = cmp.Or(reasons[name], "it was configured without")
+			img.Lacks[name] = cmp.Or(index.failed[name], "it was configured without")
 		}
 	}
 	return writeJSON(filepath.Join(dir, dependsFile), depends)
 }
 
-func afterDot(name string) string {
-	_, extensions, _ := strings.Cut(name, ".")
-	return extensions
-}
+var moduleFile = regexp.MustCompile(`^[^.]*\.ko(\.gz|\.xz|\.zst)?$`)
 
 // moduleName returns the kernel's name for the module in a file.
 func moduleName(path string) string {
@@ -103,12 +99,12 @@ func moduleName(path string) string {
 	return strings.ReplaceAll(name, "-", "_")
 }
 
-func copyModule(ctx context.Context, w *workshop, from, to string) (depends []string, err error) {
+func copyModule(ctx context.Context, cache *buildCache, from, to string) (depends []string, err error) {
 	ko, err := os.ReadFile(from)
 	if err != nil {
 		return nil, err
 	}
-	if ko, err = decompress(ctx, w, ko); err != nil {
+	if ko, err = decompress(ctx, cache, ko); err != nil {
 		return nil, err
 	}
 	if err := os.WriteFile(to, ko, 0o644); err != nil {

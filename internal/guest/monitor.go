@@ -4,94 +4,81 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
-	"sync"
+	"net/rpc"
 )
 
-// monitor is a QMP client. The libraries for QMP want an address to dial, and
-// this socket has none.
-type monitor struct {
-	conn   net.Conn
-	onStop func()        // called when QEMU halts the guest's CPU
-	gone   chan struct{} // closed when no more responses will come
-
-	mu      sync.Mutex
-	lastID  int
-	waiting map[int]chan<- qmpResponse
-}
-
-type qmpRequest struct {
-	ID        int    `json:"id"`
-	Execute   string `json:"execute"`
-	Arguments any    `json:"arguments,omitempty"`
-}
-
-type qmpResponse struct {
-	ID     int             `json:"id"`
-	Event  string          `json:"event"`
-	Return json.RawMessage `json:"return"`
-	Error  *struct {
-		Desc string `json:"desc"`
-	} `json:"error"`
-}
-
-func newMonitor(conn net.Conn, onStop func()) *monitor {
-	m := &monitor{conn: conn, onStop: onStop, gone: make(chan struct{}), waiting: make(map[int]chan<- qmpResponse)}
-	// QEMU takes no other command before this one. A dead QEMU shows at the next.
-	_, _ = m.send("qmp_capabilities", nil)
-	go m.receive()
-	return m
-}
-
-func (m *monitor) execute(ctx context.Context, command string, args, reply any) error {
-	answer, err := m.send(command, args)
-	if err != nil {
-		return err
-	}
+// Monitor runs a QMP command. Args and reply are JSON objects and may be nil.
+// A guest cannot be paused: "stop" ends it.
+func (vm *VM) Monitor(ctx context.Context, command string, args, reply any) (err error) {
+	var result json.RawMessage
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
-	case <-m.gone:
-		return errors.New("QEMU has ended")
-	case response := <-answer:
-		if response.Error != nil {
-			return errors.New(response.Error.Desc)
+		err = ctx.Err()
+	case call := <-vm.monitor.Go(command, args, &result, nil).Done:
+		if err = call.Error; errors.Is(err, rpc.ErrShutdown) {
+			err = errQEMUEnded
+		} else if err == nil && reply != nil {
+			err = json.Unmarshal(result, reply)
 		}
-		if reply == nil {
+	}
+	if err != nil {
+		return fmt.Errorf("QMP %s: %w", command, err)
+	}
+	return nil
+}
+
+var errQEMUEnded = errors.New("QEMU has ended")
+
+// qmpCodec carries net/rpc's calls as QMP. The client of go-qemu needs an address
+// to dial, which this socket lacks, and stops at a reply of 64 KiB, which the
+// flows of a few hundred routes exceed.
+type qmpCodec struct {
+	net.Conn
+	decoder *json.Decoder
+	result  json.RawMessage // of the latest response
+	onStop  func()          // called when QEMU halts the guest's CPU
+}
+
+func newMonitor(conn net.Conn, onStop func()) *rpc.Client {
+	client := rpc.NewClientWithCodec(&qmpCodec{Conn: conn, decoder: json.NewDecoder(conn), onStop: onStop})
+	// QEMU takes no other command before this one. A dead QEMU shows at the next.
+	client.Go("qmp_capabilities", nil, nil, nil)
+	return client
+}
+
+func (c *qmpCodec) WriteRequest(r *rpc.Request, args any) error {
+	return json.NewEncoder(c).Encode(struct {
+		ID        uint64 `json:"id"`
+		Execute   string `json:"execute"`
+		Arguments any    `json:"arguments,omitempty"`
+	}{r.Seq, r.ServiceMethod, args})
+}
+
+func (c *qmpCodec) ReadResponseHeader(r *rpc.Response) error {
+	for {
+		var message struct {
+			ID     *uint64 // the greeting and events have none
+			Event  string
+			Return json.RawMessage
+			Error  struct{ Desc string }
+		}
+		switch {
+		case c.decoder.Decode(&message) != nil:
+			return errQEMUEnded
+		case message.Event == "STOP":
+			c.onStop()
+		case message.ID != nil:
+			r.Seq, r.Error, c.result = *message.ID, message.Error.Desc, message.Return
 			return nil
 		}
-		return json.Unmarshal(response.Return, reply)
 	}
 }
 
-func (m *monitor) send(command string, args any) (<-chan qmpResponse, error) {
-	answer := make(chan qmpResponse, 1)
-	m.mu.Lock()
-	m.lastID++
-	request := qmpRequest{ID: m.lastID, Execute: command, Arguments: args}
-	m.waiting[request.ID] = answer
-	m.mu.Unlock()
-	return answer, json.NewEncoder(m.conn).Encode(request)
-}
-
-// receive hands out responses. QEMU's greeting and its events have no ID.
-func (m *monitor) receive() {
-	defer close(m.gone)
-	for decoder := json.NewDecoder(m.conn); ; {
-		var response qmpResponse
-		if decoder.Decode(&response) != nil {
-			return
-		}
-		if response.Event == "STOP" {
-			m.onStop()
-		}
-		m.mu.Lock()
-		if answer, ok := m.waiting[response.ID]; ok {
-			answer <- response
-			delete(m.waiting, response.ID)
-		}
-		m.mu.Unlock()
+func (c *qmpCodec) ReadResponseBody(body any) error {
+	if result, ok := body.(*json.RawMessage); ok {
+		*result = c.result
 	}
+	return nil
 }
-
-func (m *monitor) close() { m.conn.Close() }

@@ -62,8 +62,6 @@ func (pid1) ReadFile(path string, text *string) error {
 	return err
 }
 
-func (pid1) LoadModule(name string, _ *none) error { return LoadModule(name) }
-
 // Mark writes a line to the kernel's log.
 func (pid1) Mark(line string, _ *none) error {
 	return os.WriteFile("/dev/kmsg", []byte(line+"\n"), 0)

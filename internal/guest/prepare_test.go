@@ -11,14 +11,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/testenv"
+	"github.com/fwdbench/fwdbench/kmod"
 )
 
 func wantUnavailable(t *testing.T, opts Options, want string) {
 	t.Helper()
-	_, err := Prepare(t.Context(), opts)
-	if !errors.As(err, new(*UnavailableError)) || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want an UnavailableError with %q", err, want)
+	_, err := Prepare(t.Context(), kmod.Source(), opts)
+	if !errors.Is(err, errs.ErrInput) || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want bad input with %q", err, want)
 	}
 }
 
@@ -75,7 +77,7 @@ func TestPrepareWithoutNetwork(t *testing.T) {
 		}}
 		for range 3 {
 			prepares.Go(func() {
-				if got, err := Prepare(t.Context(), opts); err != nil {
+				if got, err := Prepare(t.Context(), kmod.Source(), opts); err != nil {
 					t.Error(err)
 				} else if ko, err := got.LookupModule(); !strings.Contains(string(ko), "vermagic="+img.Release) {
 					t.Errorf("no module for %s: %v", img.Release, err)
@@ -90,7 +92,7 @@ func TestPrepareWithoutNetwork(t *testing.T) {
 		opts.Refresh = true
 		wantUnavailable(t, opts, "cannot read Debian's package lists")
 		opts.Refresh = false
-		if _, err := Prepare(t.Context(), opts); err != nil {
+		if _, err := Prepare(t.Context(), kmod.Source(), opts); err != nil {
 			t.Errorf("after a failed refresh: %v", err)
 		}
 	})

@@ -6,11 +6,16 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/rpc"
 	"os"
 	"os/exec"
+	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // bootTimeout is far above the seconds that an emulated boot takes on an idle host.
@@ -27,7 +32,7 @@ type VM struct {
 
 	stream  net.Conn
 	console *console
-	monitor *monitor
+	monitor *rpc.Client
 
 	qemu    *os.Process
 	exited  chan struct{} // closed once QEMU has ended and the console is complete
@@ -37,20 +42,14 @@ type VM struct {
 // Boot starts a guest and returns when its PID 1 has called [Init]. The context
 // bounds the boot alone. If the guest fails, the error quotes its console.
 //
-// If QEMU lacks the CPU or the kernel a driver for the ports, the error is an
-// [*UnavailableError].
+// If QEMU lacks the CPU or the kernel a driver for the ports, the error is
+// [errs.ErrInput].
 func Boot(ctx context.Context, m Machine, start StartFunc) (*VM, error) {
 	m = m.withDefaults()
 	if err := m.validate(); err != nil {
 		return nil, err
 	}
-	if err := m.checkDriver(); err != nil {
-		return nil, err
-	}
-	if err := m.checkCPU(ctx); err != nil {
-		return nil, err
-	}
-	version, err := installedQEMU(ctx)
+	version, err := m.probe(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +128,7 @@ func (vm *VM) finishBoot(ctx context.Context, m Machine) error {
 	case err != nil:
 		return err
 	case ports < len(m.Taps): // a bare kernel does not tell beforehand
-		return unavailable("the kernel drives %d of %d %s ports; %s", ports, len(m.Taps), m.Device, configAdvice)
+		return errs.Inputf("the kernel drives %d of %d %s ports; %s", ports, len(m.Taps), m.Device, configAdvice)
 	case m.kvm && len(m.PinTo) > 0:
 		return vm.pin(ctx, m.PinTo)
 	}
@@ -166,19 +165,10 @@ func (vm *VM) CPU() string { return vm.cpu }
 // Console returns the latest output of the guest's kernel, its PID 1 and QEMU.
 func (vm *VM) Console() string { return vm.console.String() }
 
-// Monitor runs a QMP command. Args and reply are JSON objects and may be nil.
-// A guest cannot be paused: "stop" ends it.
-func (vm *VM) Monitor(ctx context.Context, command string, args, reply any) error {
-	if err := vm.monitor.execute(ctx, command, args, reply); err != nil {
-		return fmt.Errorf("QMP %s: %w", command, err)
-	}
-	return nil
-}
-
 // Close ends QEMU and waits for it. A guest has nothing to save, so it gets no warning.
 func (vm *VM) Close() error {
 	vm.stream.Close()
-	vm.monitor.close()
+	vm.monitor.Close()
 	if err := vm.qemu.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return fmt.Errorf("ending QEMU: %w", err)
 	}
@@ -213,4 +203,63 @@ func (s stream) explain(err error) error {
 	case <-time.After(10 * time.Second):
 	}
 	return s.vm.console.quote(err)
+}
+
+// pin confines the thread that runs the guest's CPU to some of the host's.
+func (vm *VM) pin(ctx context.Context, cpus []int) error {
+	var vcpus []struct {
+		Thread int `json:"thread-id"`
+	}
+	if err := vm.Monitor(ctx, "query-cpus-fast", nil, &vcpus); err != nil {
+		return err
+	}
+	var set unix.CPUSet
+	for _, cpu := range cpus {
+		set.Set(cpu)
+	}
+	for _, vcpu := range vcpus {
+		// If QEMU has a PID namespace of its own, the number is a stranger's here.
+		if _, err := os.Stat(fmt.Sprintf("/proc/%d/task/%d", vm.qemu.Pid, vcpu.Thread)); err != nil {
+			return fmt.Errorf("finding the thread of the guest's CPU: %w", err)
+		}
+		if err := unix.SchedSetaffinity(vcpu.Thread, &set); err != nil {
+			return fmt.Errorf("pinning the guest's CPU to %v: %w", cpus, err)
+		}
+	}
+	return nil
+}
+
+const (
+	consoleBytes = 256 << 10
+	// quotedLines is enough to reach past a kernel panic to what caused it.
+	quotedLines = 80
+)
+
+// console keeps the end of what is written to it.
+type console struct {
+	mu   sync.Mutex
+	tail []byte
+}
+
+func (c *console) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tail = append(c.tail, p...)
+	c.tail = c.tail[max(0, len(c.tail)-consoleBytes):]
+	return len(p), nil
+}
+
+func (c *console) String() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return strings.ReplaceAll(string(c.tail), "\r", "")
+}
+
+// quote adds the console's last lines to err.
+func (c *console) quote(err error) error {
+	tail := lastLines(c.String(), quotedLines)
+	if tail == "" {
+		return fmt.Errorf("%w; the console is empty", err)
+	}
+	return fmt.Errorf("%w; the console ends:\n\t%s", err, strings.ReplaceAll(tail, "\n", "\n\t"))
 }

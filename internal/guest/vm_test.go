@@ -14,7 +14,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/testenv"
+	"github.com/fwdbench/fwdbench/kmod"
 )
 
 // testKernels returns the usual ones or all. FWDBENCH_TEST_KERNEL names one
@@ -33,8 +35,8 @@ func testKernels(usual ...string) []string {
 func prepared(t *testing.T, series string) *Image {
 	t.Helper()
 	testenv.NeedGuest(t)
-	img, err := Prepare(t.Context(), Options{Kernel: series})
-	if errors.As(err, new(*UnavailableError)) {
+	img, err := Prepare(t.Context(), kmod.Source(), Options{Kernel: series})
+	if errors.Is(err, errs.ErrInput) {
 		testenv.Lacking(t, "a guest: "+err.Error())
 	} else if err != nil {
 		t.Fatal(err)
@@ -83,7 +85,7 @@ func TestGuest(t *testing.T) {
 		t.Run(filepath.Base(series), func(t *testing.T) {
 			img := prepared(t, series)
 			testenv.Isolate(t, func(t *testing.T) {
-				g := bootServing(t, Machine{Image: img, Cmdline: "mitigations=off", Taps: []string{"t0", "t1", "t2"}})
+				g := bootServing(t, Machine{Image: img, Cmdline: "mitigations=off", Modules: []string{"netdevsim"}, Taps: []string{"t0", "t1", "t2"}})
 				t.Run("kernel", func(t *testing.T) { testKernel(t, g, series) })
 				t.Run("stream", func(t *testing.T) { testStream(t, g) })
 				t.Run("rocker", func(t *testing.T) { testRocker(t, g) })
@@ -108,7 +110,6 @@ func testKernel(t *testing.T, g testGuest, series string) {
 	if !seriesSyntax.MatchString(series) {
 		return
 	}
-	g.call(t, "LoadModule", "netdevsim", nil)
 	if got := g.readFile(t, "/sys/module/netdevsim/initstate"); got != "live" {
 		t.Errorf("netdevsim is %s", got)
 	}

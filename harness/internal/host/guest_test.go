@@ -15,6 +15,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/guest"
+	"github.com/fwdbench/fwdbench/internal/guest/guesttest"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -59,7 +60,6 @@ func (r *guestReport) fill() error {
 		return err
 	}
 	err := errors.Join(
-		guest.LoadModule("netdevsim"),
 		os.WriteFile("/sys/bus/netdevsim/new_device", []byte("1 1 4"), 0),
 		describe(simulated, &r.Before),
 		Tune(&editor, []string{simulated}, profiles.Tuning{Queues: 2, RXUsecs: new(7), TXUsecs: new(9), PauseFrames: new(true)}),
@@ -80,19 +80,13 @@ func (r *guestReport) fill() error {
 }
 
 func TestInAGuest(t *testing.T) {
-	testenv.NeedGuest(t)
-	img, err := guest.Prepare(t.Context(), guest.Options{Kernel: "6.12"})
-	if errors.As(err, new(*guest.UnavailableError)) {
-		testenv.Lacking(t, "a guest: "+err.Error())
-	} else if err != nil {
-		t.Fatal(err)
-	}
+	img := guesttest.Prepare(t, "6.12")
 	honoured := map[string]bool{
 		"spectre_v2=off": true, "nopti": true, "spec_rstack_overflow=off": true,
 		"mitigations=auto,no_user_kernel": false, "retbleed=maybe": false, "noibrs": false,
 	}
 	testenv.Isolate(t, func(t *testing.T) {
-		m := guest.Machine{Image: img, Init: "/proc/self/exe", InitName: guestInit, Taps: []string{"t0"}}
+		m := guest.Machine{Image: img, Init: "/proc/self/exe", InitName: guestInit, Taps: []string{"t0"}, Modules: []string{"netdevsim"}}
 		for setting := range honoured {
 			m.Cmdline += " " + setting
 		}

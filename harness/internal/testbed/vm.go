@@ -3,7 +3,6 @@ package testbed
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -12,8 +11,8 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/process"
-	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/guest"
+	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -44,23 +43,16 @@ func (v *VM) Prepare(ctx context.Context, boots []profiles.Boot, progress func(s
 	for _, boot := range boots {
 		var err error
 		if v.images[boot.Kernel] == nil {
-			v.images[boot.Kernel], err = guest.Prepare(ctx, guest.Options{Kernel: boot.Kernel, Progress: progress})
+			v.images[boot.Kernel], err = guest.Prepare(ctx, kmod.Source(), guest.Options{Kernel: boot.Kernel, Progress: progress})
 		}
 		if err == nil && boot.CPU != "" {
 			err = guest.CheckCPU(ctx, boot.CPU)
 		}
 		if err != nil {
-			return refuseUnavailable(err)
+			return err
 		}
 	}
 	return nil
-}
-
-func refuseUnavailable(err error) error {
-	if errors.As(err, new(*guest.UnavailableError)) {
-		return errs.Input(err)
-	}
-	return err
 }
 
 // Kind implements Builder.
@@ -139,7 +131,7 @@ func (v *VM) boot(ctx context.Context, b *Bed, o Order, neighbour int, taps ...s
 	}
 	machine, err := guest.Boot(ctx, m, func(qemu *exec.Cmd) (func() error, error) { return process.Start(qemu, neighbour) })
 	if err != nil {
-		return nil, refuseUnavailable(err)
+		return nil, err
 	}
 	b.closers, b.CPU = append(b.closers, machine.Close), machine.CPU()
 	b.Emulated = !machine.Accelerated() || v.device == "rocker"

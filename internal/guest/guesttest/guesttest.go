@@ -5,6 +5,7 @@ package guesttest
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,8 +20,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
+	"github.com/fwdbench/fwdbench/kmod"
 )
 
 const (
@@ -82,14 +85,24 @@ func LookupModule(t *testing.T) []byte {
 	return ko
 }
 
-func boot(t *testing.T, kernel string, m guest.Machine) *guest.VM {
+// Prepare returns the image of a kernel. It comes before testenv.Isolate, since it
+// may need the network.
+func Prepare(t *testing.T, kernel string) *guest.Image {
 	t.Helper()
 	testenv.NeedGuest(t)
-	testenv.NeedRoot(t)
-	var err error
-	if m.Image, err = guest.Prepare(t.Context(), guest.Options{Kernel: kernel}); err != nil {
+	img, err := guest.Prepare(t.Context(), kmod.Source(), guest.Options{Kernel: kernel})
+	if errors.Is(err, errs.ErrInput) {
 		testenv.Lacking(t, "a guest: "+err.Error())
+	} else if err != nil {
+		t.Fatal(err)
 	}
+	return img
+}
+
+func boot(t *testing.T, kernel string, m guest.Machine) *guest.VM {
+	t.Helper()
+	testenv.NeedRoot(t)
+	m.Image = Prepare(t, kernel)
 	m.Init, m.InitName = "/proc/self/exe", initName
 	m.Files = append(slices.Clip(m.Files), m.Image.LookupModulePath())
 	m.Cmdline += " " + lookupModule + "=" + m.Image.LookupModulePath()

@@ -8,16 +8,16 @@ import (
 	"testing"
 )
 
-// TestKilledWorkshopLeavesNoProcess kills a copy of the test whose command has
+// TestKilledBuildLeavesNoProcess kills a copy of the test whose command has
 // a child of its own. They all hold one pipe, which closes when the last has gone.
-func TestKilledWorkshopLeavesNoProcess(t *testing.T) {
-	const cacheVariable = "FWDBENCH_TEST_WORKSHOP"
+func TestKilledBuildLeavesNoProcess(t *testing.T) {
+	const cacheVariable = "FWDBENCH_TEST_CACHE"
 	if cache := os.Getenv(cacheVariable); cache != "" {
-		w, err := openWorkshop(t.Context(), cache, nil)
+		c, err := openCache(t.Context(), cache, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		cmd := w.command(t.Context(), "sh", "-c", "(echo started; sleep 60; echo survived) & wait")
+		cmd := c.command(t.Context(), "sh", "-c", "(echo started; sleep 60; echo survived) & wait")
 		cmd.Stdout = os.Stdout
 		t.Fatal("not killed: ", cmd.Run())
 	}
@@ -40,9 +40,9 @@ func TestKilledWorkshopLeavesNoProcess(t *testing.T) {
 		t.Errorf("the victim ended with %v and printed %q, then %q", err, first, rest)
 	}
 
-	w, err := openWorkshop(t.Context(), cache, nil)
+	c, err := openCache(t.Context(), cache, nil)
 	if err != nil {
 		t.Fatalf("after the kill: %v", err)
 	}
-	w.close()
+	c.close()
 }
