@@ -6,6 +6,9 @@ import (
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/nlattr"
 )
 
 // A Device is a NIC's PCI function or a whole switch.
@@ -16,8 +19,8 @@ type Device struct {
 
 func (d Device) String() string { return d.Bus + "/" + d.Name }
 
-func deviceIn(a attributes) Device {
-	return Device{a.text(unix.DEVLINK_ATTR_BUS_NAME), a.text(unix.DEVLINK_ATTR_DEV_NAME)}
+func deviceIn(a nlattr.Attrs) Device {
+	return Device{a.Text(unix.DEVLINK_ATTR_BUS_NAME), a.Text(unix.DEVLINK_ATTR_DEV_NAME)}
 }
 
 // Devices lists the devices of the namespace. A port that was moved here alone
@@ -45,7 +48,7 @@ func (c *Client) DeviceAt(address string) (Device, error) {
 	if i := slices.IndexFunc(devices, func(d Device) bool { return d.Name == address }); i >= 0 {
 		return devices[i], nil
 	}
-	return Device{}, unsupportedf("it has no devlink device in this network namespace")
+	return Device{}, errs.Unsupportedf("it has no devlink device in this network namespace")
 }
 
 // A Port is one of a device's, and need not have a network interface.
@@ -58,12 +61,12 @@ type Port struct {
 
 // Ports lists the device's ports.
 func (c *Client) Ports(d Device) ([]Port, error) {
-	return list(c, d, "ports", unix.DEVLINK_CMD_PORT_GET, func(a attributes) Port {
+	return list(c, d, "ports", unix.DEVLINK_CMD_PORT_GET, func(a nlattr.Attrs) Port {
 		return Port{
-			Index:     uint32(a.number(unix.DEVLINK_ATTR_PORT_INDEX)),
-			Flavour:   a.word(unix.DEVLINK_ATTR_PORT_FLAVOUR, "physical", "cpu", "dsa", "pcipf", "pcivf", "virtual", "unused", "pcisf"),
-			Interface: a.text(unix.DEVLINK_ATTR_PORT_NETDEV_NAME),
-			Split:     a.has(unix.DEVLINK_ATTR_PORT_SPLIT_GROUP),
+			Index:     uint32(a.Uint(unix.DEVLINK_ATTR_PORT_INDEX)),
+			Flavour:   word(a.Uint(unix.DEVLINK_ATTR_PORT_FLAVOUR), "physical", "cpu", "dsa", "pcipf", "pcivf", "virtual", "unused", "pcisf"),
+			Interface: a.Text(unix.DEVLINK_ATTR_PORT_NETDEV_NAME),
+			Split:     a.Get(unix.DEVLINK_ATTR_PORT_SPLIT_GROUP) != nil,
 		}
 	})
 }
@@ -82,14 +85,14 @@ func (c *Client) Info(d Device) (Info, error) {
 	a, err := c.get(d, "versions", unix.DEVLINK_CMD_INFO_GET)
 	versions := func(kind uint16) map[string]string {
 		versions := map[string]string{}
-		for _, v := range a.nests(kind) {
-			versions[v.text(unix.DEVLINK_ATTR_INFO_VERSION_NAME)] = v.text(unix.DEVLINK_ATTR_INFO_VERSION_VALUE)
+		for _, v := range a.Each(kind) {
+			versions[v.Text(unix.DEVLINK_ATTR_INFO_VERSION_NAME)] = v.Text(unix.DEVLINK_ATTR_INFO_VERSION_VALUE)
 		}
 		return versions
 	}
 	return Info{
-		Driver:  a.text(unix.DEVLINK_ATTR_INFO_DRIVER_NAME),
-		Serial:  a.text(unix.DEVLINK_ATTR_INFO_SERIAL_NUMBER),
+		Driver:  a.Text(unix.DEVLINK_ATTR_INFO_DRIVER_NAME),
+		Serial:  a.Text(unix.DEVLINK_ATTR_INFO_SERIAL_NUMBER),
 		Fixed:   versions(unix.DEVLINK_ATTR_INFO_VERSION_FIXED),
 		Running: versions(unix.DEVLINK_ATTR_INFO_VERSION_RUNNING),
 		Stored:  versions(unix.DEVLINK_ATTR_INFO_VERSION_STORED),
@@ -110,10 +113,10 @@ func (c *Client) Eswitch(d Device) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !a.has(unix.DEVLINK_ATTR_ESWITCH_MODE) {
-		return "", unsupportedf("%s has no eswitch", d)
+	if a.Get(unix.DEVLINK_ATTR_ESWITCH_MODE) == nil {
+		return "", errs.Unsupportedf("%s has no eswitch", d)
 	}
-	return a.word(unix.DEVLINK_ATTR_ESWITCH_MODE, eswitchModes...), nil
+	return word(a.Uint(unix.DEVLINK_ATTR_ESWITCH_MODE), eswitchModes...), nil
 }
 
 func (c *Client) setEswitch(d Device, mode string) error {
@@ -133,12 +136,12 @@ func (c *Client) CheckReload(d Device) error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range a.nests(unix.DEVLINK_ATTR_DEV_STATS, unix.DEVLINK_ATTR_RELOAD_STATS, unix.DEVLINK_ATTR_RELOAD_ACTION_INFO) {
-		if kind.number(unix.DEVLINK_ATTR_RELOAD_ACTION) == unix.DEVLINK_RELOAD_ACTION_DRIVER_REINIT {
+	for _, kind := range a.Each(unix.DEVLINK_ATTR_DEV_STATS, unix.DEVLINK_ATTR_RELOAD_STATS, unix.DEVLINK_ATTR_RELOAD_ACTION_INFO) {
+		if kind.Uint(unix.DEVLINK_ATTR_RELOAD_ACTION) == unix.DEVLINK_RELOAD_ACTION_DRIVER_REINIT {
 			return nil
 		}
 	}
-	return unsupportedf("the driver of %s cannot reload it", d)
+	return errs.Unsupportedf("the driver of %s cannot reload it", d)
 }
 
 // ReloadInto starts the driver afresh in the network namespace that the file
@@ -154,5 +157,29 @@ func (c *Client) reload(d Device) error { return c.set(d, "reloading", unix.DEVL
 // reloadFailed reports whether the last reload left the device without its driver.
 func (c *Client) reloadFailed(d Device) (bool, error) {
 	a, err := c.get(d, "state", unix.DEVLINK_CMD_GET)
-	return a.number(unix.DEVLINK_ATTR_RELOAD_FAILED) != 0, err
+	return a.Uint(unix.DEVLINK_ATTR_RELOAD_FAILED) != 0, err
+}
+
+// A Reporter watches over one part of a device, such as its firmware.
+type Reporter struct {
+	Name               string // "fw", or "1/tx" for that of port 1
+	Healthy            bool
+	Errors, Recoveries uint64
+}
+
+// Health lists the reporters of the device and of its ports.
+func (c *Client) Health(d Device) ([]Reporter, error) {
+	return list(c, d, "health", unix.DEVLINK_CMD_HEALTH_REPORTER_GET, func(outer nlattr.Attrs) Reporter {
+		a := outer.Get(unix.DEVLINK_ATTR_HEALTH_REPORTER)
+		r := Reporter{
+			Name:       a.Text(unix.DEVLINK_ATTR_HEALTH_REPORTER_NAME),
+			Healthy:    a.Uint(unix.DEVLINK_ATTR_HEALTH_REPORTER_STATE) == 0,
+			Errors:     a.Uint(unix.DEVLINK_ATTR_HEALTH_REPORTER_ERR_COUNT),
+			Recoveries: a.Uint(unix.DEVLINK_ATTR_HEALTH_REPORTER_RECOVER_COUNT),
+		}
+		if outer.Get(unix.DEVLINK_ATTR_PORT_INDEX) != nil {
+			r.Name = fmt.Sprintf("%d/%s", outer.Uint(unix.DEVLINK_ATTR_PORT_INDEX), r.Name)
+		}
+		return r
+	})
 }

@@ -10,10 +10,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strconv"
 
 	"github.com/mdlayher/genetlink"
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/nlattr"
 )
 
 // A Client sees the devices of the network namespace where it was dialled.
@@ -33,7 +38,7 @@ func Dial() (*Client, error) {
 		c.family, err = conn.GetFamily(unix.DEVLINK_GENL_NAME)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = refusal{unix.EOPNOTSUPP, "this kernel has no devlink"}
+		err = errs.Unsupported("this kernel has no devlink")
 	}
 	if err != nil {
 		conn.Close()
@@ -46,7 +51,7 @@ func Dial() (*Client, error) {
 func (c *Client) Close() error { return c.conn.Close() }
 
 // list reads the device's objects of one kind.
-func list[T any](c *Client, d Device, what string, command uint8, parse func(attributes) T) ([]T, error) {
+func list[T any](c *Client, d Device, what string, command uint8, parse func(nlattr.Attrs) T) ([]T, error) {
 	answers, err := c.execute(d, command, netlink.Dump, nil)
 	if err != nil {
 		return nil, fmt.Errorf("reading the %s of %s: %w", what, d, err)
@@ -61,16 +66,12 @@ func list[T any](c *Client, d Device, what string, command uint8, parse func(att
 }
 
 // get returns all the attributes of the answer, which may come in several parts.
-func (c *Client) get(d Device, what string, command uint8) (attributes, error) {
+func (c *Client) get(d Device, what string, command uint8) (nlattr.Attrs, error) {
 	answers, err := c.execute(d, command, 0, nil)
 	if err != nil {
 		return nil, fmt.Errorf("reading the %s of %s: %w", what, d, err)
 	}
-	var all attributes
-	for _, a := range answers {
-		all = append(all, a...)
-	}
-	return all, nil
+	return slices.Concat(answers...), nil
 }
 
 func (c *Client) set(d Device, doing string, command uint8, encode func(*netlink.AttributeEncoder)) error {
@@ -80,7 +81,7 @@ func (c *Client) set(d Device, doing string, command uint8, encode func(*netlink
 	return nil
 }
 
-func (c *Client) execute(d Device, command uint8, flags netlink.HeaderFlags, encode func(*netlink.AttributeEncoder)) ([]attributes, error) {
+func (c *Client) execute(d Device, command uint8, flags netlink.HeaderFlags, encode func(*netlink.AttributeEncoder)) ([]nlattr.Attrs, error) {
 	request := netlink.NewAttributeEncoder()
 	if d != (Device{}) {
 		request.String(unix.DEVLINK_ATTR_BUS_NAME, d.Bus)
@@ -101,11 +102,9 @@ func (c *Client) execute(d Device, command uint8, flags netlink.HeaderFlags, enc
 	if err != nil || flags&netlink.Acknowledge != 0 {
 		return nil, err
 	}
-	answers := make([]attributes, len(messages))
+	answers := make([]nlattr.Attrs, len(messages))
 	for i, m := range messages {
-		if answers[i], err = netlink.UnmarshalAttributes(m.Data); err != nil {
-			return nil, err
-		}
+		answers[i] = m.Data
 	}
 	return answers, nil
 }
@@ -125,6 +124,10 @@ func (r refusal) Error() string {
 	return r.words
 }
 
-func unsupportedf(format string, args ...any) error {
-	return refusal{unix.EOPNOTSUPP, fmt.Sprintf(format, args...)}
+// word reads an enumeration, whose names are given in order.
+func word(n uint64, names ...string) string {
+	if n < uint64(len(names)) {
+		return names[n]
+	}
+	return strconv.FormatUint(n, 10)
 }

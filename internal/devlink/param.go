@@ -7,6 +7,9 @@ import (
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/nlattr"
 )
 
 // A Param is a driver's parameter. Its values are written as the devlink tool
@@ -35,11 +38,11 @@ const (
 
 // Params lists the device's parameters.
 func (c *Client) Params(d Device) ([]Param, error) {
-	return list(c, d, "parameters", unix.DEVLINK_CMD_PARAM_GET, func(a attributes) Param {
-		a = a.nest(unix.DEVLINK_ATTR_PARAM)
-		p := Param{a.text(unix.DEVLINK_ATTR_PARAM_NAME), map[string]string{}, uint8(a.number(unix.DEVLINK_ATTR_PARAM_TYPE))}
-		for _, v := range a.nests(unix.DEVLINK_ATTR_PARAM_VALUES_LIST, unix.DEVLINK_ATTR_PARAM_VALUE) {
-			p.Values[v.word(unix.DEVLINK_ATTR_PARAM_VALUE_CMODE, atRuntime, atReload, "permanent")] = p.decode(v)
+	return list(c, d, "parameters", unix.DEVLINK_CMD_PARAM_GET, func(a nlattr.Attrs) Param {
+		a = a.Get(unix.DEVLINK_ATTR_PARAM)
+		p := Param{a.Text(unix.DEVLINK_ATTR_PARAM_NAME), map[string]string{}, uint8(a.Uint(unix.DEVLINK_ATTR_PARAM_TYPE))}
+		for _, v := range a.Each(unix.DEVLINK_ATTR_PARAM_VALUES_LIST, unix.DEVLINK_ATTR_PARAM_VALUE) {
+			p.Values[word(v.Uint(unix.DEVLINK_ATTR_PARAM_VALUE_CMODE), atRuntime, atReload, "permanent")] = p.decode(v)
 		}
 		return p
 	})
@@ -56,15 +59,15 @@ func (p Param) mode() string {
 	return ""
 }
 
-func (p Param) decode(value attributes) string {
+func (p Param) decode(value nlattr.Attrs) string {
 	const data = unix.DEVLINK_ATTR_PARAM_VALUE_DATA
 	switch p.kind {
 	case kindString:
-		return value.text(data)
+		return value.Text(data)
 	case kindFlag: // true by its presence; newer kernels may spell it out
-		return strconv.FormatBool(value.has(data) && (len(value.value(data)) == 0 || value.number(data) != 0))
+		return strconv.FormatBool(value.Get(data) != nil && (len(value.Get(data)) == 0 || value.Uint(data) != 0))
 	}
-	return strconv.FormatUint(value.number(data), 10)
+	return strconv.FormatUint(value.Uint(data), 10)
 }
 
 // encode returns nil for a flag that is false.
@@ -79,7 +82,7 @@ func (p Param) encode(value string) ([]byte, error) {
 	case p.kind == kindFlag:
 		return nil, fmt.Errorf("the parameter %s takes true or false, not %q", p.Name, value)
 	case p.kind < kindU8 || p.kind > kindU64:
-		return nil, unsupportedf("the parameter %s is of an unknown type", p.Name)
+		return nil, errs.Unsupportedf("the parameter %s is of an unknown type", p.Name)
 	}
 	bits := 8 << (p.kind - kindU8)
 	n, err := strconv.ParseUint(value, 10, bits)
@@ -106,5 +109,48 @@ func (c *Client) setParam(d Device, p Param, value string) error {
 		if data != nil {
 			e.Bytes(unix.DEVLINK_ATTR_PARAM_VALUE_DATA, data)
 		}
+	})
+}
+
+// A Resource is one of a device's tables, or a part of one.
+type Resource struct {
+	Path     string // "/kvd/hash_single"
+	Size     uint64 // in entries; the largest number stands for no limit
+	NextSize uint64 // after a reload
+
+	Counted  bool // whether the driver tells what is occupied
+	Occupied uint64
+
+	id uint64
+}
+
+// Resources lists the device's resources, each before its parts.
+func (c *Client) Resources(d Device) ([]Resource, error) {
+	a, err := c.get(d, "resources", unix.DEVLINK_CMD_RESOURCE_DUMP)
+	return resourcesUnder("", a), err
+}
+
+func resourcesUnder(parent string, a nlattr.Attrs) (all []Resource) {
+	for _, a := range a.Each(unix.DEVLINK_ATTR_RESOURCE_LIST, unix.DEVLINK_ATTR_RESOURCE) {
+		r := Resource{
+			Path:     parent + "/" + a.Text(unix.DEVLINK_ATTR_RESOURCE_NAME),
+			Size:     a.Uint(unix.DEVLINK_ATTR_RESOURCE_SIZE),
+			NextSize: a.Uint(unix.DEVLINK_ATTR_RESOURCE_SIZE),
+			Counted:  a.Get(unix.DEVLINK_ATTR_RESOURCE_OCC) != nil,
+			Occupied: a.Uint(unix.DEVLINK_ATTR_RESOURCE_OCC),
+			id:       a.Uint(unix.DEVLINK_ATTR_RESOURCE_ID),
+		}
+		if a.Get(unix.DEVLINK_ATTR_RESOURCE_SIZE_NEW) != nil {
+			r.NextSize = a.Uint(unix.DEVLINK_ATTR_RESOURCE_SIZE_NEW)
+		}
+		all = append(append(all, r), resourcesUnder(r.Path, a)...)
+	}
+	return all
+}
+
+func (c *Client) resize(d Device, r Resource, size uint64) error {
+	return c.set(d, fmt.Sprintf("resizing %s to %d", r.Path, size), unix.DEVLINK_CMD_RESOURCE_SET, func(e *netlink.AttributeEncoder) {
+		e.Uint64(unix.DEVLINK_ATTR_RESOURCE_ID, r.id)
+		e.Uint64(unix.DEVLINK_ATTR_RESOURCE_SIZE, size)
 	})
 }

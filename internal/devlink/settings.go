@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // Settings are some or all of what can be set on a device without writing its flash.
@@ -158,15 +160,15 @@ func (c *Client) readState(d Device) (s state, err error) {
 
 func (s state) check(d Device, want Settings) error {
 	if want.Eswitch != "" && s.noEswitch != nil && !s.reloadFailed {
-		return unsupportedf("%v", s.noEswitch)
+		return errs.Unsupportedf("%v", s.noEswitch)
 	}
 	for name, value := range want.Params {
 		p, ok := s.params[name]
 		if !ok {
-			return unsupportedf("%s has no parameter %s; it has %s", d, name, names(s.params))
+			return errs.Unsupportedf("%s has no parameter %s; it has %s", d, name, names(s.params))
 		}
 		if p.mode() == "" {
-			return unsupportedf("the parameter %s of %s is kept in flash; set it yourself", name, d)
+			return errs.Unsupportedf("the parameter %s of %s is kept in flash; set it yourself", name, d)
 		}
 		if _, err := p.encode(value); err != nil {
 			return err
@@ -174,7 +176,7 @@ func (s state) check(d Device, want Settings) error {
 	}
 	for path := range want.Resources {
 		if _, ok := s.resources[path]; !ok {
-			return unsupportedf("%s has no resource %s; it has %s", d, path, names(s.resources))
+			return errs.Unsupportedf("%s has no resource %s; it has %s", d, path, names(s.resources))
 		}
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/nlattr"
 )
 
 // A Trap is a reason for which a device hands frames to the CPU, or could.
@@ -18,15 +20,15 @@ type Trap struct {
 
 // Traps lists the device's traps.
 func (c *Client) Traps(d Device) ([]Trap, error) {
-	return list(c, d, "traps", unix.DEVLINK_CMD_TRAP_GET, func(a attributes) Trap {
-		stats := a.nest(unix.DEVLINK_ATTR_STATS)
+	return list(c, d, "traps", unix.DEVLINK_CMD_TRAP_GET, func(a nlattr.Attrs) Trap {
+		stats := a.Get(unix.DEVLINK_ATTR_STATS)
 		return Trap{
-			Name:    a.text(unix.DEVLINK_ATTR_TRAP_NAME),
-			Group:   a.text(unix.DEVLINK_ATTR_TRAP_GROUP_NAME),
-			Type:    a.word(unix.DEVLINK_ATTR_TRAP_TYPE, "drop", "exception", "control"),
-			Action:  a.word(unix.DEVLINK_ATTR_TRAP_ACTION, "drop", "trap", "mirror"),
-			Packets: stats.number(unix.DEVLINK_ATTR_STATS_RX_PACKETS),
-			Dropped: stats.number(unix.DEVLINK_ATTR_STATS_RX_DROPPED),
+			Name:    a.Text(unix.DEVLINK_ATTR_TRAP_NAME),
+			Group:   a.Text(unix.DEVLINK_ATTR_TRAP_GROUP_NAME),
+			Type:    word(a.Uint(unix.DEVLINK_ATTR_TRAP_TYPE), "drop", "exception", "control"),
+			Action:  word(a.Uint(unix.DEVLINK_ATTR_TRAP_ACTION), "drop", "trap", "mirror"),
+			Packets: stats.Uint(unix.DEVLINK_ATTR_STATS_RX_PACKETS),
+			Dropped: stats.Uint(unix.DEVLINK_ATTR_STATS_RX_DROPPED),
 		}
 	})
 }
@@ -39,8 +41,8 @@ type TrapGroup struct {
 
 // TrapGroups lists the groups of the device's traps.
 func (c *Client) TrapGroups(d Device) ([]TrapGroup, error) {
-	return list(c, d, "trap groups", unix.DEVLINK_CMD_TRAP_GROUP_GET, func(a attributes) TrapGroup {
-		return TrapGroup{a.text(unix.DEVLINK_ATTR_TRAP_GROUP_NAME), uint32(a.number(unix.DEVLINK_ATTR_TRAP_POLICER_ID))}
+	return list(c, d, "trap groups", unix.DEVLINK_CMD_TRAP_GROUP_GET, func(a nlattr.Attrs) TrapGroup {
+		return TrapGroup{a.Text(unix.DEVLINK_ATTR_TRAP_GROUP_NAME), uint32(a.Uint(unix.DEVLINK_ATTR_TRAP_POLICER_ID))}
 	})
 }
 
@@ -62,12 +64,12 @@ type Policer struct {
 
 // Policers lists the device's trap policers.
 func (c *Client) Policers(d Device) ([]Policer, error) {
-	return list(c, d, "trap policers", unix.DEVLINK_CMD_TRAP_POLICER_GET, func(a attributes) Policer {
+	return list(c, d, "trap policers", unix.DEVLINK_CMD_TRAP_POLICER_GET, func(a nlattr.Attrs) Policer {
 		return Policer{
-			ID:      uint32(a.number(unix.DEVLINK_ATTR_TRAP_POLICER_ID)),
-			Rate:    a.number(unix.DEVLINK_ATTR_TRAP_POLICER_RATE),
-			Burst:   a.number(unix.DEVLINK_ATTR_TRAP_POLICER_BURST),
-			Dropped: a.nest(unix.DEVLINK_ATTR_STATS).number(unix.DEVLINK_ATTR_STATS_RX_DROPPED),
+			ID:      uint32(a.Uint(unix.DEVLINK_ATTR_TRAP_POLICER_ID)),
+			Rate:    a.Uint(unix.DEVLINK_ATTR_TRAP_POLICER_RATE),
+			Burst:   a.Uint(unix.DEVLINK_ATTR_TRAP_POLICER_BURST),
+			Dropped: a.Get(unix.DEVLINK_ATTR_STATS).Uint(unix.DEVLINK_ATTR_STATS_RX_DROPPED),
 		}
 	})
 }

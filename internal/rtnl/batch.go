@@ -1,6 +1,7 @@
 package rtnl
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -36,7 +37,11 @@ func (f Failure) String() string {
 	return fmt.Sprintf("%s (%d routes, such as %s)", f.Reason, f.Count, f.Example)
 }
 
-func (o *Outcome) fail(prefix netip.Prefix, errno unix.Errno, reason string) {
+func (o *Outcome) fail(prefix netip.Prefix, refusal Error) {
+	errno, reason := refusal.Errno, cmp.Or(refusal.Message, refusal.Errno.Error())
+	if refusal == (Error{Errno: unix.EEXIST}) {
+		reason = "the route exists already"
+	}
 	o.Failed++
 	i := slices.IndexFunc(o.Failures, func(f Failure) bool { return f.Reason == reason })
 	if i < 0 {
@@ -49,7 +54,7 @@ func (o *Outcome) fail(prefix netip.Prefix, errno unix.Errno, reason string) {
 // Add installs routes and replaces none. Routes that the kernel refuses are
 // counted in the Outcome; an error means that the rest were not tried.
 func (c *Conn) Add(ctx context.Context, routes iter.Seq[Route]) (Outcome, error) {
-	return c.apply(ctx, routes, unix.RTM_NEWROUTE, unix.NLM_F_CREATE|unix.NLM_F_EXCL, unix.RT_SCOPE_UNIVERSE)
+	return c.apply(ctx, routes, unix.RTM_NEWROUTE, Create, unix.RT_SCOPE_UNIVERSE)
 }
 
 // Delete removes routes, but only such as we installed. Via may be left empty.
@@ -100,8 +105,55 @@ func (c *Conn) exchange(ctx context.Context, requests []byte, pending []netip.Pr
 			if m.Header.Type != unix.NLMSG_ERROR || int(m.Header.Seq) >= len(pending) {
 				return fmt.Errorf("the kernel answered a route with message type %d, sequence %d", m.Header.Type, m.Header.Seq)
 			}
-			errno, reason := refusal(m)
-			outcome.fail(pending[m.Header.Seq], errno, reason)
+			outcome.fail(pending[m.Header.Seq], parseError(m))
 		}
 	}
+}
+
+// Prepend is Add, but puts each route before those that its prefix has.
+func (c *Conn) Prepend(ctx context.Context, routes iter.Seq[Route]) (Outcome, error) {
+	first := func(yield func(Route) bool) {
+		for r := range routes {
+			if r.Prefix.Addr().Is6() { // of equal metrics, IPv6 keeps the older first
+				r.Metric = 1
+			}
+			if !yield(r) {
+				return
+			}
+		}
+	}
+	return c.apply(ctx, first, unix.RTM_NEWROUTE, unix.NLM_F_CREATE, unix.RT_SCOPE_UNIVERSE)
+}
+
+// Flush removes every route and nexthop object of ours from the namespace, and
+// returns how many routes there were.
+func (c *Conn) Flush(ctx context.Context) (int, error) {
+	type key struct {
+		prefix netip.Prefix
+		table  uint8
+	}
+	ours, err := Scan(ctx, c, Filter{Protocol: Protocol}, func(keys *[]key, e Entry) {
+		if e.Table <= unix.RT_TABLE_MAIN {
+			*keys = append(*keys, key{e.Prefix, uint8(e.Table)})
+		}
+	})
+	if err != nil {
+		return 0, err
+	}
+	outcome, err := c.Delete(ctx, func(yield func(Route) bool) {
+		for _, k := range ours {
+			if !yield(Route{Prefix: k.prefix, Table: k.table}) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return 0, err
+	}
+	for _, f := range outcome.Failures {
+		if f.Errno != unix.ESRCH { // gone meanwhile, which is what we wanted
+			return 0, fmt.Errorf("deleting routes: %s", f)
+		}
+	}
+	return len(ours), c.deleteObjects()
 }

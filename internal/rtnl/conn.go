@@ -1,16 +1,24 @@
-// Package rtnl installs, reads and removes routes by the million.
+// Package rtnl speaks rtnetlink: routes by the million on a [Conn], and links,
+// addresses and the like by functions that each act on the calling thread's
+// network namespace. A refusal is an [Error].
 //
-// General netlink libraries wait for one acknowledgement per route and hold a
-// whole dump in memory. Here requests go out in batches that the kernel answers
-// only where it refuses one, and dumps are streamed.
+// General netlink libraries wait for one acknowledgement per route, hold a whole
+// dump in memory and do not tell that it was interrupted. Here routes go out in
+// batches that the kernel answers only where it refuses one, and dumps are streamed.
 package rtnl
 
 import (
+	"bytes"
+	"cmp"
+	"encoding"
+	"errors"
 	"fmt"
 	"syscall"
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/nlattr"
 )
 
 // Protocol marks the routes and nexthop objects that we install, so that they
@@ -31,8 +39,9 @@ func Dial() (*Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening a route socket: %w", err)
 	}
-	// The kernel fills no more than 32 KiB a read, unless one message is larger.
-	c := &Conn{conn: conn, buf: make([]byte, 64<<10)}
+	// The kernel fills no more than 32 KiB a read, unless one message is larger,
+	// as a link's is with up to 64 KiB of alternative names.
+	c := &Conn{conn: conn, buf: make([]byte, 72<<10)}
 	if err := c.configure(); err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("setting up a route socket: %w", err)
@@ -91,4 +100,106 @@ func (c *Conn) receive() ([]syscall.NetlinkMessage, error) {
 		return nil, nil
 	}
 	return nil, err
+}
+
+// request sends one message and passes on each answer, which is valid during that call.
+func (c *Conn) request(kind, flags uint16, body []byte, visit func([]byte)) error {
+	if err := c.send(appendMessage(nil, kind, flags|unix.NLM_F_ACK, 0, func(b []byte) []byte { return append(b, body...) })); err != nil {
+		return err
+	}
+	return readAnswers(c.receive, visit)
+}
+
+// ErrInterrupted means that a dump may lack entries or repeat some.
+var ErrInterrupted = errors.New("the kernel's table kept changing while it was read")
+
+// readAnswers always reads to the end, or the rest would be taken for the answer
+// to the socket's next request.
+func readAnswers(receive func() ([]syscall.NetlinkMessage, error), visit func([]byte)) (verdict error) {
+	for {
+		messages, err := receive()
+		if len(messages) == 0 {
+			return cmp.Or(err, errors.New("the kernel's answer broke off"))
+		}
+		for _, m := range messages {
+			if m.Header.Flags&unix.NLM_F_DUMP_INTR != 0 {
+				verdict = ErrInterrupted
+			}
+			if m.Header.Type == unix.NLMSG_DONE || m.Header.Type == unix.NLMSG_ERROR {
+				if refusal := parseError(m); refusal.Errno != 0 {
+					return refusal
+				}
+				return verdict
+			}
+			visit(m.Data)
+		}
+	}
+}
+
+// retry repeats a dump that was interrupted, as they are for a while after a port comes up.
+func retry(dump func() error) (err error) {
+	for range 20 {
+		if err = dump(); !errors.Is(err, ErrInterrupted) {
+			break
+		}
+	}
+	return err
+}
+
+// execute returns all answers to a request, and repeats an interrupted dump.
+func (c *Conn) execute(kind, flags uint16, body []byte) (answers [][]byte, err error) {
+	err = retry(func() error {
+		answers = nil
+		return c.request(kind, flags, body, func(b []byte) { answers = append(answers, bytes.Clone(b)) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	return answers, nil
+}
+
+// execute is the method on a socket of its own.
+func execute(kind, flags uint16, body []byte) ([][]byte, error) {
+	c, err := Dial()
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	return c.execute(kind, flags, body)
+}
+
+// Create is the flags of a request that adds something and replaces nothing.
+const Create = unix.NLM_F_CREATE | unix.NLM_F_EXCL
+
+// Do makes one change. Package rtnetlink has most of the messages.
+func Do(kind, flags uint16, message encoding.BinaryMarshaler) error {
+	body, err := message.MarshalBinary()
+	if err == nil {
+		_, err = execute(kind, flags, body)
+	}
+	return err
+}
+
+// An Error is the kernel's refusal of a request.
+type Error struct {
+	Errno   unix.Errno
+	Message string // its own words, if it gave any
+}
+
+func (e Error) Unwrap() error { return e.Errno }
+
+func (e Error) Error() string {
+	if e.Message == "" {
+		return e.Errno.Error()
+	}
+	return fmt.Sprintf("%s (%s)", e.Message, e.Errno)
+}
+
+// parseError decodes an NLMSG_ERROR or NLMSG_DONE message.
+func parseError(m syscall.NetlinkMessage) Error {
+	e := Error{Errno: unix.Errno(-int32(native.Uint32(m.Data)))}
+	if m.Header.Type == unix.NLMSG_ERROR && m.Header.Flags&unix.NLM_F_ACK_TLVS != 0 {
+		e.Message = nlattr.Attrs(m.Data[unix.SizeofNlMsgerr:]).Text(unix.NLMSGERR_ATTR_MSG)
+	}
+	return e
 }

@@ -2,12 +2,12 @@ package rtnl
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
-	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/nlattr"
 )
 
 // An Entry is a route as the kernel reports it.
@@ -18,6 +18,18 @@ type Entry struct {
 	Type     uint8   // unix.RTN_UNICAST, ...
 	Hop      NextHop // zero for ECMP
 	flags    uint32
+	ecmp     []byte // in the socket's buffer
+}
+
+// Uses reports whether any of the route's next hops is on that link. It may be
+// asked only while the route is being visited.
+func (e Entry) Uses(ifindex int) bool {
+	for b := e.ecmp; len(b) >= unix.SizeofRtNexthop; b = b[native.Uint16(b):] {
+		if int(native.Uint32(b[4:])) == ifindex {
+			return true
+		}
+	}
+	return e.Hop.Ifindex == ifindex
 }
 
 // Offloaded reports whether a driver claims to have the route in hardware,
@@ -48,10 +60,6 @@ type Filter struct {
 	Table    uint8 // which must exist
 }
 
-const dumpAttempts = 5
-
-var errInterrupted = errors.New("the routing table kept changing while it was read")
-
 // Scan streams the selected routes of every table through visit, which gathers
 // what it wants in a T. If the routes change under the dump, it starts again
 // from a zero T.
@@ -60,66 +68,39 @@ func Scan[T any](ctx context.Context, c *Conn, filter Filter, visit func(*T, Ent
 	if filter.Family == 0 {
 		families = []uint8{unix.AF_INET, unix.AF_INET6}
 	}
-	var zero T
-	for range dumpAttempts {
-		var state T
-		var err error
+	var state, zero T
+	err := retry(func() (err error) {
+		state = zero
 		for i := 0; i < len(families) && err == nil; i++ {
-			err = c.dump(ctx, Filter{families[i], filter.Protocol, filter.Table}, func(e Entry) { visit(&state, e) })
+			err = c.Dump(ctx, Filter{families[i], filter.Protocol, filter.Table}, func(e Entry) { visit(&state, e) })
 		}
-		if err == nil {
-			return state, nil
-		}
-		if !errors.Is(err, errInterrupted) {
-			return zero, fmt.Errorf("reading routes: %w", err)
-		}
+		return err
+	})
+	if err != nil {
+		return zero, fmt.Errorf("reading routes: %w", err)
 	}
-	return zero, errInterrupted
+	return state, nil
 }
 
-// dump reads to the end even when cancelled, or the rest would be taken for
-// the answer to the socket's next request.
-func (c *Conn) dump(ctx context.Context, filter Filter, visit func(Entry)) error {
+// Dump is one pass of Scan over one family, and may end with [ErrInterrupted].
+func (c *Conn) Dump(ctx context.Context, filter Filter, visit func(Entry)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	err := c.send(appendMessage(nil, unix.RTM_GETROUTE, unix.NLM_F_DUMP, 0, func(b []byte) []byte {
-		return append(b, filter.Family, 0, 0, 0, filter.Table, filter.Protocol, 0, 0, 0, 0, 0, 0)
-	}))
-	if err != nil {
-		return err
-	}
-	return readDump(c.receive, filter.Family, visit)
+	header := [unix.SizeofRtMsg]byte{0: filter.Family, 4: filter.Table, 5: filter.Protocol}
+	return c.request(unix.RTM_GETROUTE, unix.NLM_F_DUMP, header[:], func(b []byte) {
+		if b[0] == filter.Family { // a kernel without the family answers with all the others
+			visit(parseEntry(b))
+		}
+	})
 }
 
-func readDump(receive func() ([]syscall.NetlinkMessage, error), family uint8, visit func(Entry)) error {
-	var verdict error
-	for {
-		messages, err := receive()
-		if err != nil {
-			return err
-		}
-		if len(messages) == 0 {
-			return errors.New("the dump broke off")
-		}
-		for _, m := range messages {
-			if m.Header.Flags&unix.NLM_F_DUMP_INTR != 0 {
-				verdict = errInterrupted
-			}
-			switch m.Header.Type {
-			case unix.RTM_NEWROUTE:
-				// A kernel without the family answers with all the others.
-				if m.Data[0] == family {
-					visit(parseEntry(m.Data))
-				}
-			case unix.NLMSG_DONE, unix.NLMSG_ERROR:
-				if errno, reason := refusal(m); errno != 0 {
-					return errors.New(reason)
-				}
-				return verdict
-			}
-		}
-	}
+// Match returns the route that covers an address, as "ip route get fibmatch" does.
+func (c *Conn) Match(addr netip.Addr) (route Entry, err error) {
+	header := [unix.SizeofRtMsg]byte{0: Family(addr), 1: uint8(addr.BitLen())}
+	native.PutUint32(header[8:], unix.RTM_F_FIB_MATCH)
+	err = c.request(unix.RTM_GETROUTE, 0, appendAddr(header[:], unix.RTA_DST, addr), func(b []byte) { route = parseEntry(b) })
+	return route, err
 }
 
 func parseEntry(b []byte) Entry {
@@ -128,7 +109,7 @@ func parseEntry(b []byte) Entry {
 	if b[0] == unix.AF_INET {
 		dst = netip.IPv4Unspecified()
 	}
-	for kind, value := range attributes(b[unix.SizeofRtMsg:]) {
+	for kind, value := range nlattr.Attrs(b[unix.SizeofRtMsg:]).All() {
 		switch kind {
 		case unix.RTA_DST:
 			dst, _ = netip.AddrFromSlice(value)
@@ -136,6 +117,8 @@ func parseEntry(b []byte) Entry {
 			e.Hop.Gateway, _ = netip.AddrFromSlice(value)
 		case unix.RTA_OIF:
 			e.Hop.Ifindex = int(native.Uint32(value))
+		case unix.RTA_MULTIPATH:
+			e.ecmp = value
 		case unix.RTA_TABLE:
 			e.Table = native.Uint32(value)
 		}

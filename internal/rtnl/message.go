@@ -1,11 +1,8 @@
 package rtnl
 
 import (
-	"bytes"
 	"encoding/binary"
-	"iter"
 	"net/netip"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -43,7 +40,8 @@ func (r Route) table() uint8 {
 	return r.Table
 }
 
-func addressFamily(a netip.Addr) uint8 {
+// Family returns unix.AF_INET or unix.AF_INET6.
+func Family(a netip.Addr) uint8 {
 	if a.Is4() {
 		return unix.AF_INET
 	}
@@ -65,7 +63,7 @@ func appendMessage(b []byte, kind, flags uint16, seq uint32, body func([]byte) [
 // appendRoute appends the body of a request to add or delete r.
 func appendRoute(b []byte, r Route, scope uint8) []byte {
 	dst := r.Prefix.Addr()
-	b = append(b, addressFamily(dst), uint8(r.Prefix.Bits()), 0, 0, r.table(), Protocol, scope, unix.RTN_UNICAST)
+	b = append(b, Family(dst), uint8(r.Prefix.Bits()), 0, 0, r.table(), Protocol, scope, unix.RTN_UNICAST)
 	b = native.AppendUint32(b, 0) // rtm_flags
 	b = appendAddr(b, unix.RTA_DST, dst)
 	if r.Metric != 0 {
@@ -115,32 +113,7 @@ func appendAddr(b []byte, kind uint16, a netip.Addr) []byte {
 	return append(appendAttrHeader(b, kind, size), bytes[16-size:]...)
 }
 
-// attributes yields the type and value of each attribute, without allocating.
-func attributes(b []byte) iter.Seq2[uint16, []byte] {
-	return func(yield func(uint16, []byte) bool) {
-		for len(b) >= unix.SizeofRtAttr {
-			size := int(native.Uint16(b))
-			if size < unix.SizeofRtAttr || size > len(b) || !yield(native.Uint16(b[2:]), b[unix.SizeofRtAttr:size]) {
-				return
-			}
-			b = b[min((size+3)&^3, len(b)):]
-		}
-	}
-}
-
-// refusal decodes an NLMSG_ERROR or NLMSG_DONE message into its errno and the
-// best words for it: the kernel's own if it gave any.
-func refusal(m syscall.NetlinkMessage) (errno unix.Errno, reason string) {
-	errno = unix.Errno(-int32(native.Uint32(m.Data)))
-	if m.Header.Type == unix.NLMSG_ERROR && m.Header.Flags&unix.NLM_F_ACK_TLVS != 0 {
-		for kind, value := range attributes(m.Data[unix.SizeofNlMsgerr:]) {
-			if kind == unix.NLMSGERR_ATTR_MSG {
-				return errno, string(bytes.TrimRight(value, "\x00"))
-			}
-		}
-	}
-	if errno == unix.EEXIST {
-		return errno, "the route exists already"
-	}
-	return errno, errno.Error()
+func appendString(b []byte, kind uint16, s string) []byte {
+	b = append(appendAttrHeader(b, kind, len(s)+1), s...)
+	return append(b, make([]byte, 4-len(s)%4)...) // a NUL and the padding
 }

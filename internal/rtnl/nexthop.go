@@ -4,11 +4,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
-)
 
-const sizeofNhmsg = 8
+	"github.com/fwdbench/fwdbench/internal/nlattr"
+)
 
 // AddObject creates a nexthop object for the hops, a group if there are
 // several, and returns its ID. Every hop needs a gateway.
@@ -16,7 +15,7 @@ func (c *Conn) AddObject(hops ...NextHop) (uint32, error) {
 	var members []byte
 	for _, hop := range hops {
 		attrs := appendUint32(nil, unix.NHA_OIF, uint32(hop.Ifindex))
-		id, err := c.addObject(addressFamily(hop.Gateway), appendAddr(attrs, unix.NHA_GATEWAY, hop.Gateway))
+		id, err := c.addObject(Family(hop.Gateway), appendAddr(attrs, unix.NHA_GATEWAY, hop.Gateway))
 		if err != nil {
 			return 0, fmt.Errorf("adding a nexthop object via %s: %w", hop.Gateway, err)
 		}
@@ -34,7 +33,7 @@ func (c *Conn) AddObject(hops ...NextHop) (uint32, error) {
 
 // addObject lets the kernel choose a free ID, which it tells in the echo.
 func (c *Conn) addObject(family uint8, attrs []byte) (uint32, error) {
-	echo, err := c.executeNexthop(unix.RTM_NEWNEXTHOP, netlink.Create|netlink.Echo, family, Protocol, attrs)
+	echo, err := c.execute(unix.RTM_NEWNEXTHOP, unix.NLM_F_CREATE|unix.NLM_F_ECHO, append(nhmsg(family, Protocol), attrs...))
 	if err != nil {
 		return 0, err
 	}
@@ -46,7 +45,7 @@ func (c *Conn) addObject(family uint8, attrs []byte) (uint32, error) {
 
 // deleteObjects removes our nexthop objects, and with them the routes that use them.
 func (c *Conn) deleteObjects() error {
-	objects, err := c.executeNexthop(unix.RTM_GETNEXTHOP, netlink.Dump, unix.AF_UNSPEC, 0, nil)
+	objects, err := c.execute(unix.RTM_GETNEXTHOP, unix.NLM_F_DUMP, nhmsg(0, 0))
 	if errors.Is(err, unix.EOPNOTSUPP) {
 		return nil
 	}
@@ -54,12 +53,11 @@ func (c *Conn) deleteObjects() error {
 		return fmt.Errorf("listing nexthop objects: %w", err)
 	}
 	for _, object := range objects {
-		if object.Data[2] != Protocol {
+		if object[2] != Protocol {
 			continue
 		}
-		id := appendUint32(nil, unix.NHA_ID, objectID(object))
 		// A group has gone with its last member.
-		_, err := c.executeNexthop(unix.RTM_DELNEXTHOP, netlink.Acknowledge, unix.AF_UNSPEC, 0, id)
+		_, err := c.execute(unix.RTM_DELNEXTHOP, 0, appendUint32(nhmsg(0, 0), unix.NHA_ID, objectID(object)))
 		if err != nil && !errors.Is(err, unix.ENOENT) {
 			return fmt.Errorf("deleting nexthop object %d: %w", objectID(object), err)
 		}
@@ -67,19 +65,17 @@ func (c *Conn) deleteObjects() error {
 	return nil
 }
 
-func (c *Conn) executeNexthop(kind netlink.HeaderType, flags netlink.HeaderFlags, family, protocol uint8, attrs []byte) ([]netlink.Message, error) {
-	header := [sizeofNhmsg]byte{0: family, 2: protocol}
-	return c.conn.Execute(netlink.Message{
-		Header: netlink.Header{Type: kind, Flags: netlink.Request | flags},
-		Data:   append(header[:], attrs...),
-	})
+// HasObjects reports whether any nexthop object is on the link.
+func HasObjects(ifindex int) (bool, error) {
+	objects, err := execute(unix.RTM_GETNEXTHOP, unix.NLM_F_DUMP, appendUint32(nhmsg(0, 0), unix.NHA_OIF, uint32(ifindex)))
+	if err != nil && !errors.Is(err, unix.EOPNOTSUPP) {
+		return false, fmt.Errorf("listing nexthop objects: %w", err)
+	}
+	return len(objects) > 0, nil
 }
 
-func objectID(m netlink.Message) uint32 {
-	for kind, value := range attributes(m.Data[sizeofNhmsg:]) {
-		if kind == unix.NHA_ID {
-			return native.Uint32(value)
-		}
-	}
-	return 0
+func nhmsg(family, protocol uint8) []byte {
+	return []byte{0: family, 2: protocol, unix.SizeofNhmsg - 1: 0}
 }
+
+func objectID(b []byte) uint32 { return uint32(nlattr.Attrs(b[unix.SizeofNhmsg:]).Uint(unix.NHA_ID)) }

@@ -131,7 +131,7 @@ func TestDumpThatTheKernelMarksInterruptedIsNotTrusted(t *testing.T) {
 		header := syscall.NlMsghdr{Type: unix.NLMSG_DONE, Flags: unix.NLM_F_DUMP_INTR}
 		return []syscall.NetlinkMessage{{Header: header, Data: make([]byte, 4)}}, nil
 	}
-	if err := readDump(done, unix.AF_INET, func(Entry) {}); !errors.Is(err, errInterrupted) {
-		t.Errorf("readDump = %v, want %v", err, errInterrupted)
+	if err := readAnswers(done, func([]byte) {}); !errors.Is(err, ErrInterrupted) {
+		t.Errorf("readAnswers = %v, want %v", err, ErrInterrupted)
 	}
 }

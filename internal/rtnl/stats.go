@@ -4,23 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
-)
 
-// From linux/if_link.h and linux/rtnetlink.h.
-const (
-	rtmSetStats      = 95
-	sizeofIfStatsMsg = 12
-
-	statsLinkOffload = 4 // IFLA_STATS_LINK_OFFLOAD_XSTATS, which nests the next three
-	offloadCPUHit    = 1
-	offloadInfo      = 2
-	offloadL3        = 3
-
-	infoRequested = 1
-	infoUsed      = 2
-	statsSetL3    = 2 // IFLA_STATS_SET_OFFLOAD_XSTATS_L3_STATS
+	"github.com/fwdbench/fwdbench/internal/nlattr"
 )
 
 // OffloadStats are the counters of a port whose device forwards by itself.
@@ -35,54 +21,43 @@ type OffloadStats struct {
 
 // OffloadStats reads what the port has of them.
 func (c *Conn) OffloadStats(ifindex int) (s OffloadStats, err error) {
-	answers, err := c.executeStats(unix.RTM_GETSTATS, 0, ifindex, 1<<(statsLinkOffload-1), nil)
-	if err == nil && (len(answers) != 1 || len(answers[0].Data) < sizeofIfStatsMsg) {
+	header := statsHeader(ifindex, 1<<(unix.IFLA_STATS_LINK_OFFLOAD_XSTATS-1))
+	answers, err := c.execute(unix.RTM_GETSTATS, 0, header)
+	if err == nil && len(answers) != 1 {
 		err = errors.New("the kernel did not answer")
 	}
 	if err != nil {
 		return s, fmt.Errorf("reading offload statistics: %w", err)
 	}
-	offload := attribute(answers[0].Data[sizeofIfStatsMsg:], statsLinkOffload)
+	offload := nlattr.Attrs(answers[0][len(header):]).Get(unix.IFLA_STATS_LINK_OFFLOAD_XSTATS)
 	// Both structures begin with the packets received and those transmitted.
-	if stats := attribute(offload, offloadCPUHit); len(stats) >= 16 {
+	if stats := offload.Get(unix.IFLA_OFFLOAD_XSTATS_CPU_HIT); len(stats) >= 16 {
 		s.HasCPUHit, s.CPUHit = true, native.Uint64(stats)
 	}
-	if stats := attribute(offload, offloadL3); len(stats) >= 16 {
+	if stats := offload.Get(unix.IFLA_OFFLOAD_XSTATS_L3_STATS); len(stats) >= 16 {
 		s.L3Transmitted = native.Uint64(stats[8:])
 	}
-	info := attribute(attribute(offload, offloadInfo), offloadL3)
-	s.L3Requested = string(attribute(info, infoRequested)) == "\x01"
-	s.HasL3 = string(attribute(info, infoUsed)) == "\x01"
+	info := offload.Get(unix.IFLA_OFFLOAD_XSTATS_HW_S_INFO, unix.IFLA_OFFLOAD_XSTATS_L3_STATS)
+	s.L3Requested = info.Uint(unix.IFLA_OFFLOAD_XSTATS_HW_S_INFO_REQUEST) == 1
+	s.HasL3 = info.Uint(unix.IFLA_OFFLOAD_XSTATS_HW_S_INFO_USED) == 1
 	return s, nil
 }
 
 // RequestL3Stats asks the port's device to count what it routes, or to stop.
 // Before Linux 5.18 the error is errors.ErrUnsupported.
 func (c *Conn) RequestL3Stats(ifindex int, on bool) error {
+	const setL3 = 2             // IFLA_STATS_SET_OFFLOAD_XSTATS_L3_STATS
 	value := []byte{0, 0, 0, 0} // one byte, padded
 	if on {
 		value[0] = 1
 	}
-	if _, err := c.executeStats(rtmSetStats, netlink.Acknowledge, ifindex, 0, append(appendAttrHeader(nil, statsSetL3, 1), value...)); err != nil {
+	if _, err := c.execute(unix.RTM_SETSTATS, 0, append(appendAttrHeader(statsHeader(ifindex, 0), setL3, 1), value...)); err != nil {
 		return fmt.Errorf("switching hardware L3 statistics: %w", err)
 	}
 	return nil
 }
 
-func (c *Conn) executeStats(kind netlink.HeaderType, flags netlink.HeaderFlags, ifindex int, filter uint32, attrs []byte) ([]netlink.Message, error) {
-	header := native.AppendUint32(native.AppendUint32(make([]byte, 4), uint32(ifindex)), filter)
-	return c.conn.Execute(netlink.Message{
-		Header: netlink.Header{Type: kind, Flags: netlink.Request | flags},
-		Data:   append(header, attrs...),
-	})
-}
-
-// attribute returns the value of the first attribute of that kind, or nil.
-func attribute(b []byte, kind uint16) []byte {
-	for k, value := range attributes(b) {
-		if k&^unix.NLA_F_NESTED == kind {
-			return value
-		}
-	}
-	return nil
+// statsHeader returns a struct if_stats_msg.
+func statsHeader(ifindex int, filter uint32) []byte {
+	return native.AppendUint32(native.AppendUint32(make([]byte, 4), uint32(ifindex)), filter)
 }
