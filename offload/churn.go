@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
+
 	"github.com/vishvananda/netlink"
 
 	"github.com/fwdbench/fwdbench/internal/rtnl"
@@ -43,14 +45,13 @@ type Churned struct {
 // path's routes cannot be changed one by one.
 func (r *Router) CheckChurn(path string) error {
 	_, kind, err := r.lookUp(path)
-	_, isRocker := r.driver.(rocker)
-	switch {
+	switch why := r.port.Family.NoDivertedUpdates; {
 	case err != nil:
 		return err
 	case !kind.TakesUpdates():
-		return unsupported("churn changes the kernel's routes, and the " + path + " path forwards by a table of its own")
-	case isRocker && !kind.InHardware():
-		return unsupported("the rocker switch takes over each route that is announced, and so would leave the " + path + " path")
+		return errs.Unsupported("churn changes the kernel's routes, and the " + path + " path forwards by a table of its own")
+	case why != "" && !kind.InHardware():
+		return errs.Unsupported(why + ", and so would leave the " + path + " path")
 	}
 	return nil
 }
@@ -75,14 +76,10 @@ func (r *Router) Churn(ctx context.Context, c Churn, clock func() time.Duration)
 	}
 	err = pace.inBatches(ctx, c.Routes, func(batch []netip.Prefix) error {
 		// Program has recorded how to take our routes out.
-		return refusedUpdates(r.conn.Add(ctx, func(yield func(rtnl.Route) bool) {
-			for _, prefix := range batch {
-				done.Announced = append(done.Announced, clock())
-				if !yield(r.routeBy(prefix, churnHop)) {
-					return
-				}
-			}
-		}))
+		return refusedUpdates(r.conn.Add(ctx, routesTo(slices.Values(batch), func(p netip.Prefix) rtnl.Route {
+			done.Announced = append(done.Announced, clock())
+			return r.routeBy(p, churnHop)
+		})))
 	})
 	if err != nil {
 		return done, fmt.Errorf("announcing routes: %w", err)
@@ -96,13 +93,7 @@ func (r *Router) EndChurn(ctx context.Context, c Churn) error {
 	if _, err := r.conn.Delete(ctx, withdrawals(c.Routes)); err != nil {
 		return err
 	}
-	return r.fib.add(ctx, func(yield func(rtnl.Route) bool) {
-		for _, prefix := range c.Routes {
-			if !yield(r.routeBy(prefix, routes.NextHop(prefix, nextHops))) {
-				return
-			}
-		}
-	})
+	return r.fib.add(ctx, routesTo(slices.Values(c.Routes), func(p netip.Prefix) rtnl.Route { return r.routeBy(p, routes.NextHop(p, nextHops)) }))
 }
 
 // addChurnHop adds the neighbour on first use. It stays until Close.
@@ -121,13 +112,7 @@ func (r *Router) routeBy(prefix netip.Prefix, hop int) rtnl.Route {
 }
 
 func withdrawals(prefixes []netip.Prefix) iter.Seq[rtnl.Route] {
-	return func(yield func(rtnl.Route) bool) {
-		for _, prefix := range prefixes {
-			if !yield(rtnl.Route{Prefix: prefix}) {
-				return
-			}
-		}
-	}
+	return routesTo(slices.Values(prefixes), func(p netip.Prefix) rtnl.Route { return rtnl.Route{Prefix: p} })
 }
 
 func refusedUpdates(outcome rtnl.Outcome, err error) error {

@@ -1,6 +1,11 @@
 package offload
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/prometheus/procfs"
+)
 
 // A Forwarder is who moved the frames, as the evidence shows it.
 type Forwarder string
@@ -87,4 +92,63 @@ func (e Evidence) account() string {
 		s += fmt.Sprintf(", tc redirected %d", e.TCRedirected)
 	}
 	return s
+}
+
+// Counters count frames on the router.
+type Counters struct {
+	CPUReceived     int64 `json:"cpu_received"`     // reached the CPU from the ingress port
+	KernelForwarded int64 `json:"kernel_forwarded"` // by the IP stack, in either family
+	XDPRedirected   int64 `json:"xdp_redirected"`
+	XDPPassed       int64 `json:"xdp_passed"`              // left to the IP stack
+	TCRedirected    int64 `json:"tc_redirected,omitempty"` // by flower rules in software
+
+	// The device's own count, where it keeps one.
+	DeviceCounts    bool  `json:"device_counts,omitempty"`
+	DeviceForwarded int64 `json:"device_forwarded,omitempty"`
+
+	Devlink *Readings `json:"devlink,omitempty"` // nil for a device without it
+}
+
+// Since returns what was counted after the earlier reading.
+func (c Counters) Since(earlier Counters) Counters {
+	return Counters{
+		CPUReceived:     c.CPUReceived - earlier.CPUReceived,
+		KernelForwarded: c.KernelForwarded - earlier.KernelForwarded,
+		XDPRedirected:   c.XDPRedirected - earlier.XDPRedirected,
+		XDPPassed:       c.XDPPassed - earlier.XDPPassed,
+		TCRedirected:    c.TCRedirected - earlier.TCRedirected,
+		DeviceCounts:    c.DeviceCounts && earlier.DeviceCounts,
+		DeviceForwarded: c.DeviceForwarded - earlier.DeviceForwarded,
+		Devlink:         c.Devlink.since(earlier.Devlink),
+	}
+}
+
+// counters reads those that every path has.
+func (r *Router) counters() (c Counters, err error) {
+	if c.CPUReceived, err = r.port.CPUReceived(); err != nil {
+		return c, fmt.Errorf("reading the counters of %s: %w", r.ports.Ingress, err)
+	}
+	if c.Devlink, err = r.readings(); err != nil {
+		return c, err
+	}
+	c.KernelForwarded, err = r.kernelForwarded()
+	return c, err
+}
+
+func (r *Router) kernelForwarded() (int64, error) {
+	self, err := procfs.Self()
+	if err != nil {
+		return 0, err
+	}
+	ipv4, err4 := self.Snmp()
+	ipv6, err6 := self.Snmp6()
+	switch err := errors.Join(err4, err6); {
+	case err != nil:
+		return 0, err
+	case ipv4.ForwDatagrams == nil || r.hasIPv6 && ipv6.OutForwDatagrams == nil:
+		return 0, errors.New("the kernel's SNMP counters lack the one for forwarded datagrams")
+	case r.hasIPv6:
+		return int64(*ipv4.ForwDatagrams + *ipv6.OutForwDatagrams), nil
+	}
+	return int64(*ipv4.ForwDatagrams), nil
 }

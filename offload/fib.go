@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -34,7 +35,7 @@ func (f *fib) Program(ctx context.Context, table *routes.Table) (Installed, erro
 	if err := f.install(ctx, table); err != nil {
 		return Installed{}, err
 	}
-	if err := f.router.shadow(ctx, table); err != nil {
+	if err := f.router.prependDeadRoutes(ctx, table); err != nil {
 		return Installed{}, err
 	}
 	f.table = table
@@ -43,10 +44,10 @@ func (f *fib) Program(ctx context.Context, table *routes.Table) (Installed, erro
 
 func (f *fib) install(ctx context.Context, table *routes.Table) error {
 	r := f.router
-	if err := r.driver.settle(ctx); err != nil { // earlier work is not to be timed
+	if err := f.waitOffloaded(ctx); err != nil { // earlier work is not to be timed
 		return err
 	}
-	before, err := r.devlink.occupancy()
+	before, err := r.occupancy()
 	if err != nil {
 		return err
 	}
@@ -57,17 +58,17 @@ func (f *fib) install(ctx context.Context, table *routes.Table) error {
 		return err
 	}
 	kernelTook := time.Since(start)
-	if slices.ContainsFunc(outcome.Failures, func(why rtnl.Failure) bool { return !r.driver.full(why) }) {
+	if slices.ContainsFunc(outcome.Failures, func(why rtnl.Failure) bool { return !r.port.Full(why) }) {
 		return refusedRoutes(outcome)
 	}
-	held, err := f.awaitCensus(ctx)
+	held, err := f.settledCounts(ctx)
 	if err != nil {
 		return err
 	}
 	if f.inKernel, err = held.inKernel(table, r.families(), outcome); err != nil {
 		return err
 	}
-	after, err := r.devlink.occupancy()
+	after, err := r.occupancy()
 	f.inKernel.Took, f.inKernel.Resources = kernelTook, taken(before, after)
 	f.inDevice = held.inDevice(f.inKernel)
 	f.inDevice.Took = held.at.Sub(start)
@@ -82,19 +83,48 @@ func (f *fib) Remove(ctx context.Context) error {
 	if _, err := f.router.conn.Flush(ctx); err != nil {
 		return err
 	}
-	if err := f.router.driver.settle(ctx); err != nil {
+	if err := f.waitOffloaded(ctx); err != nil {
 		return err
 	}
-	return f.router.devlink.awaitRelease(ctx, taken)
+	return f.router.awaitRelease(ctx, taken)
 }
 
 func (f *fib) Counters() (Counters, error) { return f.router.counters() }
 
-func (f *fib) checkFamily(family routes.Family) error {
-	if family == routes.IPv6 && !f.router.hasIPv6 {
-		return unsupported("the router's kernel runs without IPv6")
+func (f *fib) Check(family routes.Family) error { return f.router.checkFamily(family) }
+
+// CopyOnLink implements driver.Routes.
+func (f *fib) CopyOnLink(ctx context.Context, table uint8) error {
+	if f.table == nil {
+		return nil
 	}
-	return f.router.driver.checkFamily(family)
+	return f.add(ctx, routesTo(f.table.All(routes.IPv4), func(p netip.Prefix) rtnl.Route { return f.onLink(p, table) }))
+}
+
+// Reload implements driver.Routes.
+func (f *fib) Reload(ctx context.Context) error {
+	table := f.table
+	if err := f.Remove(ctx); err != nil || table == nil {
+		return err
+	}
+	_, err := f.Program(ctx, table)
+	return err
+}
+
+// prepareDiversion is for software paths with tables of their own. A switch hands
+// the CPU only those frames that it has a route for, so it needs the table too.
+func (f *fib) prepareDiversion(ctx context.Context, table *routes.Table) (err error) {
+	if f.router.port.IsSwitch() {
+		_, err = f.Program(ctx, table)
+	}
+	return err
+}
+
+func (f *fib) unprepareDiversion(ctx context.Context) error {
+	if !f.router.port.IsSwitch() {
+		return nil
+	}
+	return f.Remove(ctx)
 }
 
 // add installs routes and waits until the device has dealt with them.
@@ -106,7 +136,7 @@ func (f *fib) add(ctx context.Context, all iter.Seq[rtnl.Route]) error {
 	if outcome.Failed > 0 {
 		return refusedRoutes(outcome)
 	}
-	return f.router.driver.settle(ctx)
+	return f.waitOffloaded(ctx)
 }
 
 func refusedRoutes(o rtnl.Outcome) error {
@@ -128,5 +158,29 @@ func (f *fib) gatewayRoutes(table *routes.Table) iter.Seq[rtnl.Route] {
 				}
 			}
 		}
+	}
+}
+
+// onLink returns a route to the egress port that has no gateway.
+func (f *fib) onLink(prefix netip.Prefix, table uint8) rtnl.Route {
+	return rtnl.Route{Prefix: prefix, Table: table, Via: rtnl.Via{Hops: []rtnl.NextHop{{Ifindex: f.router.egress}}}}
+}
+
+// prefixes yields the table's routes of the families that the router has.
+func (r *Router) prefixes(table *routes.Table) iter.Seq[netip.Prefix] {
+	return func(yield func(netip.Prefix) bool) {
+		for _, family := range r.families() {
+			for prefix := range table.All(family) {
+				if !yield(prefix) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func routesTo(prefixes iter.Seq[netip.Prefix], route func(netip.Prefix) rtnl.Route) iter.Seq[rtnl.Route] {
+	return func(yield func(rtnl.Route) bool) {
+		prefixes(func(p netip.Prefix) bool { return yield(route(p)) })
 	}
 }

@@ -93,14 +93,14 @@ func flowerMovesBetweenVLANs(t *testing.T) {
 func flowerExpandsPrefixes(t *testing.T) {
 	b, table := openFrameBench(t, twoPorts), routes.New(ladder()...)
 	p := path(t, b.Router, "flower-software").(*flowerPath)
-	p.priorities = map[routes.Family]int{routes.IPv4: 7, routes.IPv6: 2}
+	p.priorities = map[flowerProbe]int{{family: routes.IPv4}: 7, {family: routes.IPv6}: 2}
 	_, err := p.Program(t.Context(), table)
 	wantUnsupported(t, err, "fitting 121 IPv6 routes of 121 lengths in 2 priorities would take up to")
-	p.priorities[routes.IPv6] = 9
+	p.priorities[p.probe(routes.IPv6)] = 9
 	_, err = p.Program(t.Context(), table)
 	wantUnsupported(t, err, "over half of the router's")
 
-	p.priorities[routes.IPv6] = 40
+	p.priorities[p.probe(routes.IPv6)] = 40
 	installed := b.program("flower-software", table)
 	if len(installed.Notes) != 2 || !strings.Contains(installed.Notes[0], "25 IPv4 routes of 25 lengths in 7 priorities") || installed.Entries <= 25+121 {
 		t.Errorf("Installed = %+v", installed)
@@ -110,8 +110,12 @@ func flowerExpandsPrefixes(t *testing.T) {
 
 func flowerTakesTurnsWithTheKernel(t *testing.T) {
 	b, table := openFrameBench(t, twoPorts), routes.New(ladder()...)
+	b.must(b.Configure([]PathSpec{{Name: "again", Kind: "flower-software"}}, nil))
 	b.program("kernel", table)
 	b.program("flower-software", table)
+	b.must(path(t, b.Router, "again").Check(routes.IPv4)) // must leave the rules as they are
+	b.program("again", table)
+	b.forwardBy("again", table, edgesOf(table))
 	for range 2 {
 		b.forwardBy("flower-software", table, twoProbes)
 		classified := testenv.Shell(t, "tc -s qdisc show dev in ingress")

@@ -173,7 +173,8 @@ func (b *frameBench) forwardBy(name string, table *routes.Table, probes []netip.
 	after, err := p.Counters()
 	b.must(err)
 	evidence.Counters = after.Since(before)
-	if _, err := judge(name, evidence); err != nil || evidence.KernelForwarded+evidence.XDPRedirected+evidence.TCRedirected != evidence.Returned {
+	_, kind, _ := b.lookUp(name)
+	if _, err := kind.Judge(name, evidence); err != nil || evidence.KernelForwarded+evidence.XDPRedirected+evidence.TCRedirected != evidence.Returned {
 		b.t.Errorf("%+v: %v", evidence, err)
 	}
 	b.must(p.Deactivate(b.t.Context()))

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
+
 	"github.com/safchain/ethtool"
 
 	"github.com/fwdbench/fwdbench/offload/internal/flower"
@@ -24,10 +26,26 @@ var (
 	}
 )
 
+// flowerIn gives all paths of one kind the same rules, as a port has room for one set.
 func flowerIn(hardware bool) func(*Router, PathSpec) Path {
 	return func(r *Router, _ PathSpec) Path {
-		return &flowerPath{router: r, hardware: hardware, priorities: map[routes.Family]int{}}
+		for _, other := range r.paths {
+			if p, ok := other.(*flowerPath); ok && p.hardware == hardware {
+				return p
+			}
+		}
+		return &flowerPath{router: r, hardware: hardware, priorities: map[flowerProbe]int{}}
 	}
+}
+
+// A flowerProbe holds for one family, until the device's settings change.
+type flowerProbe struct {
+	family routes.Family
+	resets int
+}
+
+func (p *flowerPath) probe(family routes.Family) flowerProbe {
+	return flowerProbe{family, p.router.resets}
 }
 
 // flowerPath forwards by tc flower rules, in the device or in the kernel. They
@@ -36,14 +54,15 @@ type flowerPath struct {
 	router   *Router
 	hardware bool
 
-	priorities map[routes.Family]int // for the families that were probed with success
-	rules      *flower.Ruleset       // nil unless a table is programmed
+	priorities map[flowerProbe]int // found by the probes that succeeded
+	rules      *flower.Ruleset     // nil unless a table is programmed
+	table      *routes.Table
 	installed  Installed
 }
 
 // Check installs rules for a moment, the only sure way to know.
 func (p *flowerPath) Check(family routes.Family) error {
-	if err := p.router.fib.checkFamily(family); err != nil || p.priorities[family] > 0 {
+	if err := p.router.checkFamily(family); err != nil || p.priorities[p.probe(family)] > 0 {
 		return err
 	}
 	rules, err := p.open()
@@ -53,11 +72,11 @@ func (p *flowerPath) Check(family routes.Family) error {
 	priorities, err := rules.Probe(family)
 	switch refusal, refused := errors.AsType[flower.Refusal](err); {
 	case refused && p.hardware && !strings.Contains(refusal.Error(), "classifier not found"):
-		err = unsupported(fmt.Sprintf("the %s driver does not offload flower rules that route %s: %v", p.router.device.Driver, family, refusal))
+		err = errs.Unsupportedf("the %s driver does not offload flower rules that route %s: %v", p.router.device.Driver, family, refusal)
 	case refused:
-		err = unsupported(fmt.Sprintf("the router's kernel refuses flower rules that route %s: %v", family, refusal))
+		err = errs.Unsupportedf("the router's kernel refuses flower rules that route %s: %v", family, refusal)
 	case err == nil:
-		p.priorities[family] = priorities
+		p.priorities[p.probe(family)] = priorities
 	}
 	return errors.Join(err, p.release(rules))
 }
@@ -78,7 +97,7 @@ func (p *flowerPath) open() (*flower.Ruleset, error) {
 		}
 	}
 	if err := p.router.editor.AddIngressQdisc(ports.Ingress); err != nil {
-		return nil, unsupported("flower rules have nowhere to go: " + err.Error())
+		return nil, errs.Unsupported("flower rules have nowhere to go: " + err.Error())
 	}
 	config := flower.Config{
 		Hardware: p.hardware, Ingress: ingress.Index, Egress: egress.Index,
@@ -119,7 +138,10 @@ func (r *Router) tcOffload() (ethtool.FeatureState, error) {
 
 func (p *flowerPath) Program(ctx context.Context, table *routes.Table) (Installed, error) {
 	if p.rules != nil {
-		return Installed{}, errors.New("the path holds a table already")
+		if p.table.Checksum() != table.Checksum() {
+			return Installed{}, errors.New("the path holds a table already")
+		}
+		return p.installed, nil
 	}
 	levels, notes, err := p.compile(table)
 	if err != nil {
@@ -133,11 +155,12 @@ func (p *flowerPath) Program(ctx context.Context, table *routes.Table) (Installe
 		p.installed, err = p.describe(table, outcome, notes)
 	}
 	if err == nil && !p.hardware {
-		err = p.router.prepareDiversion(ctx, table)
+		err = p.router.fib.prepareDiversion(ctx, table)
 	}
 	if err != nil {
 		return Installed{}, errors.Join(err, p.close())
 	}
+	p.table = table
 	return p.installed, nil
 }
 
@@ -171,7 +194,7 @@ func (p *flowerPath) Activate(ctx context.Context) error {
 		return errors.New("the path holds no table")
 	}
 	if !p.hardware {
-		if err := p.router.driver.divertToCPU(ctx); err != nil {
+		if err := p.router.port.Divert(ctx); err != nil {
 			return err
 		}
 	}
@@ -192,7 +215,7 @@ func (p *flowerPath) Deactivate(ctx context.Context) error {
 	if err := p.rules.ShutGate(); err != nil || p.hardware {
 		return err
 	}
-	return p.router.driver.endDiversion(ctx)
+	return p.router.port.EndDiversion(ctx)
 }
 
 func (p *flowerPath) Counters() (Counters, error) {
@@ -227,7 +250,7 @@ func (p *flowerPath) Remove(ctx context.Context) error {
 	if err := p.close(); err != nil || p.hardware {
 		return err
 	}
-	return p.router.unprepareDiversion(ctx)
+	return p.router.fib.unprepareDiversion(ctx)
 }
 
 func (p *flowerPath) close() error {
@@ -235,6 +258,6 @@ func (p *flowerPath) close() error {
 	if rules == nil {
 		return nil
 	}
-	p.rules, p.installed = nil, Installed{}
+	p.rules, p.table, p.installed = nil, nil, Installed{}
 	return errors.Join(rules.Flush(), p.release(rules))
 }

@@ -3,7 +3,6 @@ package offload
 import (
 	"context"
 
-	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -17,10 +16,10 @@ var switchdevKind = Kind{
 type switchdevPath struct{ *fib }
 
 func (p switchdevPath) Check(family routes.Family) error {
-	if err := p.router.driver.checkFIB(family); err != nil {
+	if err := p.router.port.CheckFIB(family); err != nil {
 		return err
 	}
-	return p.checkFamily(family)
+	return p.fib.Check(family)
 }
 
 func (p switchdevPath) Program(ctx context.Context, table *routes.Table) (Installed, error) {
@@ -43,36 +42,3 @@ func (p switchdevPath) Counters() (Counters, error) {
 
 func (switchdevPath) Activate(context.Context) error   { return nil }
 func (switchdevPath) Deactivate(context.Context) error { return nil }
-
-// fibSwitch is what the drivers share that take the kernel's routes from a work
-// queue and flag each one. They follow the namespace of their devlink device,
-// wherever the ports are.
-type fibSwitch struct{ plainNIC }
-
-func (d fibSwitch) checkFIB(routes.Family) error {
-	if d.router.devlink == nil {
-		return unsupported("the " + d.router.device.Driver + " device follows the routes of another network namespace than its ports are in")
-	}
-	return nil
-}
-
-func (d fibSwitch) settle(ctx context.Context) error {
-	if d.router.devlink == nil {
-		return nil
-	}
-	return d.router.fence(ctx)
-}
-
-// place heeds the next hop too: a route in hardware whose next hop is not sends
-// its frames to the CPU.
-func (d fibSwitch) place(_ routes.Family, f rtnl.Flags) placement {
-	switch {
-	case f.Failed:
-		return failed
-	case f.Offload && f.HopOffload && !f.HopTrap:
-		return offloaded
-	case f.Offload, f.Trap, d.router.devlink == nil:
-		return trapped
-	}
-	return pending
-}

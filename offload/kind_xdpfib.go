@@ -10,17 +10,14 @@ import (
 // xdpFIBKind forwards in the driver, by an XDP program that asks the kernel's table.
 var xdpFIBKind = Kind{
 	Name: "xdp-fib", Forwarder: XDP, UsesFIB: true, Options: xdpOptions,
-	open:   func(r *Router, spec PathSpec) Path { return &xdpFIBPath{&r.fib, newXDPHook(r, spec)} },
+	open:   func(r *Router, spec PathSpec) Path { return &xdpFIBPath{newXDPHook(r, spec)} },
 	survey: (*Router).surveyXDP, racesUpdates: true,
 }
 
-type xdpFIBPath struct {
-	*fib
-	xdpHook
-}
+type xdpFIBPath struct{ xdpHook }
 
 func (p *xdpFIBPath) Check(family routes.Family) error {
-	if err := p.checkFamily(family); err != nil {
+	if err := p.router.checkFamily(family); err != nil {
 		return err
 	}
 	return p.prepare()
@@ -39,10 +36,8 @@ func (p *xdpFIBPath) Program(ctx context.Context, table *routes.Table) (Installe
 	if err := p.prepare(); err != nil {
 		return Installed{}, err
 	}
-	installed, err := p.fib.Program(ctx, table)
+	installed, err := p.router.fib.Program(ctx, table)
 	return p.describe(installed), err
 }
 
-func (p *xdpFIBPath) Activate(ctx context.Context) error   { return p.activate(ctx) }
-func (p *xdpFIBPath) Deactivate(ctx context.Context) error { return p.deactivate(ctx) }
-func (p *xdpFIBPath) Counters() (Counters, error)          { return p.counters() }
+func (p *xdpFIBPath) Remove(ctx context.Context) error { return p.router.fib.Remove(ctx) }

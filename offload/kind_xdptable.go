@@ -22,7 +22,7 @@ var xdpTableKind = Kind{
 type xdpTablePath struct{ xdpHook }
 
 func (p *xdpTablePath) Check(family routes.Family) error {
-	if err := p.router.fib.checkFamily(family); err != nil || p.mode != "" {
+	if err := p.router.checkFamily(family); err != nil || p.mode != "" {
 		return err
 	}
 	_, err := p.build(new(routes.Table))
@@ -38,7 +38,7 @@ func (p *xdpTablePath) Program(ctx context.Context, table *routes.Table) (Instal
 	}
 	installed, err := p.build(table)
 	if err == nil {
-		err = errors.Join(p.findMode(), p.router.prepareDiversion(ctx, table))
+		err = errors.Join(p.findMode(), p.router.fib.prepareDiversion(ctx, table))
 	}
 	return p.describe(installed), err
 }
@@ -85,29 +85,6 @@ func (p *xdpTablePath) wiring() (xdp.Wiring, error) {
 	return wiring, nil
 }
 
-func (p *xdpTablePath) Activate(ctx context.Context) error   { return p.activate(ctx) }
-func (p *xdpTablePath) Deactivate(ctx context.Context) error { return p.deactivate(ctx) }
-func (p *xdpTablePath) Counters() (Counters, error)          { return p.counters() }
-
 func (p *xdpTablePath) Remove(ctx context.Context) error {
-	return errors.Join(p.close(), p.router.unprepareDiversion(ctx))
+	return errors.Join(p.close(), p.router.fib.unprepareDiversion(ctx))
 }
-
-// prepareDiversion is for software paths with tables of their own. A switch hands
-// the CPU only those frames that it has a route for, so it needs the table too.
-func (r *Router) prepareDiversion(ctx context.Context, table *routes.Table) error {
-	if !r.isSwitch() {
-		return nil
-	}
-	_, err := r.fib.Program(ctx, table)
-	return err
-}
-
-func (r *Router) unprepareDiversion(ctx context.Context) error {
-	if !r.isSwitch() {
-		return nil
-	}
-	return r.fib.Remove(ctx)
-}
-
-func (r *Router) isSwitch() bool { return r.driver.checkFIB(routes.IPv4) == nil }

@@ -38,7 +38,7 @@ func TestOnEmulatedDevices(t *testing.T) {
 		}{
 			{"capacity is exact", capacityIsExact, true},
 			{"failed routes are counted", failedRoutesAreCounted, true},
-			{"rocker is spared", rockerIsSpared, true},
+			{"rocker gets nothing that crashes it", rockerGetsNothingThatCrashesIt, true},
 			{"ports are surveyed", portsAreSurveyed, true},
 			{"paths keep their own settings", pathsKeepTheirOwnSettings, true},
 			{"refused settings cost one path", refusedSettingsCostOnePath, false},

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -64,8 +63,8 @@ func (r *Router) Path(name string) (Path, error) {
 		}
 		r.paths[name] = kind.open(r, spec)
 	}
-	if r.board != nil {
-		return settingPath{r.paths[name], name, r.board}, nil
+	if r.settings != nil {
+		return r.settings.wrap(name, r.paths[name]), nil
 	}
 	return r.paths[name], nil
 }
@@ -84,5 +83,3 @@ func (r *Router) lookUp(name string) (PathSpec, Kind, error) {
 	}
 	return spec, kind, kind.CheckOptions(spec.Options)
 }
-
-type unsupported = errs.Unsupported

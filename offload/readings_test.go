@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fwdbench/fwdbench/offload/internal/driver"
+	"github.com/fwdbench/fwdbench/offload/internal/flower"
+
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
@@ -55,20 +58,20 @@ func switchIsDiverted(t *testing.T) {
 	const group = "devlink trap group show " + sim + " group l3_drops"
 	shows(t, group, "policer 1")
 	r := openSim(t)
-	if err := (mlxsw{fibSwitch{plainNIC{r}}}).divertToCPU(t.Context()); !errors.Is(err, errors.ErrUnsupported) {
+	r.port.Family = driver.FamilyOf("mlxsw_spectrum")
+	if err := r.port.Divert(t.Context()); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("a device without flower is diverted: %v", err)
 	}
 
-	inSoftware := r.trapFilter()
-	inSoftware.SkipSw = false
-	check(t, errors.Join(r.trap(inSoftware), r.trap(inSoftware), r.editor.LiftPolicer(r.devlink.handle, "l3_drops")))
+	inSoftware := flower.Config{Ingress: r.port.Index, IngressMAC: r.port.MAC}
+	check(t, errors.Join(r.editor.AddIngressQdisc("eth0"), flower.Trap(inSoftware), flower.Trap(inSoftware), r.editor.LiftPolicer(r.port.Device, "l3_drops")))
 	mac := strings.Fields(testenv.Shell(t, "ip -br link show eth0"))[2]
 	shows(t, "tc filter show dev eth0 ingress", "protocol all pref 5 flower", "dst_mac "+mac, "gact action trap")
 	if lifted := testenv.Shell(t, group); strings.Contains(lifted, "policer") {
 		t.Errorf("still policed: %s", lifted)
 	}
 
-	check(t, errors.Join(r.endTrap(), r.endTrap()))
+	check(t, errors.Join(r.port.EndDiversion(t.Context()), r.port.EndDiversion(t.Context())))
 	if left := testenv.Shell(t, "tc qdisc show dev eth0 ingress"); left != "" {
 		t.Errorf("left behind: %s", left)
 	}

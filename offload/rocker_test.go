@@ -12,8 +12,8 @@ import (
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
-// rockerIsSpared runs in TestOnEmulatedDevices, whose guest would die of a failure.
-func rockerIsSpared(t *testing.T) {
+// rockerGetsNothingThatCrashesIt runs in TestOnEmulatedDevices, whose guest would die of a failure.
+func rockerGetsNothingThatCrashesIt(t *testing.T) {
 	r, err := Open(Ports{Ingress: "sw0", Egress: "sw1", MTU: 1500})
 	check(t, err)
 	defer closeRouter(t, r)

@@ -11,6 +11,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/offload/internal/driver"
 
 	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netlink"
@@ -37,29 +41,39 @@ type Device struct {
 	// unless the port's receive queues have threads of their own.
 	ForwardsInline bool
 
+	PinsPorts     bool // a port cannot leave its network namespace alone
+	MovesByReload bool // a devlink reload into another namespace takes the ports along
+
 	Virtual bool     // the port is software, so no figure is that of a NIC
 	Notes   []string // what a reader of any figure from this device should know, as sentences
+}
+
+// DeviceOf returns what is known of a device by the name of its driver.
+func DeviceOf(driverName string) Device {
+	f := driver.FamilyOf(driverName)
+	return Device{
+		Driver: driverName, ForwardsInline: f.ForwardsInline, PinsPorts: f.PinsPorts, MovesByReload: f.MovesByReload,
+		Virtual: f.Virtual, Notes: slices.Clone(f.Notes),
+	}
 }
 
 // A Router is a namespace set up to forward from its ingress to its egress port.
 // It is not safe for concurrent use.
 type Router struct {
 	ports           Ports
-	ingress, egress int // indexes of the interfaces that route: the ports, or their VLANs
-	ingressPort     int // index of the port itself
+	ingress, egress int         // indexes of the interfaces that route: the ports, or their VLANs
+	port            driver.Port // the ingress port itself
 	device          Device
-	busAddress      string
-	driver          driver
-	devlink         *devlinkDevice // nil if there is none in this namespace
 	hasIPv6         bool
 
-	editor  netconf.Editor
-	conn    *rtnl.Conn
-	fib     fib
-	variant Variant
-	specs   []PathSpec
-	paths   map[string]Path
-	board   *switchboard // nil unless some path has settings
+	editor   netconf.Editor
+	conn     *rtnl.Conn
+	fib      fib
+	variant  Variant
+	specs    []PathSpec
+	paths    map[string]Path
+	settings *settingsState // nil unless some path has settings
+	resets   int            // how often the device's settings have changed
 }
 
 // Open makes a router of this namespace. Close puts everything back.
@@ -95,17 +109,21 @@ func (r *Router) Device() Device { return r.device }
 
 // Close undoes every change that the router and its paths have made.
 func (r *Router) Close() error {
-	var errs []error
+	var failures []error
 	for _, p := range r.paths {
 		if p, ok := p.(interface{ close() error }); ok {
-			errs = append(errs, p.close())
+			failures = append(failures, p.close())
 		}
 	}
-	if r.board != nil {
+	if r.settings != nil {
 		// A device with its old sizes back might not take the table.
-		errs = append(errs, r.fib.Remove(context.Background()), r.board.queues.Undo())
+		failures = append(failures, r.fib.Remove(context.Background()), r.settings.queues.Undo())
 	}
-	return errors.Join(append(errs, r.editor.Undo(), r.devlink.close(), r.conn.Close())...)
+	failures = append(failures, r.editor.Undo(), r.conn.Close())
+	if r.port.Devlink != nil {
+		failures = append(failures, r.port.Devlink.Close())
+	}
+	return errors.Join(failures...)
 }
 
 func (r *Router) identify() error {
@@ -116,18 +134,18 @@ func (r *Router) identify() error {
 	if _, err := netlink.LinkByName(r.ports.Egress); err != nil {
 		return fmt.Errorf("egress port %s: %w", r.ports.Egress, err)
 	}
-	copy(r.device.MAC[:], ingress.Attrs().HardwareAddr)
-
 	info, err := driverInfo(r.ports.Ingress)
 	if err != nil {
 		return err
 	}
-	r.device.Driver, r.device.Firmware = info.Driver, info.FwVersion
-	r.device.ForwardsInline = info.Driver == "veth"
-	r.device.Virtual = slices.Contains([]string{"veth", "tun", "virtio_net", "rocker", "netdevsim", "vmxnet3", "hv_netvsc"}, info.Driver)
-	r.busAddress, r.driver = info.BusInfo, driverFor(r)
-	r.devlink, err = openDevlink(info.BusInfo)
-	return err
+	r.device = DeviceOf(info.Driver)
+	r.device.Firmware = info.FwVersion
+	copy(r.device.MAC[:], ingress.Attrs().HardwareAddr)
+	r.port = driver.Port{
+		Family: driver.FamilyOf(info.Driver), Name: r.ports.Ingress, Driver: info.Driver, BusAddress: info.BusInfo,
+		MAC: r.device.MAC, Conn: r.conn, Editor: &r.editor, Routes: &r.fib,
+	}
+	return r.openDevlink()
 }
 
 func driverInfo(port string) (ethtool.DrvInfo, error) {
@@ -148,4 +166,39 @@ func (r *Router) families() []routes.Family {
 		return []routes.Family{routes.IPv4, routes.IPv6}
 	}
 	return []routes.Family{routes.IPv4}
+}
+
+// checkFamily says why no path can forward the family.
+func (r *Router) checkFamily(family routes.Family) error {
+	switch {
+	case family == routes.IPv4:
+		return nil
+	case !r.hasIPv6:
+		return errs.Unsupported("the router's kernel runs without IPv6")
+	}
+	return driver.Unsupported(r.port.Family.NoIPv6)
+}
+
+// poll asks less often as time goes by, and overshoots by a hundredth at most.
+func poll(ctx context.Context, timeout time.Duration, done func() (bool, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	for start := time.Now(); ; {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := pause(ctx, time.Since(start)/100); err != nil {
+			return err
+		}
+	}
+}
+
+// pause lasts a millisecond at least.
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(max(d, time.Millisecond)):
+		return nil
+	}
 }

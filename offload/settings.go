@@ -9,6 +9,9 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/netconf"
+
 	"github.com/fwdbench/fwdbench/internal/devlink"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
@@ -30,50 +33,57 @@ func (r *Router) Configure(specs []PathSpec, byPath map[string]Settings) error {
 	if r.specs = specs; len(byPath) == 0 {
 		return nil
 	}
-	devices, err := r.findDevices()
-	if err != nil {
+	s := &settingsState{router: r, byPath: byPath, paths: map[string]*pathWithSettings{}}
+	if err := s.findDevices(); err != nil {
 		return err
 	}
-	r.board = &switchboard{
-		router: r, byPath: byPath, devices: devices,
-		tables: map[string]*routes.Table{}, loaded: map[string]bool{}, checked: map[checkedFamily]error{},
-	}
-	for i := range devices {
-		devices[i].found = mentioned(devices[i].found, byPath)
-		devices[i].now = devices[i].found
-	}
+	r.settings = s
 	return nil
 }
 
-// A settable is one of the devices behind the ports. Those of a ConnectX have one each.
-type settable struct {
+// settingsState lets paths with different settings share a router. A change of
+// settings takes every table out, and each goes in again when its path is next activated.
+type settingsState struct {
+	router *Router
+	byPath map[string]Settings
+	paths  map[string]*pathWithSettings
+	active *pathWithSettings
+
+	devices   []deviceSettings // the ports of a ConnectX have a device each
+	queues    netconf.Editor
+	queuesNow int
+}
+
+// deviceSettings hold only those of a device's settings that some path changes.
+type deviceSettings struct {
 	handle     devlink.Device
 	found, now devlink.Settings
 }
 
-func (r *Router) findDevices() (devices []settable, err error) {
-	if r.devlink == nil {
-		return nil, nil
+func (s *settingsState) findDevices() error {
+	client, ports := s.router.port.Devlink, s.router.ports
+	if client == nil {
+		return nil
 	}
-	for _, port := range []string{r.ports.Ingress, r.ports.Egress} {
+	for _, port := range []string{ports.Ingress, ports.Egress} {
 		info, err := driverInfo(port)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		handle, err := r.devlink.DeviceAt(info.BusInfo)
-		if errors.Is(err, errors.ErrUnsupported) || len(devices) > 0 && devices[0].handle == handle {
+		handle, err := client.DeviceAt(info.BusInfo)
+		if errors.Is(err, errors.ErrUnsupported) || len(s.devices) > 0 && s.devices[0].handle == handle {
 			continue
+		} else if err != nil {
+			return err
 		}
-		d := settable{handle: handle}
-		if err == nil {
-			d.found, err = r.devlink.Settings(handle)
-		}
+		all, err := client.Settings(handle)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		devices = append(devices, d)
+		found := mentioned(all, s.byPath)
+		s.devices = append(s.devices, deviceSettings{handle, found, found})
 	}
-	return devices, nil
+	return nil
 }
 
 // mentioned keeps those of a device's settings that some path changes.
@@ -99,80 +109,166 @@ func overlay(under, over devlink.Settings) devlink.Settings {
 	return s
 }
 
-// inForce reports whether the devices are set as the path wants.
-func (b *switchboard) inForce(path string) bool {
-	if len(b.devices) == 0 {
-		s := b.byPath[path]
-		return s.Eswitch == "" && len(s.Params)+len(s.Resources) == 0
+// devicesAre reports whether the devices are set as a path wants.
+func (s *settingsState) devicesAre(want Settings) bool {
+	if len(s.devices) == 0 {
+		return want.Eswitch == "" && len(want.Params)+len(want.Resources) == 0
 	}
-	return !slices.ContainsFunc(b.devices, func(d settable) bool {
-		return !reflect.DeepEqual(d.now, overlay(d.found, b.byPath[path].Settings))
+	return !slices.ContainsFunc(s.devices, func(d deviceSettings) bool {
+		return !reflect.DeepEqual(d.now, overlay(d.found, want.Settings))
 	})
 }
 
-// take sets the devices and the queues for a path, while none is active.
-func (b *switchboard) take(ctx context.Context, path string) error {
-	want := b.byPath[path]
-	if b.inForce(path) && b.queuesNow == want.Queues {
+func (s *settingsState) inForce(want Settings) bool {
+	return s.devicesAre(want) && s.queuesNow == want.Queues
+}
+
+// apply sets the devices and the queues for a path, while none is active.
+func (s *settingsState) apply(ctx context.Context, path string) error {
+	want := s.byPath[path]
+	if s.inForce(want) {
 		return nil
 	}
-	b.queuesNow = 0
-	if err := b.queues.Undo(); err != nil {
+	s.queuesNow = 0
+	if err := s.queues.Undo(); err != nil {
 		return err
 	}
 	var refusal error
-	if !b.inForce(path) {
-		if err := b.unload(ctx); err != nil {
-			return err
+	if !s.devicesAre(want) {
+		for _, p := range s.paths {
+			if err := p.unload(ctx); err != nil {
+				return err
+			}
 		}
-		refusal = b.setDevices(want.Settings)
+		refusal = s.setDevices(want.Settings)
 	}
 	if refusal == nil {
-		refusal = b.setQueues(want.Queues)
+		refusal = s.setQueues(want.Queues)
 	}
-	if err := b.router.setUp(); err != nil {
-		if refusal != nil {
-			return fmt.Errorf("%s; and then %w", refusal.Error(), err)
-		}
+	switch err := s.router.setUp(); {
+	case err != nil && refusal != nil:
+		return fmt.Errorf("%s; and then %w", refusal.Error(), err)
+	case err != nil:
 		return fmt.Errorf("with the settings of the %s path: %w", path, err)
-	}
-	if refusal != nil {
-		return unsupported(fmt.Sprintf("settings.%s cannot be applied: %v", path, refusal))
+	case refusal != nil:
+		return errs.Unsupportedf("settings.%s cannot be applied: %v", path, refusal)
 	}
 	return nil
 }
 
-func (b *switchboard) setDevices(over devlink.Settings) error {
-	if len(b.devices) == 0 {
-		return fmt.Errorf("the %s port has no devlink device in the router's network namespace", b.router.device.Driver)
+func (s *settingsState) setDevices(over devlink.Settings) error {
+	if len(s.devices) == 0 {
+		return fmt.Errorf("the %s port has no devlink device in the router's network namespace", s.router.device.Driver)
 	}
-	for i, d := range b.devices {
+	s.router.resets++
+	for i, d := range s.devices {
 		want := overlay(d.found, over)
-		if err := b.router.editor.SetDevice(d.handle, want); err != nil {
+		if err := s.router.editor.SetDevice(d.handle, want); err != nil {
 			return err
 		}
-		b.devices[i].now = want
+		s.devices[i].now = want
 	}
 	return nil
 }
 
-func (b *switchboard) setQueues(n int) error {
+func (s *settingsState) setQueues(n int) error {
 	if n == 0 {
 		return nil
 	}
-	for _, port := range []string{b.router.ports.Ingress, b.router.ports.Egress} {
-		if err := b.queues.SetQueues(port, n); err != nil {
-			return errors.Join(err, b.queues.Undo())
+	for _, port := range []string{s.router.ports.Ingress, s.router.ports.Egress} {
+		if err := s.queues.SetQueues(port, n); err != nil {
+			return errors.Join(err, s.queues.Undo())
 		}
 	}
-	b.queuesNow = n
+	s.queuesNow = n
 	return nil
 }
 
-func (b *switchboard) describe() *Settings {
-	s := &Settings{Queues: b.queuesNow}
-	if len(b.devices) > 0 {
-		s.Settings = b.devices[0].now
+func (s *settingsState) wrap(name string, path Path) Path {
+	if s.paths[name] == nil {
+		s.paths[name] = &pathWithSettings{Path: path, name: name, state: s, checked: map[routes.Family]error{}}
 	}
-	return s
+	return s.paths[name]
+}
+
+// A pathWithSettings applies them whenever it needs them.
+type pathWithSettings struct {
+	Path
+	name  string
+	state *settingsState
+
+	table   *routes.Table           // that the caller has programmed
+	loaded  bool                    // and it is in
+	checked map[routes.Family]error // to ask again might take a reload
+}
+
+// under runs f with the path's settings, and leaves the active path active.
+func (p *pathWithSettings) under(ctx context.Context, f func() error) (err error) {
+	if active := p.state.active; active != nil && !p.state.inForce(p.state.byPath[p.name]) {
+		if err := active.Deactivate(ctx); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, active.Activate(ctx)) }()
+	}
+	if err := p.state.apply(ctx, p.name); err != nil {
+		return err
+	}
+	return f()
+}
+
+func (p *pathWithSettings) Check(family routes.Family) error {
+	if _, ok := p.checked[family]; !ok {
+		p.checked[family] = p.under(context.Background(), func() error { return p.Path.Check(family) })
+	}
+	return p.checked[family]
+}
+
+func (p *pathWithSettings) Program(ctx context.Context, table *routes.Table) (installed Installed, err error) {
+	err = p.under(ctx, func() (err error) {
+		if installed, err = p.Path.Program(ctx, table); err != nil {
+			return err
+		}
+		p.table, p.loaded = table, true
+		installed.Settings = &Settings{Queues: p.state.queuesNow}
+		if devices := p.state.devices; len(devices) > 0 {
+			installed.Settings.Settings = devices[0].now
+		}
+		return nil
+	})
+	return installed, err
+}
+
+func (p *pathWithSettings) Activate(ctx context.Context) error {
+	if err := p.state.apply(ctx, p.name); err != nil {
+		return err
+	}
+	if p.table != nil && !p.loaded {
+		if _, err := p.Path.Program(ctx, p.table); err != nil {
+			return err
+		}
+		p.loaded = true
+	}
+	p.state.active = p
+	return p.Path.Activate(ctx)
+}
+
+func (p *pathWithSettings) Deactivate(ctx context.Context) error {
+	if p.state.active != p {
+		return nil
+	}
+	p.state.active = nil
+	return p.Path.Deactivate(ctx)
+}
+
+func (p *pathWithSettings) Remove(ctx context.Context) error {
+	p.table = nil
+	return p.unload(ctx)
+}
+
+func (p *pathWithSettings) unload(ctx context.Context) error {
+	if !p.loaded {
+		return nil
+	}
+	p.loaded = false
+	return p.Path.Remove(ctx)
 }

@@ -57,7 +57,7 @@ func (r *Router) addVLANs() error {
 
 func (r *Router) findIndexes() error {
 	for index, name := range map[*int]string{
-		&r.ingressPort: r.ports.Ingress, &r.ingress: r.ports.ingressName(), &r.egress: r.ports.egressName(),
+		&r.port.Index: r.ports.Ingress, &r.ingress: r.ports.ingressName(), &r.egress: r.ports.egressName(),
 	} {
 		link, err := netlink.LinkByName(name)
 		if err != nil {
@@ -144,12 +144,10 @@ func (r *Router) addNextHops() error {
 	return nil
 }
 
-func (r *Router) offloadsFIB() bool { return r.driver.checkFIB(routes.IPv4) == nil }
-
 // prepareSwitch has a switch count what it routes, and waits for the link-local
 // addresses, whose routes would otherwise take room from a table midway.
 func (r *Router) prepareSwitch() error {
-	if r.devlink == nil || !r.offloadsFIB() {
+	if r.port.Devlink == nil || !r.port.IsSwitch() {
 		return nil
 	}
 	if err := unlessUnsupported(r.editor.RequestL3Stats(r.conn, r.ports.egressName())); err != nil {

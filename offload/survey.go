@@ -1,9 +1,6 @@
 package offload
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/safchain/ethtool"
 	"golang.org/x/sys/unix"
 
@@ -54,7 +51,15 @@ func Survey(port string) (Capabilities, error) {
 	}
 	defer tool.Close()
 
-	c := Capabilities{Mode: r.driver.mode(), Timestamps: surveyTimestamps(tool, port), Devlink: r.devlink.identity()}
+	c := Capabilities{Timestamps: surveyTimestamps(tool, port)}
+	if mode := r.port.Family.Mode; mode != nil {
+		c.Mode = mode(&r.port)
+	}
+	if client := r.port.Devlink; client != nil { // it holds whatever the driver answers
+		info, _ := client.Info(r.port.Device)
+		settings, _ := client.Settings(r.port.Device)
+		c.Devlink = &Identity{r.port.Device.String(), info, settings}
+	}
 	for _, kind := range kinds {
 		if kind.External {
 			continue
@@ -85,36 +90,6 @@ func (r *Router) surveyFamilies(check func(routes.Family) error) Verdict {
 	return yes("")
 }
 
-func (r *Router) surveyXDP() Verdict {
-	native, err := canRedirectByXDP(r.ports.Ingress)
-	switch {
-	case errors.Is(err, errors.ErrUnsupported):
-		return yes("native or generic: kernels before 6.3 do not tell")
-	case err != nil:
-		return maybe(err.Error())
-	case native:
-		return yes("native")
-	}
-	return yes("generic only: the driver has no native XDP that redirects")
-}
-
-func (r *Router) surveyFlower() Verdict {
-	terms, err := r.driver.checkFlower()
-	if err != nil {
-		return no(err.Error())
-	}
-	if offload, err := r.tcOffload(); err == nil && !offload.Available && !offload.Active {
-		return no(fmt.Sprintf("the %s driver has no hw-tc-offload", r.device.Driver))
-	}
-	if software := surveyFlowerModules(); software.Can == "no" {
-		return software
-	}
-	if terms == "" {
-		return maybe("it has hw-tc-offload, but only a run tells whether it takes rules that route")
-	}
-	return yes(terms)
-}
-
 func surveyTimestamps(tool *ethtool.Ethtool, port string) Timestamps {
 	t := Timestamps{TX: "none", RX: "software", PHC: -1}
 	info, err := tool.GetTimestampingInformation(port)
@@ -136,14 +111,4 @@ func surveyTimestamps(tool *ethtool.Ethtool, port string) Timestamps {
 		t.RX = "hardware-ptp"
 	}
 	return t
-}
-
-// identity holds whatever the driver answers.
-func (d *devlinkDevice) identity() *Identity {
-	if d == nil {
-		return nil
-	}
-	info, _ := d.Info(d.handle)
-	settings, _ := d.Settings(d.handle)
-	return &Identity{d.handle.String(), info, settings}
 }

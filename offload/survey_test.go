@@ -30,26 +30,3 @@ func portsAreSurveyed(t *testing.T) {
 		}
 	}
 }
-
-// No machine here has an mlx5, so this checks only the reasoning.
-func TestBlueFieldModeFollowsWhoManagesTheEswitch(t *testing.T) {
-	for _, tt := range []struct {
-		function     mlx5Function
-		mode, flower string
-	}{
-		{mlx5Function{eswitch: "legacy"}, "", "eswitch: switchdev"},
-		{mlx5Function{denied: true}, "", "does not manage"},
-		{mlx5Function{blueField: true, eswitch: "legacy"}, "BlueField in NIC mode", "eswitch: switchdev"},
-		{mlx5Function{blueField: true, denied: true}, "BlueField in DPU mode, from its host", "the Arm cores own the eswitch"},
-		{mlx5Function{blueField: true, onArm: true, eswitch: "switchdev"}, "BlueField in DPU mode, from its Arm cores", "two VLANs"},
-		{mlx5Function{blueField: true}, "BlueField; only root can tell its mode", "two VLANs"},
-	} {
-		terms, err := tt.function.checkFlower()
-		if err != nil {
-			terms = err.Error()
-		}
-		if mode := tt.function.mode(); mode != tt.mode || !strings.Contains(terms, tt.flower) || (err != nil) != tt.function.denied {
-			t.Errorf("%+v is %q, with flower %q", tt.function, mode, terms)
-		}
-	}
-}

@@ -7,6 +7,9 @@ import (
 	"net"
 	"net/netip"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/offload/internal/driver"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/rtnl"
@@ -65,8 +68,8 @@ func (r *Router) Vary(v Variant) error {
 		}
 	}
 	if v.NextHopDown {
-		if r.driver.checkFIB(routes.IPv4) == nil {
-			return unsupported("a next hop that is down needs a third port, which the switch would have to know")
+		if r.port.IsSwitch() {
+			return errs.Unsupported("a next hop that is down needs a third port, which the switch would have to know")
 		}
 		if _, err := r.editor.AddDeadLink(deadLink); err != nil {
 			return err
@@ -77,13 +80,13 @@ func (r *Router) Vary(v Variant) error {
 }
 
 func (r *Router) addRules() error {
-	if err := r.driver.checkRules(); err != nil {
+	if err := driver.Unsupported(r.port.Family.NoFIBRules); err != nil {
 		return err
 	}
 	for _, family := range r.families() {
 		err := r.editor.AddRule(ruleSource[family], ruleTable)
 		if errors.Is(err, unix.EAFNOSUPPORT) || errors.Is(err, unix.EOPNOTSUPP) {
-			return unsupported(fmt.Sprintf("the router's kernel has no %s policy routing", family))
+			return errs.Unsupportedf("the router's kernel has no %s policy routing", family)
 		} else if err != nil {
 			return err
 		}
@@ -91,8 +94,8 @@ func (r *Router) addRules() error {
 	return nil
 }
 
-// shadow puts a route over the dead link before each of an installed table's.
-func (r *Router) shadow(ctx context.Context, table *routes.Table) error {
+// prependDeadRoutes puts a route over the dead link before each of an installed table's.
+func (r *Router) prependDeadRoutes(ctx context.Context, table *routes.Table) error {
 	if !r.variant.NextHopDown {
 		return nil
 	}
@@ -101,15 +104,7 @@ func (r *Router) shadow(ctx context.Context, table *routes.Table) error {
 		return err
 	}
 	via := rtnl.Via{Hops: []rtnl.NextHop{{Ifindex: link.Index}}}
-	outcome, err := r.conn.Prepend(ctx, func(yield func(rtnl.Route) bool) {
-		for _, family := range r.families() {
-			for prefix := range table.All(family) {
-				if !yield(rtnl.Route{Prefix: prefix, Via: via}) {
-					return
-				}
-			}
-		}
-	})
+	outcome, err := r.conn.Prepend(ctx, routesTo(r.prefixes(table), func(p netip.Prefix) rtnl.Route { return rtnl.Route{Prefix: p, Via: via} }))
 	if err == nil && outcome.Failed > 0 {
 		err = fmt.Errorf("the kernel refused routes over the dead link: %v", outcome.Failures)
 	}

@@ -2,6 +2,7 @@ package offload
 
 import (
 	"errors"
+	"fmt"
 	"net/netip"
 	"strings"
 	"testing"
@@ -75,6 +76,8 @@ func TestGenericXDPSaysSo(t *testing.T) {
 			ip link set dev in name lower; ip link set lower up
 			ip link add link lower name in type macvlan`)
 		b, table := openFrameBench(t, twoPorts), routes.New(ladder()...)
+		native := xdpFIBKind.open(b.Router, PathSpec{Options: map[string]string{"mode": "native"}})
+		wantUnsupported(t, native.Check(routes.IPv4), "the macvlan driver has no native XDP")
 		for _, name := range []string{"xdp-table", "xdp-fib"} {
 			b.must(path(t, b.Router, name).Check(routes.IPv4))
 			installed := b.program(name, table)
@@ -85,6 +88,32 @@ func TestGenericXDPSaysSo(t *testing.T) {
 		}
 		if installed := b.program("kernel", table); installed.XDPMode != "" || installed.Notes != nil {
 			t.Errorf("the kernel path shares XDP's description: %+v", installed)
+		}
+	})
+}
+
+func TestTwoXDPModesOfOneKindTakeTurns(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, benchCabling)
+		b := openFrameBench(t, Ports{Ingress: "in", Egress: "out"})
+		b.must(b.Configure([]PathSpec{
+			{"fast", "xdp-fib", map[string]string{"mode": "native"}},
+			{"slow", "xdp-fib", map[string]string{"mode": "generic"}},
+			{"odd", "xdp-fib", map[string]string{"mode": "offload"}},
+		}, nil))
+		table := routes.New(ladder()...)
+		fast, slow := b.program("fast", table), b.program("slow", table)
+		if fast.XDPMode != "native" || fast.Notes != nil || slow.XDPMode != "generic" || !strings.Contains(fmt.Sprint(slow.Notes), "options ask") {
+			t.Errorf("fast is %+v, and slow %+v", fast, slow)
+		}
+		for name, shown := range map[string]string{"fast": " xdp ", "slow": " xdpgeneric "} {
+			b.forwardBy(name, table, twoProbes)
+			b.must(path(t, b.Router, name).Activate(t.Context()))
+			shows(t, "ip link show dev in", shown)
+			b.must(path(t, b.Router, name).Deactivate(t.Context()))
+		}
+		if _, err := b.Path("odd"); !strings.Contains(fmt.Sprint(err), "use one of: native, generic") {
+			t.Errorf("an unknown mode: %v", err)
 		}
 	})
 }

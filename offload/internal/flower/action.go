@@ -16,6 +16,7 @@ const (
 	verdictPass      = 0
 	verdictPipe      = 3
 	verdictStolen    = 4
+	verdictTrap      = 8
 	verdictGotoChain = 2 << 28
 
 	csumIPv4Header = 1

@@ -58,8 +58,11 @@ func (s *Ruleset) request(kind netlink.HeaderType, at place, protocol uint16, mo
 }
 
 func (s *Ruleset) newFilter(f filter) (netlink.Message, error) {
-	ip := uint16(unix.ETH_P_IP)
-	if f.family == routes.IPv6 {
+	ip := uint16(unix.ETH_P_ALL)
+	switch f.family {
+	case routes.IPv4:
+		ip = unix.ETH_P_IP
+	case routes.IPv6:
 		ip = unix.ETH_P_IPV6
 	}
 	outer := ip
@@ -70,7 +73,9 @@ func (s *Ruleset) newFilter(f filter) (netlink.Message, error) {
 		ae.String(nl.TCA_KIND, "flower")
 		ae.Nested(nl.TCA_OPTIONS, func(ae *netlink.AttributeEncoder) error {
 			ae.Uint32(nl.TCA_FLOWER_FLAGS, s.layout.flags)
-			ae.Bytes(nl.TCA_FLOWER_KEY_ETH_TYPE, bigEndian16(outer))
+			if outer != unix.ETH_P_ALL {
+				ae.Bytes(nl.TCA_FLOWER_KEY_ETH_TYPE, bigEndian16(outer))
+			}
 			if outer != ip {
 				ae.Uint16(nl.TCA_FLOWER_KEY_VLAN_ID, uint16(s.config.IngressVLAN))
 				ae.Bytes(nl.TCA_FLOWER_KEY_VLAN_ETH_TYPE, bigEndian16(ip))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"sort"
 
 	"github.com/mdlayher/netlink"
@@ -192,4 +193,35 @@ func (s *Ruleset) ShutGate() error {
 // Flush deletes every rule.
 func (s *Ruleset) Flush() error {
 	return errors.Join(s.ShutGate(), s.delete(place{chain: s.layout.ipv4}), s.delete(place{chain: s.layout.ipv6}))
+}
+
+// trapPlace is between the gates of the two layouts.
+var trapPlace = place{priority: 5, handle: 1}
+
+// Trap has a switch hand the CPU every frame for the port's address, before it
+// looks any route up. To do so twice is no error.
+func Trap(config Config) error {
+	s, err := Open(config)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return unless(s.add(filter{place: trapPlace, dstMAC: config.IngressMAC[:], actions: []action{conclude(verdictTrap)}}), unix.EEXIST)
+}
+
+// EndTrap removes the rule of Trap from the port with that index, if it is there.
+func EndTrap(ingress int) error {
+	s, err := Open(Config{Ingress: ingress})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return unless(s.delete(place{priority: trapPlace.priority}), unix.ENOENT, unix.EINVAL) // the latter where there is no qdisc
+}
+
+func unless(err error, harmless ...unix.Errno) error {
+	if refusal, ok := errors.AsType[Refusal](err); ok && slices.Contains(harmless, refusal.Errno) {
+		return nil
+	}
+	return err
 }

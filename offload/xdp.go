@@ -5,8 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"net"
 	"os"
 	"slices"
+
+	"github.com/mdlayher/genetlink"
+	"github.com/mdlayher/netlink"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
@@ -40,7 +47,7 @@ func newXDPHook(r *Router, spec PathSpec) xdpHook {
 // load replaces the forwarder.
 func (h *xdpHook) load(forwarder func() (*xdp.Forwarder, error)) (err error) {
 	if ports := h.router.ports; ports.IngressVLAN != 0 || ports.EgressVLAN != 0 {
-		return unsupported("the XDP forwarders need two untagged ports: most drivers strip VLAN tags before XDP sees them")
+		return errs.Unsupported("the XDP forwarders need two untagged ports: most drivers strip VLAN tags before XDP sees them")
 	}
 	if err := h.close(); err != nil {
 		return err
@@ -48,9 +55,9 @@ func (h *xdpHook) load(forwarder func() (*xdp.Forwarder, error)) (err error) {
 	h.program, err = forwarder()
 	switch {
 	case errors.Is(err, os.ErrPermission) && !errors.As(err, new(*ebpf.VerifierError)):
-		return unsupported("loading an XDP program needs root")
+		return errs.Unsupported("loading an XDP program needs root")
 	case errors.Is(err, ebpf.ErrNotSupported):
-		return unsupported("the router's kernel cannot load our XDP program: " + err.Error())
+		return errs.Unsupported("the router's kernel cannot load our XDP program: " + err.Error())
 	case err != nil && !errors.Is(err, errors.ErrUnsupported):
 		return fmt.Errorf("loading the XDP program: %w", err)
 	}
@@ -66,15 +73,15 @@ func (h *xdpHook) findMode() error {
 	err := h.attach(mode)
 	if mode == nativeXDP && (errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, ebpf.ErrNotSupported)) {
 		if h.asked == nativeXDP {
-			return unsupported(h.noNativeMode())
+			return errs.Unsupported(h.noNativeMode())
 		}
 		mode, err = genericXDP, h.attach(genericXDP)
 	}
 	if errors.Is(err, unix.ERANGE) {
-		return unsupported(fmt.Sprintf("the %s driver cannot run XDP at an MTU of %d", h.router.device.Driver, h.router.ports.MTU))
+		return errs.Unsupportedf("the %s driver cannot run XDP at an MTU of %d", h.router.device.Driver, h.router.ports.MTU)
 	}
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENOMEM) {
-		return unsupported(fmt.Sprintf("the %s driver has too few queues for XDP (%v); try other queues in the path's settings", h.router.device.Driver, err))
+		return errs.Unsupportedf("the %s driver has too few queues for XDP (%v); try other queues in the path's settings", h.router.device.Driver, err)
 	}
 	if err != nil {
 		return err
@@ -100,11 +107,11 @@ func (h *xdpHook) noNativeMode() string {
 	return "the " + h.router.device.Driver + " driver has no native XDP, or none with these port settings"
 }
 
-func (h *xdpHook) activate(ctx context.Context) error {
+func (h *xdpHook) Activate(ctx context.Context) error {
 	if h.program == nil || h.mode == "" {
 		return errors.New("the path holds no table")
 	}
-	if err := h.router.driver.divertToCPU(ctx); err != nil {
+	if err := h.router.port.Divert(ctx); err != nil {
 		return err
 	}
 	if err := h.attach(h.mode); err != nil {
@@ -113,11 +120,11 @@ func (h *xdpHook) activate(ctx context.Context) error {
 	return h.router.awaitLinks() // some drivers reset the port
 }
 
-func (h *xdpHook) deactivate(ctx context.Context) error {
-	return errors.Join(h.detach(), h.router.awaitLinks(), h.router.driver.endDiversion(ctx))
+func (h *xdpHook) Deactivate(ctx context.Context) error {
+	return errors.Join(h.detach(), h.router.awaitLinks(), h.router.port.EndDiversion(ctx))
 }
 
-func (h *xdpHook) counters() (Counters, error) {
+func (h *xdpHook) Counters() (Counters, error) {
 	c, err := h.router.counters()
 	if err != nil || h.program == nil {
 		return c, err
@@ -158,4 +165,63 @@ func (h *xdpHook) close() error {
 	err := errors.Join(h.detach(), h.program.Close())
 	h.program = nil
 	return err
+}
+
+func (r *Router) surveyXDP() Verdict {
+	native, err := canRedirectByXDP(r.ports.Ingress)
+	switch {
+	case errors.Is(err, errors.ErrUnsupported):
+		return yes("native or generic: kernels before 6.3 do not tell")
+	case err != nil:
+		return maybe(err.Error())
+	case native:
+		return yes("native")
+	}
+	return yes("generic only: the driver has no native XDP that redirects")
+}
+
+// From linux/netdev.h.
+const (
+	netdevGet         = 1
+	netdevIfindex     = 1
+	netdevXDPFeatures = 3
+	xdpRedirects      = 1<<0 | 1<<1 // NETDEV_XDP_ACT_BASIC and _REDIRECT
+)
+
+// canRedirectByXDP asks what the port's driver declares.
+func canRedirectByXDP(port string) (bool, error) {
+	iface, err := net.InterfaceByName(port)
+	if err != nil {
+		return false, err
+	}
+	conn, err := genetlink.Dial(nil)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	family, err := conn.GetFamily("netdev")
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, errors.ErrUnsupported
+	} else if err != nil {
+		return false, err
+	}
+
+	request := netlink.NewAttributeEncoder()
+	request.Uint32(netdevIfindex, uint32(iface.Index))
+	data, _ := request.Encode() // a number cannot fail
+	message := genetlink.Message{Header: genetlink.Header{Command: netdevGet, Version: family.Version}, Data: data}
+	answers, err := conn.Execute(message, family.ID, netlink.Request)
+	if err != nil || len(answers) == 0 {
+		return false, fmt.Errorf("asking %s for its XDP features: %w", port, err)
+	}
+	answer, err := netlink.NewAttributeDecoder(answers[0].Data)
+	if err != nil {
+		return false, err
+	}
+	for answer.Next() {
+		if answer.Type() == netdevXDPFeatures {
+			return answer.Uint64()&xdpRedirects == xdpRedirects, answer.Err()
+		}
+	}
+	return false, answer.Err()
 }

@@ -1,4 +1,4 @@
-package offload
+package driver
 
 import (
 	"errors"
@@ -8,29 +8,32 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/internal/devlink"
-	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // mlx5 drives NVIDIA's ConnectX and BlueField. This follows Linux 6.12's
 // drivers/net/ethernet/mellanox/mlx5/core, and has never run on one.
-type mlx5 struct{ plainNIC }
+var mlx5 = Family{
+	Drivers: []string{"mlx5_core"}, MovesByReload: true,
+	NoFIBOffload: "the mlx5 driver does not offload the kernel's routes; use flower",
+	Mode:         func(p *Port) string { return mlx5FunctionOf(p).mode() },
+	FlowerTerms:  func(p *Port) (string, error) { return mlx5FunctionOf(p).flowerTerms() },
 
-func (mlx5) checkFIB(routes.Family) error {
-	return unsupported("the mlx5 driver does not offload the kernel's routes; use flower")
+	// In switchdev mode rx_packets counts every frame on the wire, and only then
+	// is there a count of CPU hits (en_main.c).
+	CPUReceived: func(p *Port) (int64, error) {
+		stats, err := p.Conn.OffloadStats(p.Index)
+		if err != nil || stats.HasCPUHit {
+			return int64(stats.CPUHit), err
+		}
+		return p.rxPackets()
+	},
 }
 
-// cpuReceived heeds the eswitch mode. In switchdev mode rx_packets counts every
-// frame on the wire, and only then is there a count of CPU hits (en_main.c).
-func (d mlx5) cpuReceived() (int64, error) {
-	stats, err := d.router.conn.OffloadStats(d.router.ingressPort)
-	if err != nil || stats.HasCPUHit {
-		return int64(stats.CPUHit), err
-	}
-	return d.plainNIC.cpuReceived()
-}
-
-func (d mlx5) mode() string                 { return d.function().mode() }
-func (d mlx5) checkFlower() (string, error) { return d.function().checkFlower() }
+// mlx5Representor is a port of its eswitch.
+var mlx5Representor = func(f Family) Family {
+	f.Drivers, f.PinsPorts = []string{"mlx5e_rep"}, true
+	return f
+}(mlx5)
 
 // An mlx5Function is what can be seen of a PCI function from the machine that has it.
 type mlx5Function struct {
@@ -43,14 +46,14 @@ type mlx5Function struct {
 // blueFieldIDs are the physical functions of BlueField 1 to 4 (main.c).
 var blueFieldIDs = []string{"0xa2d2", "0xa2d6", "0xa2dc", "0xa2df"}
 
-func (d mlx5) function() (f mlx5Function) {
-	id, _ := os.ReadFile(filepath.Join("/sys/bus/pci/devices", d.router.busAddress, "device")) // a subfunction has none
+func mlx5FunctionOf(p *Port) (f mlx5Function) {
+	id, _ := os.ReadFile(filepath.Join("/sys/bus/pci/devices", p.BusAddress, "device")) // a subfunction has none
 	f.blueField = slices.Contains(blueFieldIDs, strings.TrimSpace(string(id)))
 	bootControl, _ := filepath.Glob("/sys/bus/acpi/devices/MLNXBF04:*")
 	f.onArm = len(bootControl) > 0
-	if device := d.router.devlink; device != nil {
+	if p.Devlink != nil {
 		var err error
-		f.eswitch, err = device.Eswitch(device.handle)
+		f.eswitch, err = p.Devlink.Eswitch(p.Device)
 		f.denied = errors.Is(err, errors.ErrUnsupported) // mlx5_eswitch_check
 	}
 	return f
@@ -74,12 +77,12 @@ func (f mlx5Function) mode() string {
 	return "BlueField in NIC mode"
 }
 
-func (f mlx5Function) checkFlower() (string, error) {
+func (f mlx5Function) flowerTerms() (string, error) {
 	switch {
 	case f.denied && f.blueField && !f.onArm:
-		return "", unsupported("in DPU mode the Arm cores own the eswitch; name them as the device's host, or change to NIC mode")
+		return "", Unsupported("in DPU mode the Arm cores own the eswitch; name them as the device's host, or change to NIC mode")
 	case f.denied:
-		return "", unsupported("this function does not manage the NIC's eswitch")
+		return "", Unsupported("this function does not manage the NIC's eswitch")
 	case f.eswitch == devlink.Switchdev:
 		return "on one port with two VLANs", nil
 	}

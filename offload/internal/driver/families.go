@@ -1,0 +1,87 @@
+// Package driver holds all that fwdbench knows of a NIC by the name of its driver.
+package driver
+
+import (
+	"context"
+	"path"
+	"slices"
+)
+
+// families has a line for each family of NICs, and each has a file of its own.
+// The first that claims a driver has it.
+var families = []Family{
+	mlxsw,
+	mlx5,
+	mlx5Representor,
+	prestera,
+	ice,
+	rocker,
+	netdevsim,
+	veth,
+	paravirtual,
+	bridge,
+}
+
+// A Family is what its NICs do differently from a plain one, which gives every
+// frame to the CPU. All but Drivers may be left out.
+type Family struct {
+	Drivers []string // as ethtool names them; * stands for any text
+	Notes   []string // sentences that go with every trial on such a NIC
+
+	Virtual        bool // the port is software
+	ForwardsInline bool // a frame is forwarded on the core that sent it
+	PinsPorts      bool // a port cannot leave its network namespace alone
+	MovesByReload  bool // a devlink reload into another namespace takes the ports along
+
+	FIB     FIBOffload
+	FIBFull string // part of the message with which a route is refused for want of room
+
+	// Why the device cannot do these, where that is known without trying.
+	NoFIBOffload  string // in better words than those for any NIC
+	NoIPv6Offload string // though it offloads IPv4
+	NoIPv6        string // by any path
+	NoFIBRules    string
+	NoFlower      string
+
+	// NoDivertedUpdates says why a route that is announced would end its diversion.
+	NoDivertedUpdates string
+
+	// FlowerTerms says on what terms the device routes by flower rules, or why it does not.
+	FlowerTerms func(*Port) (string, error)
+
+	// Mode says how the device works, where that decides what it can do.
+	Mode func(*Port) string
+
+	// CPUReceived counts the frames from the port that reached the CPU. It is
+	// needed where rx_packets counts offloaded frames too.
+	CPUReceived func(*Port) (int64, error)
+
+	// Divert makes a switch hand the CPU the frames that it would forward by the
+	// programmed table, until EndDiversion.
+	Divert, EndDiversion func(*Port, context.Context) error
+}
+
+// FIBOffload says how a device comes by the kernel's routes.
+type FIBOffload int
+
+const (
+	// NoOffload is that of a device that takes none.
+	NoOffload FIBOffload = iota
+
+	// Flagged is that of a driver that takes them from a work queue, and flags
+	// each. It follows the namespace of its devlink device, wherever the ports are.
+	Flagged
+
+	// Unflagged is that of a device that takes them all, and whose flags mean nothing.
+	Unflagged
+)
+
+// FamilyOf returns the family of a driver, which is the zero one if none claims it.
+func FamilyOf(driver string) Family {
+	for _, family := range families {
+		if slices.ContainsFunc(family.Drivers, func(pattern string) bool { ok, _ := path.Match(pattern, driver); return ok }) {
+			return family
+		}
+	}
+	return Family{}
+}

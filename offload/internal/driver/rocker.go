@@ -1,0 +1,22 @@
+package driver
+
+import "context"
+
+// rocker is QEMU's emulated switch. Its rx_packets counts only what reached the
+// CPU. A blackhole route or any FIB rule crashes its kernel, so we add neither.
+var rocker = Family{
+	Drivers: []string{"rocker"}, Virtual: true, PinsPorts: true,
+	FIB:        Unflagged, // routes with one gateway share their flags; the switch has no limit
+	NoIPv6:     "the rocker switch drops IPv6",
+	NoFIBRules: "any FIB rule crashes a kernel that drives the rocker switch",
+
+	// Rocker mirrors every table into its one, where the latest route for a prefix
+	// wins, and leaves a route without a gateway to the CPU. No rule leads the
+	// kernel to this table, so its own forwarding stays as it is.
+	Divert: func(p *Port, ctx context.Context) error { return p.Routes.CopyOnLink(ctx, 100) },
+
+	// Deleting a copy deletes the switch's only entry for the prefix.
+	EndDiversion: func(p *Port, ctx context.Context) error { return p.Routes.Reload(ctx) },
+
+	NoDivertedUpdates: "the rocker switch takes over each route that is announced",
+}
