@@ -9,6 +9,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
@@ -41,10 +42,7 @@ func (v *visit) checkChurn(ctx context.Context, c *cell) error {
 		return unsupported(fmt.Sprintf("a trial of %v would take over %d frames; lower churn.share or probe_rate, or raise churn.rate",
 			length.Round(time.Second), maxChurnFrames))
 	}
-	if err := c.station.Agent.Path(c.Path).CheckChurn(ctx); err != nil {
-		return err
-	}
-	return v.checkPath(ctx, c)
+	return agent.CheckPath.Call(ctx, c.station.Agent, agent.CheckRequest{Path: c.Path, Family: routes.Family(c.Family), Churn: true})
 }
 
 // A churnRound is all that was seen of one trial.
@@ -69,7 +67,7 @@ func (v *visit) churn(ctx context.Context, s sitting, _ int) ([]result.Trial, er
 	updates := offload.Churn{Routes: choice.routes, Rate: float64(v.profile.Churn.Rate)}
 	round := churnRound{churnChoice: choice}
 	err = v.observeChurn(ctx, c, updates, &round)
-	if broken := c.station.change(func() error { return c.station.Agent.Path(c.Path).EndChurn(ctx, updates) }); broken != nil {
+	if broken := c.station.change(func() error { return agent.EndChurn.Call(ctx, c.station.Agent, updates) }); broken != nil {
 		err = cmp.Or(err, fmt.Errorf("putting the table back: %w", broken))
 	}
 	if err != nil {
@@ -81,21 +79,21 @@ func (v *visit) churn(ctx context.Context, s sitting, _ int) ([]result.Trial, er
 // observeChurn reads counters and clocks on both sides of the updates.
 func (v *visit) observeChurn(ctx context.Context, c *cell, updates offload.Churn, r *churnRound) error {
 	router := c.station.Agent
-	before, err := router.Path(c.Path).Counters(ctx)
+	before, err := agent.Read.Call(ctx, router, agent.ReadRequest{Path: c.Path})
 	if err != nil {
 		return err
 	}
-	if r.clocks.before, err = compareClocks(ctx, router.Clock, v.bed.Tester.Clock); err != nil {
+	if r.clocks.before, err = compareClocks(ctx, clockOf(router), clockOf(v.bed.Tester)); err != nil {
 		return err
 	}
 	if err := v.churnUnderTraffic(ctx, c, updates, r); err != nil {
 		return err
 	}
-	if r.clocks.after, err = compareClocks(ctx, router.Clock, v.bed.Tester.Clock); err != nil {
+	if r.clocks.after, err = compareClocks(ctx, clockOf(router), clockOf(v.bed.Tester)); err != nil {
 		return err
 	}
-	after, err := router.Path(c.Path).Counters(ctx)
-	r.counted = after.Since(before)
+	after, err := agent.Read.Call(ctx, router, agent.ReadRequest{Path: c.Path})
+	r.counted = after.Counters.Since(before.Counters)
 	return err
 }
 
@@ -109,13 +107,13 @@ func (v *visit) churnUnderTraffic(ctx context.Context, c *cell, updates offload.
 	if cpu := v.profile.Tuning.TesterCPU; cpu != nil {
 		request.CPUs = []int{*cpu}
 	}
-	if err := v.bed.Tester.StartWatch(ctx, request); err != nil {
+	if err := agent.StartWatch.Call(ctx, v.bed.Tester, request); err != nil {
 		return err
 	}
-	if r.updates, err = c.station.Agent.Path(c.Path).Churn(ctx, updates, limit); err != nil {
-		_, _ = v.bed.Tester.EndWatch(ctx, 0) // only stops the frames
+	if r.updates, err = agent.Churn.Call(ctx, c.station.Agent, agent.ChurnRequest{Churn: updates, Limit: limit}); err != nil {
+		_, _ = agent.EndWatch.Call(ctx, v.bed.Tester, 0) // only stops the frames
 		return err
 	}
-	r.frames, err = v.bed.Tester.EndWatch(ctx, grace)
+	r.frames, err = agent.EndWatch.Call(ctx, v.bed.Tester, grace)
 	return err
 }

@@ -12,6 +12,13 @@ const clockRounds = 50
 
 type clockReader func(context.Context) (agent.Clock, error)
 
+func clockOf(c *agent.Client) clockReader {
+	return func(ctx context.Context) (agent.Clock, error) {
+		reading, err := agent.Read.Call(ctx, c, agent.ReadRequest{})
+		return reading.Clock, err
+	}
+}
+
 // A clockPair is one moment by the router's clock and by the tester's.
 type clockPair struct {
 	router, tester time.Duration

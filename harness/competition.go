@@ -30,8 +30,8 @@ func (v *visit) readCPUs(ctx context.Context) cpuReadings {
 			if client == nil {
 				continue
 			}
-			if use, err := client.CPUUse(ctx); err == nil {
-				readings[client] = use
+			if reading, err := agent.Read.Call(ctx, client, agent.ReadRequest{CPUUse: true}); err == nil {
+				readings[client] = reading.CPUUse
 			}
 		}
 	}

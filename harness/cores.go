@@ -29,7 +29,7 @@ func (r *rig) takeCores(ctx context.Context) error {
 			return err
 		}
 		r.noCPU = "the router forwards on the sender's core: " + err.Error()
-		return errors.Join(s.Agent.EndLoad(ctx), r.loadSource().EndLoad(ctx))
+		return errors.Join(agent.EndLoad.Call(ctx, s.Agent, agent.None{}), r.endTesterLoad(ctx))
 	case c.Cores == 0 || inHardware(c.Path) || s.Host == nil: // or a guest, with its one CPU
 		return r.watchAsItIs(ctx)
 	}
@@ -44,11 +44,11 @@ func (r *rig) releaseCores(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := errors.Join(s.Agent.EndLoad(ctx), r.awaitLinks(ctx)); err != nil {
+		if err := errors.Join(agent.EndLoad.Call(ctx, s.Agent, agent.None{}), r.awaitLinks(ctx)); err != nil {
 			return err
 		}
 		if cpus := r.profile.Tuning.IRQCPUs; len(cpus) > 0 && s.Host != nil {
-			return r.pinInterrupts(ctx, cpus)
+			return s.PinIRQs(ctx, cpus)
 		}
 		return nil
 	})
@@ -64,11 +64,11 @@ func (r *rig) pollOn(ctx context.Context, cpus []int) error {
 	if err := s.activate(ctx, ""); err != nil {
 		return err
 	}
-	pollers, err := s.Agent.PollOnCores(ctx, agent.CoresRequest{Port: s.Ports.Ingress, CPUs: cpus})
+	pollers, err := agent.StartLoad.Call(ctx, s.Agent, cpus)
 	if err != nil {
 		return err
 	}
-	if err := r.bed.Tester.FeedQueues(ctx, agent.CoresRequest{Port: s.TesterTX, CPUs: cpus}); err != nil {
+	if err := agent.FeedQueues.Call(ctx, r.bed.Tester, agent.FeedRequest{Port: s.TesterTX, Queues: len(cpus)}); err != nil {
 		return err
 	}
 	if r.meter.Threads = pollers.Threads; len(pollers.Threads) == 0 {
@@ -88,10 +88,8 @@ func (r *rig) steerInterrupts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, port := range []string{s.Ports.Ingress, s.Ports.Egress} {
-		if err := s.Agent.SetQueues(ctx, agent.CoresRequest{Port: port, CPUs: cpus}); err != nil {
-			return err
-		}
+	if _, err := agent.StartLoad.Call(ctx, s.Agent, cpus); err != nil {
+		return err
 	}
 	if err := r.awaitLinks(ctx); err != nil {
 		return err
@@ -101,37 +99,25 @@ func (r *rig) steerInterrupts(ctx context.Context) error {
 		return err
 	}
 	r.meter.CPUs, s.warm = cpus, map[*traffic]bool{}
-	return r.pinInterrupts(ctx, cpus)
-}
-
-func (r *rig) pinInterrupts(ctx context.Context, cpus []int) error {
-	s := r.cell.station
-	ports, err := s.Agent.DescribePorts(ctx, s.Ports.Ingress, s.Ports.Egress)
-	if err != nil {
-		return err
-	}
-	return s.Host.PinIRQs(ctx, ports, cpus)
+	return s.PinIRQs(ctx, cpus)
 }
 
 func (r *rig) awaitLinks(ctx context.Context) error {
 	s := r.cell.station
-	if err := s.Agent.AwaitLinks(ctx, []string{s.Ports.Ingress, s.Ports.Egress}); err != nil || r.bed.Generator != nil {
+	if err := agent.AwaitLinks.Call(ctx, s.Agent, []string{s.Ports.Ingress, s.Ports.Egress}); err != nil || r.bed.Generator != nil {
 		return err
 	}
-	return r.bed.Tester.AwaitLinks(ctx, []string{s.TesterTX, s.TesterRX})
+	return agent.AwaitLinks.Call(ctx, r.bed.Tester, []string{s.TesterTX, s.TesterRX})
 }
 
 // watchAsItIs meters the CPUs that take the ports' interrupts, or all if that is not known.
 func (r *rig) watchAsItIs(ctx context.Context) error {
 	s := r.cell.station
-	all, err := s.Agent.CPUs(ctx)
+	machine, err := agent.Describe.Call(ctx, s.Agent, agent.DescribeRequest{Ports: []string{s.Ports.Ingress, s.Ports.Egress}})
 	if err != nil {
 		return err
 	}
-	ports, err := s.Agent.DescribePorts(ctx, s.Ports.Ingress, s.Ports.Egress)
-	if err != nil {
-		return err
-	}
+	all, ports := machine.CPUs, machine.Ports
 	cpus := interruptCPUs(ports)
 	if cpus == nil {
 		cpus = numbers(all)
@@ -156,10 +142,11 @@ func interruptCPUs(ports []result.Port) (cpus []int) {
 
 // routerCPUs chooses the cell's cores, or one if it names no number.
 func (v *visit) routerCPUs(ctx context.Context, c *cell) ([]int, error) {
-	all, err := c.station.Agent.CPUs(ctx)
+	machine, err := agent.Describe.Call(ctx, c.station.Agent, agent.DescribeRequest{})
 	if err != nil {
 		return nil, err
 	}
+	all := machine.CPUs
 	wanted, senders := max(c.Cores, 1), v.senderCPUs(c, all)
 	if named := v.profile.Tuning.IRQCPUs; len(named) > 0 {
 		if len(named) < wanted {
@@ -181,7 +168,7 @@ func (v *visit) routerCPUs(ctx context.Context, c *cell) ([]int, error) {
 
 // senderCPUs returns those of the router's machine that the generator takes.
 func (v *visit) senderCPUs(c *cell, all []host.CPU) []int {
-	if v.bed.Generator != nil || !c.station.onVeth() && v.boot.device.builder.Kind() != "ports" {
+	if v.bed.Generator != nil || !c.station.onVeth() && !v.boot.device.builder.Properties().SharedCPUs {
 		return nil
 	}
 	if pinned := v.pinnedSenders(c); pinned != nil {

@@ -46,14 +46,14 @@ func TestLoadSpreadsOverTwoCores(t *testing.T) {
 			if !strings.Contains(string(status), fmt.Sprintf("Cpus_allowed_list:\t%d\n", cpus[i])) {
 				t.Errorf("%s: not on CPU %d alone:\n%s", c.Path, cpus[i], status)
 			}
-			if own, err := s.Agent.Busy(ctx, host.Meter{Threads: []int{thread}}); err != nil || own.Time < cpu.Busy/20 {
-				t.Errorf("%s: CPU %d did %v of %v: %v", c.Path, cpus[i], own.Time, cpu.Busy, err)
+			if own, err := agent.Read.Call(ctx, s.Agent, agent.ReadRequest{Meter: host.Meter{Threads: []int{thread}}}); err != nil || own.Busy.Time < cpu.Busy/20 {
+				t.Errorf("%s: CPU %d did %v of %v: %v", c.Path, cpus[i], own.Busy.Time, cpu.Busy, err)
 			}
 		}
 		if err := r.close(ctx); err != nil {
 			t.Fatal(err)
 		}
-		if port, err := s.Agent.InspectPort(ctx, "in"); err != nil || port != (agent.HostPort{Veth: true, RXQueues: 1}) {
+		if port, err := agent.Describe.Call(ctx, s.Agent, agent.DescribeRequest{Ports: []string{"in"}}); err != nil || port.Ports[0].RXQueues != 1 {
 			t.Errorf("%s: left as %+v, %v", c.Path, port, err)
 		}
 	}

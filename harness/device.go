@@ -86,8 +86,8 @@ func (r *runner) profileDevice() ([]*device, error) {
 	}
 	var devices []*device
 	for _, name := range p.Bed.Devices {
-		d := &device{label: name, builder: testbed.NewVM(p, name), paths: profiles.PathNames(p.Paths)}
-		if name == testbed.Netdevsim {
+		d := &device{label: name, builder: testbed.NewVM(p, name, r.step), paths: profiles.PathNames(p.Paths)}
+		if d.builder.Properties().Uncabled {
 			if !slices.Contains(p.Measure, result.Install) && !slices.Contains(p.Measure, result.Capacity) {
 				return nil, errors.New(p.Name + ": netdevsim takes routes but forwards nothing; measure install or capacity on it")
 			}
@@ -143,7 +143,7 @@ func (d *device) shifts() (shifts []shift) {
 	for _, b := range d.boots {
 		supported := slices.DeleteFunc(slices.Clone(b.cells), func(c *cell) bool { return c.unsupported != nil })
 		for _, cells := range groupBy(supported, func(c *cell) any {
-			if d.builder.SideBySide() {
+			if d.builder.Properties().SideBySide {
 				return nil
 			}
 			return c.Variant
@@ -162,14 +162,14 @@ func pending(cells []*cell, first, last int) []*cell {
 // seats deals the cells out to routers. Each table on each path gets one of its
 // own where the bed allows: two paths on one table would warm the caches for each other.
 func (b *boot) seats(cells []*cell) [][]*cell {
-	if !b.device.builder.SideBySide() {
+	if !b.device.builder.Properties().SideBySide {
 		return [][]*cell{cells}
 	}
 	return groupBy(cells, (*cell).seat)
 }
 
-func (r *runner) order(b *boot, routers int) testbed.Order {
-	return testbed.Order{Boot: b.Boot, Routers: routers, Tuning: r.profile.Tuning, MTU: testbed.MTUFor(slices.Max(r.profile.FrameSizes))}
+func (r *runner) order(b *boot, routers int) testbed.Spec {
+	return testbed.Spec{Boot: b.Boot, Routers: routers, Tuning: r.profile.Tuning, MTU: testbed.MTUFor(slices.Max(r.profile.FrameSizes))}
 }
 
 // groupBy keeps the order in which keys first appear, and that within each group.

@@ -19,7 +19,7 @@ func (v *visit) checkExternal(ctx context.Context, c *cell) error {
 	v.step(fmt.Sprintf("checking that %s routes IPv%d by %s", v.boot.device.label, c.Family, c.Table))
 	var check tableCheck
 	check.addresses, check.finding, check.err = external.Router{
-		Source: v.loadSource(), Stream: c.frames(nil), Plan: trafficgen.Plan{ProbeRate: float64(v.profile.ProbeRate), Drain: strayWait},
+		Source: v.bed.Source(), Stream: c.frames(nil), Plan: trafficgen.Plan{ProbeRate: float64(v.profile.ProbeRate), Drain: strayWait},
 		Table: c.table.routes, Matcher: c.table.matcher(), Family: routes.Family(c.Family), Seed: uint64(v.profile.Seed),
 	}.Check(ctx)
 	if errors.Is(check.err, external.ErrRandomLoss) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/calibration"
 	_ "github.com/fwdbench/fwdbench/harness/internal/measure" // so that the run has rows
 	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
@@ -28,8 +29,8 @@ func (r *runner) describe() *result.Run {
 	for _, d := range r.devices {
 		for _, b := range d.boots {
 			run.Boots = append(run.Boots, result.Boot{
-				Device: d.label, Bed: d.builder.Kind(), Asked: b.Boot,
-				Emulated: d.builder.Kind() == "vm", Counted: r.profile.CountInstructions,
+				Device: d.label, Bed: d.builder.Properties().Kind, Asked: b.Boot,
+				Emulated: d.builder.Properties().Guest, Counted: r.profile.CountInstructions,
 			})
 			for _, c := range b.cells {
 				run.Cells = append(run.Cells, c.Cell)
@@ -48,23 +49,13 @@ func (v *visit) takeFacts(ctx context.Context) (err error) {
 		now.Tester.Host = v.bed.Generator.URL()
 		now.TesterPorts, err = v.describeGenerator(ctx)
 	} else {
-		now.Tester, err = v.bed.Tester.Describe(ctx)
+		now.Tester, now.TesterPorts, err = describeEnd(ctx, v.bed.Tester, router.TesterTX, router.TesterRX)
+	}
+	if err == nil && router.Agent != nil {
+		now.Machine, now.Ports, err = describeEnd(ctx, router.Agent, router.Ports.Ingress, router.Ports.Egress)
 	}
 	if err != nil {
 		return err
-	}
-	if router.Agent != nil {
-		if now.Machine, err = router.Agent.Describe(ctx); err != nil {
-			return err
-		}
-		if now.Ports, err = router.Agent.DescribePorts(ctx, slices.Compact([]string{router.Ports.Ingress, router.Ports.Egress})...); err != nil {
-			return err
-		}
-	}
-	if router.TesterTX != "" && v.bed.Generator == nil {
-		if now.TesterPorts, err = v.bed.Tester.DescribePorts(ctx, slices.Compact([]string{router.TesterTX, router.TesterRX})...); err != nil {
-			return err
-		}
 	}
 	if now.Bed == "vm" {
 		if now.Host, err = os.Hostname(); err != nil {
@@ -94,6 +85,15 @@ func (v *visit) takeFacts(ctx context.Context) (err error) {
 	return nil
 }
 
+func describeEnd(ctx context.Context, c *agent.Client, in, out string) (result.Machine, []result.Port, error) {
+	request := agent.DescribeRequest{Machine: true}
+	if in != "" {
+		request.Ports = slices.Compact([]string{in, out})
+	}
+	d, err := agent.Describe.Call(ctx, c, request)
+	return d.Machine, d.Ports, err
+}
+
 // identity is what must be the same in all rounds of a boot.
 func identity(b result.Boot) string {
 	return fmt.Sprintf("%s (Linux %s, %s, %s, %s %s)", b.Host, b.Kernel, b.Mitigations, b.CPU, b.Driver, b.Firmware)
@@ -113,6 +113,6 @@ func (v *visit) calibrate(ctx context.Context) (*trafficgen.Calibration, error) 
 		return nil, nil
 	}
 	v.step("calibrating the tester")
-	measured, err := v.bed.Tester.Calibrate(ctx, trafficgen.Config{TX: v.bed.DirectTX, RX: v.bed.DirectRX}, trafficgen.Plan{})
+	measured, err := agent.Calibrate.Call(ctx, v.bed.Tester, trafficgen.Workload{Streams: []trafficgen.Config{{TX: v.bed.DirectTX, RX: v.bed.DirectRX}}})
 	return &measured, err
 }

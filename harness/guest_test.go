@@ -8,6 +8,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/guest"
@@ -106,7 +107,7 @@ func TestEmulatedSwitch(t *testing.T) {
 
 	t.Run("flagged routes through the CPU are invalid", func(t *testing.T) {
 		c := cellFor("switchdev")
-		if err := c.station.Agent.Path("kernel").Activate(t.Context()); err != nil {
+		if err := agent.Activate.Call(t.Context(), c.station.Agent, "kernel"); err != nil {
 			t.Fatal(err)
 		}
 		if held := c.station.programmed["switchdev"]; held.Flagged != c.table.IPv4 {

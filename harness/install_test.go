@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
@@ -43,7 +44,7 @@ func overflow(t *testing.T, c *cell, fit int) {
 	if err := s.empty(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	installed, err := s.Agent.Path(c.Path).Program(t.Context(), c.table.routes.Sample(fit, 7))
+	installed, err := agent.Program.Call(t.Context(), s.Agent, agent.ProgramRequest{Path: c.Path, Table: c.table.routes.Sample(fit, 7)})
 	if err != nil {
 		t.Fatal(err)
 	}

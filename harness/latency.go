@@ -30,7 +30,7 @@ var latencyMethod = method{
 }
 
 func (*visit) checkPath(ctx context.Context, c *cell) error {
-	return c.station.Agent.Path(c.Path).Check(ctx, routes.Family(c.Family))
+	return agent.CheckPath.Call(ctx, c.station.Agent, agent.CheckRequest{Path: c.Path, Family: routes.Family(c.Family)})
 }
 
 func (v *visit) activatePath(ctx context.Context, c *cell) error {
@@ -94,17 +94,16 @@ func (v *visit) probe(ctx context.Context, s sitting, probes int, targets func(*
 
 // probeAndWait gives frames so long to come back; 0 leaves that to the generator.
 func (v *visit) probeAndWait(ctx context.Context, s sitting, probes int, drain time.Duration, targets func(*cell) []trafficgen.Target) ([]trafficgen.Result, error) {
-	request := agent.ProbeRequest{
-		Plan:  trafficgen.Plan{Probes: probes, ProbeRate: float64(v.profile.ProbeRate), Drain: drain},
-		Block: block,
+	request := trafficgen.Workload{
+		Plan: trafficgen.Plan{Probes: probes, ProbeRate: float64(v.profile.ProbeRate), Drain: drain, Block: block},
 	}
 	if cpu := v.profile.Tuning.TesterCPU; cpu != nil {
 		request.Plan.CPUs = []int{*cpu}
 	}
 	for _, c := range s {
-		request.Routers = append(request.Routers, c.frames(targets(c)))
+		request.Streams = append(request.Streams, c.frames(targets(c)))
 	}
-	return v.bed.Tester.Probe(ctx, request)
+	return agent.Send.Call(ctx, v.bed.Tester, request)
 }
 
 func readCounters(ctx context.Context, s sitting) ([]offload.Counters, error) {
@@ -113,10 +112,11 @@ func readCounters(ctx context.Context, s sitting) ([]offload.Counters, error) {
 		if c.Path == profiles.External {
 			continue
 		}
-		var err error
-		if counters[i], err = c.station.Agent.Path(c.Path).Counters(ctx); err != nil {
+		reading, err := agent.Read.Call(ctx, c.station.Agent, agent.ReadRequest{Path: c.Path})
+		if err != nil {
 			return nil, err
 		}
+		counters[i] = reading.Counters
 	}
 	return counters, nil
 }

@@ -79,11 +79,11 @@ func (r *runner) moduleChanges(d *device) []string {
 	return []string{"load the lookup module on " + d.label + ", which taints its kernel until the next boot"}
 }
 
-func (d *device) isGuest() bool { return d.builder.Kind() == "vm" }
+func (d *device) isGuest() bool { return d.builder.Properties().Guest }
 
 func (v *visit) openMeter(ctx context.Context, c *cell) error {
 	s := c.station
-	return s.Agent.OpenMeter(ctx, meter.Options{
+	return agent.OpenMeter.Call(ctx, s.Agent, meter.Options{
 		Lookup: v.profile.Lookup, Counted: v.profile.CountInstructions, Ingress: s.Ports.Ingress,
 		Guest: v.boot.device.isGuest(), Module: s.LookupModule, Earlier: v.earlierMethod(),
 	})
@@ -105,7 +105,7 @@ func (v *visit) prepareLookups(ctx context.Context, c *cell) error {
 		return err
 	}
 	p := agent.LookupPreparation{Cell: agent.LookupCell{Name: c.Name, Table: c.table.Name + " " + c.table.Checksum}, Subject: c.subject()}
-	if ready, err := c.station.Agent.LookupsReady(ctx, p.Cell); ready || err != nil {
+	if ready, err := agent.LookupsReady.Call(ctx, c.station.Agent, p.Cell); ready || err != nil {
 		return err
 	}
 	// The kernel's table is built already, and to walk it is worth the time only
@@ -115,7 +115,7 @@ func (v *visit) prepareLookups(ctx context.Context, c *cell) error {
 		p.Routes = c.table.routes.Only(p.Subject.Family)
 	}
 	p.Probes = meter.Probes(p.Subject, c.table.routes, c.table.matcher(), c.addresses(), uint64(v.profile.Seed))
-	fault, err := c.station.Agent.PrepareLookups(ctx, p)
+	fault, err := agent.PrepareLookups.Call(ctx, c.station.Agent, p)
 	if fault != "" {
 		return disproved{errors.New(fault)}
 	}
@@ -126,7 +126,7 @@ func (v *visit) prepareLookups(ctx context.Context, c *cell) error {
 func (v *visit) timeLookups(ctx context.Context, s sitting, _ int) ([]result.Trial, error) {
 	trials := make([]result.Trial, len(s))
 	for i, c := range s {
-		lookups, err := c.station.Agent.TimeLookups(ctx, agent.LookupRequest{Subject: c.subject(), Request: c.lookupRequest(&v.profile)})
+		lookups, err := agent.Interruptible(ctx, agent.TimeLookups, c.station.Agent, agent.LookupRequest{Subject: c.subject(), Request: c.lookupRequest(&v.profile)})
 		switch hits, misses := countLookups(lookups); {
 		case errors.Is(err, errors.ErrUnsupported): // of this cell, and not of those that it sits with
 			trials[i], c.ended = result.Trial{Status: result.Unsupported, Reason: err.Error()}, true

@@ -95,7 +95,7 @@ func TestInterruptedLookupsEndInTheAgentToo(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := c.station.Agent.TimeLookups(ctx, long); err == nil || !strings.Contains(err.Error(), "timing lookups: context canceled") {
+	if _, err := agent.Interruptible(ctx, agent.TimeLookups, c.station.Agent, long); err == nil || !strings.Contains(err.Error(), "timing lookups: context canceled") {
 		t.Errorf("got %v, want the agent's own word that it stopped", err)
 	}
 }

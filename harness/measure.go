@@ -54,7 +54,7 @@ func (v *visit) measure(ctx context.Context) error {
 			}
 			done, total := v.countTrials()
 			v.progress(fmt.Sprintf("%s, round %d of %d", m.measure, round, v.profile.Rounds), done, total)
-			for _, s := range schedule(cells, v.boot.device.builder.SideBySide() && !m.alone, v.random) {
+			for _, s := range schedule(cells, v.boot.device.builder.Properties().SideBySide && !m.alone, v.random) {
 				if err := v.sit(ctx, m, s, round); err != nil {
 					return err
 				}

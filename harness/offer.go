@@ -22,7 +22,7 @@ func (v *visit) offer(ctx context.Context, c *cell, rate float64, duration time.
 	if c.Measure == result.LoadedLatency && duration >= time.Duration(t.LatencyDuration) { // and not its warm-up
 		plan.LeadIn = t.LeadIn()
 	}
-	results, err := v.loadSource().Send(ctx, trafficgen.Workload{Streams: []trafficgen.Config{config}, Plan: plan})
+	results, err := v.bed.Source().Send(ctx, trafficgen.Workload{Streams: []trafficgen.Config{config}, Plan: plan})
 	if err != nil {
 		return trafficgen.Result{}, err
 	}

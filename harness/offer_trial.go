@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/internal/search"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -90,8 +90,8 @@ func (r *rig) open(ctx context.Context) error {
 	} else if err := s.activate(ctx, c.Path); err != nil {
 		return err
 	}
-	if err := r.loadSource().HoldGenerator(ctx); err != nil || s.warm[c.traffic] {
-		return err
+	if s.warm[c.traffic] {
+		return nil
 	}
 
 	// As for idle latency, but on the cores that will forward.
@@ -106,9 +106,9 @@ func (r *rig) open(ctx context.Context) error {
 
 func (r *rig) close(ctx context.Context) error {
 	if r.cell.station.Agent == nil {
-		return r.loadSource().EndLoad(ctx)
+		return r.endTesterLoad(ctx)
 	}
-	return errors.Join(r.releaseCores(ctx), r.loadSource().EndLoad(ctx))
+	return errors.Join(r.releaseCores(ctx), r.endTesterLoad(ctx))
 }
 
 func (r *rig) lineRate() float64 { return r.record.run.Boots[r.boot.index].LineRate(r.cell.FrameSize) }
@@ -121,7 +121,7 @@ func (r *rig) highestRate() float64 {
 // trial offers one load between two readings of the router, and judges it. The
 // CPU time is nil if the meter watches nothing.
 func (r *rig) trial(ctx context.Context, rate float64, duration time.Duration) (result.Trial, *result.CPUTime, error) {
-	duration = search.RoundUp(duration, r.loadSource().Granularity())
+	duration = search.RoundUp(duration, r.bed.Source().Granularity())
 	before, err := r.read(ctx)
 	if err != nil {
 		return result.Trial{}, nil, err
@@ -142,7 +142,7 @@ func (r *rig) trial(ctx context.Context, rate float64, duration time.Duration) (
 		return result.Trial{}, nil, err
 	}
 
-	trial := judge(r.cell.Path, frames, after.counters.Since(before.counters))
+	trial := judge(r.cell.Path, frames, after.Counters.Since(before.Counters))
 	if trial.Status == result.Failed && r.cell.Measure != result.LoadedLatency {
 		// All that it lacks is a timed probe, and an overloaded router may drop every one.
 		trial.Status, trial.Reason = result.OK, ""
@@ -151,7 +151,7 @@ func (r *rig) trial(ctx context.Context, rate float64, duration time.Duration) (
 		return trial, nil, nil
 	}
 	return trial, &result.CPUTime{
-		Busy: max(0, after.busy.Time-before.busy.Time), Method: after.busy.Method,
+		Busy: max(0, after.Busy.Time-before.Busy.Time), Method: after.Busy.Method,
 		Cores: r.meter.Cores(), Duration: duration, Frames: frames.Sent - frames.Lost,
 	}, nil
 }
@@ -165,30 +165,21 @@ func (r *rig) rest(ctx context.Context) error {
 	return ctx.Err()
 }
 
-type routerReading struct {
-	counters offload.Counters
-	busy     host.Busy
-}
-
-func (r *rig) read(ctx context.Context) (reading routerReading, err error) {
-	counters, err := readCounters(ctx, sitting{r.cell})
-	if err != nil {
-		return reading, err
+func (r *rig) read(ctx context.Context) (agent.Reading, error) {
+	if r.cell.station.Agent == nil {
+		return agent.Reading{}, nil
 	}
-	if reading.counters = counters[0]; r.meter.Cores() > 0 {
-		reading.busy, err = r.cell.station.Agent.Busy(ctx, r.meter)
-	}
-	return reading, err
+	return agent.Read.Call(ctx, r.cell.station.Agent, agent.ReadRequest{Path: r.cell.Path, Meter: r.meter})
 }
 
 // awaitEmptyQueues lets an overloaded router work off its backlog, which in the
 // next trial would pass for someone else's traffic.
-func (r *rig) awaitEmptyQueues(ctx context.Context, last routerReading) (routerReading, error) {
+func (r *rig) awaitEmptyQueues(ctx context.Context, last agent.Reading) (agent.Reading, error) {
 	const interval, patience = 10 * time.Millisecond, 10 * time.Second
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		time.Sleep(interval)
 		now, err := r.read(ctx)
-		if err != nil || now.counters == last.counters {
+		if err != nil || now.Counters == last.Counters {
 			return last, err
 		}
 		last = now

@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
-	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
@@ -14,38 +13,12 @@ import (
 const countedOnly = "An Open Traffic Generator only counts frames under load: their next hop, TTL and contents were not checked, " +
 	"and what it dropped itself reads as the router's loss."
 
-// A loadSource is the tester's agent, or the lab's Open Traffic Generator.
-type loadSource interface {
-	trafficgen.Source
-	HoldGenerator(context.Context) error
-	EndLoad(context.Context) error
-}
-
-func (v *visit) loadSource() loadSource {
-	if v.bed.Generator != nil {
-		return otgSource{v.bed.Generator}
+func (v *visit) endTesterLoad(ctx context.Context) error {
+	if v.bed.Tester == nil {
+		return nil
 	}
-	return agentSource{Client: v.bed.Tester}
+	return agent.EndLoad.Call(ctx, v.bed.Tester, agent.None{})
 }
-
-type agentSource struct {
-	trafficgen.Builtin
-	*agent.Client
-}
-
-func (s agentSource) Send(ctx context.Context, w trafficgen.Workload) ([]trafficgen.Result, error) {
-	if w.Plan.Duration == 0 {
-		return s.Probe(ctx, agent.ProbeRequest{Routers: w.Streams, Plan: w.Plan, Block: block})
-	}
-	frames, err := s.Offer(ctx, w.Streams[0], w.Plan)
-	return []trafficgen.Result{frames}, err
-}
-
-// otgSource has nothing to set up or take down around a cell's loads.
-type otgSource struct{ *otg.Client }
-
-func (otgSource) HoldGenerator(context.Context) error { return nil }
-func (otgSource) EndLoad(context.Context) error       { return nil }
 
 func (c *cell) takesLoad() bool {
 	return c.Measure == result.Throughput || c.Measure == result.LossCurve
@@ -63,7 +36,7 @@ func (v *visit) measureGenerator(ctx context.Context, c *cell) error {
 	if math.IsInf(highest, 1) {
 		highest = 0
 	}
-	return v.loadSource().Prepare(ctx, trafficgen.Workload{Streams: []trafficgen.Config{frames}, Plan: trafficgen.Plan{Rate: highest}})
+	return v.bed.Source().Prepare(ctx, trafficgen.Workload{Streams: []trafficgen.Config{frames}, Plan: trafficgen.Plan{Rate: highest}})
 }
 
 // describeGenerator returns its ports, whose speed sets the line rate.
@@ -83,9 +56,9 @@ func (v *visit) checkGenerator(c *cell) error {
 		return unsupported("an Open Traffic Generator gives only the least, mean and greatest latency, and so no percentile")
 	case c.Measure == result.Churn:
 		return unsupported("churn needs the next hop of single frames, which an Open Traffic Generator does not tell")
-	case c.takesLoad() && len(c.traffic.sequence) > v.loadSource().Capabilities().MaxTargets:
+	case c.takesLoad() && len(c.traffic.sequence) > v.bed.Source().Capabilities().MaxTargets:
 		return unsupported(fmt.Sprintf("these destinations are a sequence of %d, and an Open Traffic Generator takes %d; lower working_set",
-			len(c.traffic.sequence), v.loadSource().Capabilities().MaxTargets))
+			len(c.traffic.sequence), v.bed.Source().Capabilities().MaxTargets))
 	case c.Cores > 0 && c.station.onVeth():
 		return errForeignVeth
 	}

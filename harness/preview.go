@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -37,7 +36,7 @@ func (r *runner) preview() Preview {
 		for _, s := range shifts {
 			seconds += r.previewShift(&preview, s, len(shifts) == 1)
 		}
-		if _, isLab := d.builder.(testbed.Lab); isLab && preview.Reboots > reboots {
+		if d.builder.Properties().Reboots && preview.Reboots > reboots {
 			preview.Reboots++ // the way home
 		}
 	}
@@ -51,16 +50,11 @@ type pace struct{ start, route, frame, lookup float64 } // in seconds
 func (pace pace) probe(p *profiles.Profile) float64 { return max(pace.frame, 1/float64(p.ProbeRate)) }
 
 func (r *runner) paceOf(b *boot) pace {
-	native := pace{start: 2, route: 7e-6, frame: 1e-5, lookup: 3e-6}
-	switch kind := b.device.builder.Kind(); {
-	case kind == "vm" && b.device.label == "rocker":
-		return pace{start: 6, route: 1.5e-3, frame: 3e-4, lookup: 1e-6}
-	case kind == "vm":
-		return pace{start: 10, route: 2e-4, frame: 3e-4, lookup: 3e-6}
-	case b.switchesHost():
-		native.start = 120
+	speed := b.device.builder.Properties().Speed
+	if b.switchesHost() {
+		speed.Start = speed.Reboot
 	}
-	return native
+	return pace{speed.Start, speed.Route, speed.Frame, speed.Lookup}
 }
 
 func (r *runner) settingChanges(d *device) (changes []string) {
@@ -75,8 +69,7 @@ func (r *runner) settingChanges(d *device) (changes []string) {
 
 // switchesHost reports whether a real host may be rebooted for the boot.
 func (b *boot) switchesHost() bool {
-	lab, ok := b.device.builder.(testbed.Lab)
-	return ok && b.String() != "" && lab.NoReboots() == ""
+	return b.String() != "" && b.device.builder.Properties().Reboots
 }
 
 // previewShift adds a shift to the preview, and returns the seconds that it takes.
@@ -93,11 +86,11 @@ func (r *runner) previewShift(preview *Preview, s shift, only bool) (seconds flo
 	if !only {
 		visits = rounds
 	}
-	if b.device.builder.Kind() == "vm" || b.switchesHost() {
+	if b.device.isGuest() || b.switchesHost() {
 		preview.Reboots += visits
-	} else if lab, ok := b.device.builder.(testbed.Lab); ok && b.String() != "" {
+	} else if why := b.device.builder.Properties().NoReboots; why != "" && b.String() != "" {
 		preview.Warnings = append(preview.Warnings,
-			fmt.Sprintf("%s will not be rebooted (%s), so %s is unsupported unless it runs that already", b.device.label, lab.NoReboots(), b))
+			fmt.Sprintf("%s will not be rebooted (%s), so %s is unsupported unless it runs that already", b.device.label, why, b))
 	}
 	for _, change := range slices.Concat(b.device.builder.Changes(r.order(b, len(b.seats(cells)))), r.settingChanges(b.device), r.moduleChanges(b.device)) {
 		if !slices.Contains(preview.Changes, change) {
@@ -107,7 +100,7 @@ func (r *runner) previewShift(preview *Preview, s shift, only bool) (seconds flo
 
 	// A shared router is loaded and warmed again whenever table or path changes.
 	loads, holdings := visits, groupBy(cells, (*cell).seat)
-	if !b.device.builder.SideBySide() && len(holdings) > 1 {
+	if !b.device.builder.Properties().SideBySide && len(holdings) > 1 {
 		loads = rounds
 	}
 	seconds = float64(visits) * pace.start

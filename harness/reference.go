@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -31,7 +32,7 @@ func (v *visit) timeReference(ctx context.Context, c *cell) (time.Duration, erro
 	if c.station.Agent == nil || v.bed.Emulated {
 		return 0, nil
 	}
-	took, err := c.station.Agent.TimeReference(ctx)
+	took, err := agent.TimeReference.Call(ctx, c.station.Agent, agent.None{})
 	if err != nil {
 		return 0, fmt.Errorf("timing the reference: %w", err)
 	}

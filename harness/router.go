@@ -3,15 +3,13 @@ package harness
 import (
 	"context"
 
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/internal/devlink"
 	"github.com/fwdbench/fwdbench/offload"
 )
 
 // openRouter makes a router of the station's agent.
-func (v *visit) openRouter(ctx context.Context, s *station) (err error) {
-	if s.device, err = s.Agent.OpenRouter(ctx, s.Ports); err != nil || len(v.profile.Settings) == 0 {
-		return err
-	}
+func (v *visit) openRouter(ctx context.Context, s *station, variant offload.Variant) error {
 	byPath := map[string]offload.Settings{}
 	for path, set := range v.profile.Settings {
 		byPath[path] = offload.Settings{
@@ -19,5 +17,7 @@ func (v *visit) openRouter(ctx context.Context, s *station) (err error) {
 			Queues:   set.Queues,
 		}
 	}
-	return s.Agent.Configure(ctx, byPath)
+	opened, err := agent.OpenRouter.Call(ctx, s.Agent, agent.RouterSpec{Ports: s.Ports, Settings: byPath, Variant: variant})
+	s.device, s.broken = opened.Device, opened.Variant.Err()
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math/rand/v2"
 
-	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -60,27 +59,11 @@ func (r *runner) prepare(ctx context.Context) error {
 		return errors.New("the program must call harness.ServeAgent before harness.Run")
 	}
 	for i, d := range r.devices {
-		// The first device's ports are looked at as it is opened. A host that is only
-		// out of reach for now costs its own cells, in its turn.
-		if lab, ok := d.builder.(testbed.Lab); ok && i > 0 {
-			if err := lab.Inspect(ctx); errors.Is(err, errs.ErrInput) {
-				return errs.Input(err)
-			}
-		}
-		if vm, ok := d.builder.(*testbed.VM); ok {
-			if err := vm.Prepare(ctx, r.profile.Boots, r.step); err != nil {
-				return asInputError(err)
-			}
+		if err := d.builder.Prepare(ctx, i == 0); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func asInputError(err error) error {
-	if errors.Is(err, errs.ErrInput) {
-		return errs.Input(err)
-	}
-	return err
 }
 
 // measureDevice boots anew for every round where there are boots to compare, in

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/offload"
 )
@@ -35,7 +36,7 @@ func (s *station) program(ctx context.Context, c *cell) error {
 		if _, ok := s.programmed[path]; ok {
 			return nil
 		}
-		installed, err := s.Agent.Path(path).Program(ctx, c.table.routes)
+		installed, err := agent.Program.Call(ctx, s.Agent, agent.ProgramRequest{Path: path, Table: c.table.routes})
 		if err != nil {
 			return fmt.Errorf("installing %s: %w", c.Table, err)
 		}
@@ -50,17 +51,9 @@ func (s *station) activate(ctx context.Context, path string) error {
 		if s.active == path {
 			return nil
 		}
-		if s.active != "" {
-			if err := s.Agent.Path(s.active).Deactivate(ctx); err != nil {
-				return fmt.Errorf("leaving the %s path: %w", s.active, err)
-			}
-		}
 		s.active, s.warm = "", map[*traffic]bool{}
-		if path == "" {
-			return nil
-		}
-		if err := s.Agent.Path(path).Activate(ctx); err != nil {
-			return fmt.Errorf("activating the %s path: %w", path, err)
+		if err := agent.Activate.Call(ctx, s.Agent, path); err != nil {
+			return err
 		}
 		s.active = path
 		return nil
@@ -71,8 +64,8 @@ func (s *station) clear(ctx context.Context) error {
 	if err := s.activate(ctx, ""); err != nil {
 		return err
 	}
-	for path := range s.programmed {
-		if err := s.Agent.Path(path).Remove(ctx); err != nil {
+	if len(s.programmed) > 0 {
+		if err := agent.Clear.Call(ctx, s.Agent, agent.None{}); err != nil {
 			return fmt.Errorf("removing %s: %w", s.table.Name, err)
 		}
 	}

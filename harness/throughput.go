@@ -25,7 +25,7 @@ var throughputMethod = loadMethod(method{
 // search finds NDR and PDR. One trial that the evidence contradicts ends it.
 func (r *rig) search(ctx context.Context, _ int) (result.Trial, error) {
 	goal := search.NewGoal(r.profile.Throughput, r.lineRate())
-	goal.Granularity = r.loadSource().Granularity()
+	goal.Granularity = r.bed.Source().Granularity()
 
 	var judged []result.Trial
 	var spent []*result.CPUTime

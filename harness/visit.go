@@ -65,7 +65,7 @@ func (v *visit) open(ctx context.Context) error {
 			}
 		}
 	}
-	if v.boot.device.builder.SideBySide() {
+	if v.boot.device.builder.Properties().SideBySide {
 		v.programAll(ctx)
 	}
 	return ctx.Err()
@@ -83,7 +83,7 @@ func (v *visit) leave(cause error) {
 
 func (v *visit) openBed(ctx context.Context) (err error) {
 	builder := v.boot.device.builder
-	step := fmt.Sprintf("building the %s bed for %s", builder.Kind(), v.boot.device.label)
+	step := fmt.Sprintf("building the %s bed for %s", builder.Properties().Kind, v.boot.device.label)
 	if boot := v.boot.String(); boot != "" {
 		step += ": " + boot
 	}
@@ -97,10 +97,8 @@ func (v *visit) openBed(ctx context.Context) (err error) {
 		s := &station{Router: v.bed.Routers[i], warm: map[*traffic]bool{}, checked: map[edgeKey]tableCheck{}}
 		if s.Agent == nil {
 			s.device.MAC = s.GatewayMAC
-		} else if err := v.openRouter(ctx, s); err != nil {
+		} else if err := v.openRouter(ctx, s, cells[0].Variant); err != nil {
 			return fmt.Errorf("setting up a router: %w", err)
-		} else {
-			s.broken = s.Agent.Vary(ctx, cells[0].Variant)
 		}
 		v.stations = append(v.stations, s)
 		for _, c := range cells {

@@ -144,14 +144,14 @@ func testerPorts(lab *profiles.Lab, label string) (ports []string, err error) {
 }
 
 func (f *calibrateFlags) onBed(ctx context.Context, builder testbed.Builder, routers int, ports func(*testbed.Bed) calibration.Record) (r calibration.Record, err error) {
-	b, err := builder.Open(ctx, testbed.Order{Routers: routers, MTU: testbed.MTUFor(f.config.FrameSize)})
+	b, err := builder.Open(ctx, testbed.Spec{Routers: routers, MTU: testbed.MTUFor(f.config.FrameSize)})
 	if err != nil {
 		return r, err
 	}
 	defer func() { err = errors.Join(err, b.Close()) }()
 	r = ports(b)
 	f.config.TX, f.config.RX = r.TX, r.RX
-	r.Calibration, err = b.Tester.Calibrate(ctx, f.config, f.plan)
+	r.Calibration, err = agent.Calibrate.Call(ctx, b.Tester, trafficgen.Workload{Streams: []trafficgen.Config{f.config}, Plan: f.plan})
 	return r, err
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -107,12 +106,7 @@ func portsOn(lab *profiles.Lab, host string) (ports []string) {
 
 func surveyHost(ctx context.Context, host string, ports []string) ([]agent.SurveyedPort, error) {
 	if host == "" {
-		return agent.Survey(ports)
+		return agent.SurveyPorts(ports)
 	}
-	h, err := testbed.Connect(ctx, host)
-	if err != nil {
-		return nil, err
-	}
-	surveyed, err := h.Survey(ctx, ports)
-	return surveyed, errors.Join(err, h.Close())
+	return testbed.Ask(ctx, host, agent.Survey, ports)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness"
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/doctor"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/internal/errs"
@@ -92,12 +92,7 @@ func examineHost(ctx context.Context, host string, role doctor.Role) ([]doctor.F
 	if host == "" {
 		return doctor.Examine(ctx, role)
 	}
-	h, err := testbed.Connect(ctx, host)
-	if err != nil {
-		return nil, err
-	}
-	findings, err := h.Examine(ctx, role)
-	return findings, errors.Join(err, h.Close())
+	return testbed.Ask(ctx, host, agent.Examine, role)
 }
 
 func printExaminations(w io.Writer, hosts []examination) {

@@ -27,15 +27,15 @@ func TestAgentUndoesAllWhenItsStreamClosesInMidCall(t *testing.T) {
 		ours, theirs := net.Pipe()
 		served := make(chan error)
 		go func() { served <- serve(t.Context(), theirs, theirs) }()
-		c := NewClient(ours, func() string { return "" })
+		c := NewClient(ours, nil)
 
-		if err := c.RaisePorts(t.Context(), TesterPort{"t0", 2000, false}, TesterPort{"t1", 2000, true}); err != nil {
+		if err := SetUpPorts.Call(t.Context(), c, []Port{{Name: "t0", MTU: 2000, Tester: true}, {Name: "t1", MTU: 2000, Tester: true, GRO: true}}); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := c.OpenRouter(t.Context(), offload.Ports{Ingress: "r0", Egress: "r1", MTU: 2000}); err != nil {
+		if _, err := OpenRouter.Call(t.Context(), c, RouterSpec{Ports: offload.Ports{Ingress: "r0", Egress: "r1", MTU: 2000}}); err != nil {
 			t.Fatal(err)
 		}
-		if err := c.Path("switchdev").Check(t.Context(), routes.IPv4); !errors.Is(err, errors.ErrUnsupported) {
+		if err := CheckPath.Call(t.Context(), c, CheckRequest{Path: "switchdev", Family: routes.IPv4}); !errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("switchdev on a veth: %v, want unsupported", err)
 		}
 
@@ -45,7 +45,7 @@ func TestAgentUndoesAllWhenItsStreamClosesInMidCall(t *testing.T) {
 		}
 		programmed := make(chan error)
 		go func() {
-			_, err := c.Path("kernel").Program(context.WithoutCancel(t.Context()), table)
+			_, err := Program.Call(context.WithoutCancel(t.Context()), c, ProgramRequest{"kernel", table})
 			programmed <- err
 		}()
 		for strings.TrimSpace(testenv.Shell(t, "ip route show proto 251 | head -1")) == "" {

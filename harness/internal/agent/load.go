@@ -1,83 +1,143 @@
 package agent
 
 import (
-	"context"
 	"errors"
-	"reflect"
-	"runtime"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
 
+	"github.com/safchain/ethtool"
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/harness/internal/host"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/netconf"
-	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// loadState is what an agent holds for the length of one measurement under load.
-type loadState struct {
-	editor netconf.Editor
+// The calls that set a bed up for load, and put it back.
+var (
+	// StartLoad gives a router's ports one queue for each of the CPUs. A veth, which has no
+	// interrupts, is polled by a kernel thread on each; no XDP program may be attached to it.
+	StartLoad = query("StartLoad", (*state).startLoad)
+	// FeedQueues makes a tester's veth put its frames in its peer's queues. While it has
+	// TSO, it takes each frame through the peer's stack itself.
+	FeedQueues = command("FeedQueues", (*state).feedQueues)
+	// EndLoad puts back all that was set up for a load, on a tester or a router.
+	EndLoad = command("EndLoad", (*state).endLoad)
+)
 
-	holding   bool
-	generator *trafficgen.Generator
-	config    trafficgen.Config // of that generator
+// Pollers are the kernel's threads that poll a veth.
+type Pollers struct {
+	Threads []int // none if they are hidden, as from a container
+	Pinned  bool  // else the scheduler places them: only the host's root may
 }
 
-func (l *loadState) close() error {
-	l.holding = false
-	return errors.Join(l.closeGenerator(), l.editor.Undo())
-}
-
-func (l *loadState) closeGenerator() (err error) {
-	if l.generator != nil {
-		err, l.generator = l.generator.Close(), nil
+func (s *state) startLoad(cpus []int) (p Pollers, err error) {
+	if s.router == nil {
+		return p, errNoRouter
 	}
-	return err
-}
-
-// HoldGenerator keeps the generator open from one Offer to the next, until
-// EndLoad. Opening it resets the link of some NICs.
-func (c *Client) HoldGenerator(ctx context.Context) error {
-	return order(ctx, c, "HoldGenerator", None{})
-}
-
-func (s *service) HoldGenerator(None, *None) error {
-	return s.do(func() error {
-		s.load.holding = true
-		return nil
-	})
-}
-
-// EndLoad puts back all that was set up for a load, on a tester or a router.
-func (c *Client) EndLoad(ctx context.Context) error { return order(ctx, c, "EndLoad", None{}) }
-
-func (s *service) EndLoad(None, *None) error { return s.do(s.load.close) }
-
-// An OfferRequest holds the arguments of Offer.
-type OfferRequest struct {
-	Config trafficgen.Config
-	Plan   trafficgen.Plan
-}
-
-// Offer sends one load, which must have a duration.
-func (c *Client) Offer(ctx context.Context, config trafficgen.Config, plan trafficgen.Plan) (trafficgen.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience+plan.Duration+plan.Drain)
-	defer cancel()
-	return call[trafficgen.Result](ctx, c, "Offer", OfferRequest{config, plan})
-}
-
-func (s *service) Offer(r OfferRequest, frames *trafficgen.Result) error {
-	return s.do(func() (err error) {
-		l := &s.load
-		if l.generator == nil || !reflect.DeepEqual(l.config, r.Config) {
-			if err := l.closeGenerator(); err != nil {
-				return err
-			}
-			if l.generator, err = trafficgen.Open(r.Config); err != nil {
-				return err
-			}
-			l.config = r.Config
+	ports := s.router.spec.Ports
+	if s.router.Device().Driver != "veth" {
+		if err := s.loadEditor.SetQueues(ports.Ingress, len(cpus)); err != nil {
+			return p, err
 		}
-		runtime.GC() // of the request, which would otherwise be collected during the trial
-		if *frames, err = l.generator.Run(s.ctx, r.Plan); !l.holding {
-			err = errors.Join(err, l.closeGenerator())
+		return p, s.loadEditor.SetQueues(ports.Egress, len(cpus))
+	}
+	switch p.Threads, err = s.startThreads(ports.Ingress, len(cpus)); {
+	case errors.Is(err, os.ErrPermission):
+		return p, errs.Unsupported("a core of its own for a router on veth needs root")
+	case errors.Is(err, os.ErrNotExist), errors.Is(err, unix.EOPNOTSUPP):
+		return p, errs.Unsupported("a core of its own for a router on veth needs Linux 5.13")
+	}
+	for i, thread := range p.Threads {
+		var cpu unix.CPUSet
+		cpu.Set(cpus[i])
+		if err := unix.SchedSetaffinity(thread, &cpu); errors.Is(err, os.ErrPermission) {
+			break
+		} else if err != nil {
+			return p, fmt.Errorf("moving the router's thread to CPU %d: %w", cpus[i], err)
 		}
+		// A NIC's softirq comes before any program too. Without this there is only more noise.
+		_ = unix.Setpriority(unix.PRIO_PROCESS, thread, -20)
+		p.Pinned = true
+	}
+	return p, err
+}
+
+// startThreads knows the port's threads by their being new, since their names
+// tell no namespace. If another program has started some too, it starts over.
+func (s *state) startThreads(port string, n int) ([]int, error) {
+	sysfs, err := ownSysfs()
+	if err != nil {
+		return nil, err
+	}
+	threaded := netconf.Attribute{Path: sysfs + "/class/net/" + port + "/threaded", Value: "1", Purpose: "polling " + port + " in threads"}
+	for range 5 {
+		if err := errors.Join(s.setVethQueues(port, n), s.loadEditor.SetFeature(port, "rx-gro", true)); err != nil {
+			return nil, err
+		}
+		before := host.Local.NAPIThreads()
+		if err := s.loadEditor.SetAttributes(threaded); err != nil {
+			return nil, err
+		}
+		threads := slices.DeleteFunc(host.Local.NAPIThreads(), func(id int) bool { return slices.Contains(before, id) })
+		if len(threads) == n || len(threads) == 0 {
+			return threads, nil
+		}
+		if err := s.loadEditor.Undo(); err != nil {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("the kernel's threads that poll %s cannot be told from others", port)
+}
+
+// ownSysfs returns a path to a sysfs that shows this network namespace. It is
+// mounted nowhere, and ends with the process.
+var ownSysfs = sync.OnceValues(func() (string, error) {
+	config, err := unix.Fsopen("sysfs", unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return "", os.NewSyscallError("fsopen", err)
+	}
+	defer unix.Close(config)
+	if err := unix.FsconfigCreate(config); err != nil {
+		return "", os.NewSyscallError("fsconfig", err)
+	}
+	mount, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, 0)
+	return fmt.Sprint("/proc/self/fd/", mount), os.NewSyscallError("fsmount", err)
+})
+
+// A FeedRequest names a tester's veth, and how many queues its peer has.
+type FeedRequest struct {
+	Port   string
+	Queues int
+}
+
+func (s *state) feedQueues(r FeedRequest) error {
+	tool, err := ethtool.NewEthtool()
+	if err != nil {
 		return err
-	})
+	}
+	defer tool.Close()
+	features, err := tool.Features(r.Port)
+	for name, on := range features {
+		if on && strings.HasPrefix(name, "tx-tcp") && err == nil {
+			err = s.loadEditor.SetFeature(r.Port, name, false)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.setVethQueues(r.Port, r.Queues)
 }
+
+// setVethQueues lets a kernel before 5.15, which cannot set any number, get by with its one.
+func (s *state) setVethQueues(port string, n int) error {
+	if err := s.loadEditor.SetQueues(port, n); n > 1 || !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+func (s *state) endLoad(None) error { return errors.Join(s.sender.Close(), s.loadEditor.Undo()) }

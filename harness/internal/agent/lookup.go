@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/meter"
@@ -12,63 +11,65 @@ import (
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
-// lookupState is what the agent holds in the kernel to time lookups.
-type lookupState struct {
+// The calls that time a router's lookups.
+var (
+	// OpenMeter chooses the method, unless the router has one. It comes before the others.
+	OpenMeter = command("OpenMeter", (*state).openMeter)
+	// LookupsReady reports whether PrepareLookups has been done for the cell, with no other table since.
+	LookupsReady = query("LookupsReady", func(s *state, c LookupCell) (bool, error) {
+		return s.lookups.table == c.Table && s.lookups.ready[c.Name], nil
+	})
+	// PrepareLookups builds and checks a table, and says what is wrong with its answers.
+	PrepareLookups = query("PrepareLookups", (*state).prepareLookups)
+	// TimeLookups measures one trial. Call it by [Interruptible], so that the module is unloaded.
+	TimeLookups = query("TimeLookups", (*state).timeLookups)
+)
+
+// interrupt fails the call under way, and all that follow. It does not wait its turn.
+var interrupt = Command[None]{Query[None, None]{name: "interrupt"}}
+
+// Interruptible makes a call that, if ctx ends, is given a moment to clean up: the
+// agent may be killed next.
+func Interruptible[Req, Ans any](ctx context.Context, q Query[Req, Ans], c *Client, r Req) (Ans, error) {
+	const grace = 2 * time.Second
+	lenient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(grace, giveUp)
+		_ = interrupt.Call(context.WithoutCancel(ctx), c, None{}) // the other call tells of a lost agent
+	})()
+	return q.Call(lenient, c, r)
+}
+
+var errNoMeter = errors.New("no lookup meter is open")
+
+// lookups is what the agent holds in the kernel to time them.
+type lookups struct {
 	meter *meter.Meter
 	table string          // that the meter's tables were built from
 	ready map[string]bool // cells
-	stop  atomic.Pointer[context.CancelFunc]
 }
 
-func (l *lookupState) close() error {
+func (l *lookups) close() error {
 	if l.meter == nil {
 		return nil
 	}
 	return l.meter.Close()
 }
 
-func (s *service) withMeter(call func(*lookupState) error) error {
-	return s.do(func() error {
-		if s.lookups.meter == nil {
-			return errors.New("no lookup meter is open")
-		}
-		return call(&s.lookups)
-	})
-}
-
-// OpenMeter chooses the router's method of timing lookups, unless it has one.
-func (c *Client) OpenMeter(ctx context.Context, opts meter.Options) error {
-	return order(ctx, c, "OpenMeter", opts)
-}
-
-func (s *service) OpenMeter(opts meter.Options, _ *None) error {
-	return s.do(func() error {
-		if s.lookups.meter != nil {
-			return nil
-		}
-		m, err := meter.Open(s.ctx, opts)
-		if err == nil {
-			s.lookups.meter = m
-		}
-		return err
-	})
+func (s *state) openMeter(opts meter.Options) error {
+	if s.lookups.meter != nil {
+		return nil
+	}
+	m, err := meter.Open(s.ctx, opts)
+	if err == nil {
+		s.lookups.meter = m
+	}
+	return err
 }
 
 // A LookupCell names a cell and its table.
 type LookupCell struct{ Name, Table string }
-
-// LookupsReady reports whether PrepareLookups has been done for the cell, with
-// no other table since.
-func (c *Client) LookupsReady(ctx context.Context, cell LookupCell) (bool, error) {
-	return call[bool](ctx, c, "LookupsReady", cell)
-}
-
-func (s *service) LookupsReady(cell LookupCell, ready *bool) error {
-	return s.withMeter(func(l *lookupState) error {
-		*ready = l.table == cell.Table && l.ready[cell.Name]
-		return nil
-	})
-}
 
 // A LookupPreparation is what must be done before a cell is timed.
 type LookupPreparation struct {
@@ -79,25 +80,22 @@ type LookupPreparation struct {
 	Probes  []meter.Probe
 }
 
-// PrepareLookups builds and checks a table, and says what is wrong with its answers.
-func (c *Client) PrepareLookups(ctx context.Context, p LookupPreparation) (fault string, err error) {
-	return call[string](ctx, c, "PrepareLookups", p)
-}
-
-func (s *service) PrepareLookups(p LookupPreparation, fault *string) error {
-	return s.withMeter(func(l *lookupState) (err error) {
-		if l.table != p.Cell.Table {
-			l.table, l.ready, err = p.Cell.Table, map[string]bool{}, l.meter.Forget()
-		}
-		if err == nil && p.Build {
-			err = l.meter.Build(p.Subject, p.Routes)
-		}
-		if err == nil {
-			*fault, err = l.meter.Check(s.ctx, p.Subject, p.Probes)
-		}
-		l.ready[p.Cell.Name] = err == nil && *fault == ""
-		return err
-	})
+func (s *state) prepareLookups(p LookupPreparation) (fault string, err error) {
+	l := &s.lookups
+	if l.meter == nil {
+		return "", errNoMeter
+	}
+	if l.table != p.Cell.Table {
+		l.table, l.ready, err = p.Cell.Table, map[string]bool{}, l.meter.Forget()
+	}
+	if err == nil && p.Build {
+		err = l.meter.Build(p.Subject, p.Routes)
+	}
+	if err == nil {
+		fault, err = l.meter.Check(s.ctx, p.Subject, p.Probes)
+	}
+	l.ready[p.Cell.Name] = err == nil && fault == ""
+	return fault, err
 }
 
 // A LookupRequest is one trial.
@@ -106,38 +104,14 @@ type LookupRequest struct {
 	Request kmod.Request
 }
 
-// TimeLookups measures it. When interrupted it gives the agent a moment to
-// unload the module, since the agent may be killed next.
-func (c *Client) TimeLookups(ctx context.Context, r LookupRequest) (result.LookupTrial, error) {
-	const grace = 2 * time.Second
-	lenient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() {
-		time.AfterFunc(grace, giveUp)
-		for lenient.Err() == nil { // the trial may not have begun yet
-			_ = order(context.WithoutCancel(ctx), c, "StopLookups", None{})
-			time.Sleep(grace / 100)
-		}
-	})()
-	return call[result.LookupTrial](lenient, c, "TimeLookups", r)
-}
-
-func (s *service) TimeLookups(r LookupRequest, trial *result.LookupTrial) error {
-	return s.withMeter(func(l *lookupState) (err error) {
-		ctx, stop := context.WithCancel(s.ctx)
-		defer stop()
-		l.stop.Store(&stop)
-		if *trial, err = l.meter.Time(ctx, r.Subject, r.Request); err == nil {
-			trial.Thin()
-		}
-		return err
-	})
-}
-
-// StopLookups does not wait its turn, which the trial holds.
-func (s *service) StopLookups(None, *None) error {
-	if stop := s.lookups.stop.Load(); stop != nil {
-		(*stop)()
+func (s *state) timeLookups(r LookupRequest) (result.LookupTrial, error) {
+	if s.lookups.meter == nil {
+		return result.LookupTrial{}, errNoMeter
 	}
-	return nil
+	trial, err := s.lookups.meter.Time(s.ctx, r.Subject, r.Request)
+	if err != nil {
+		return result.LookupTrial{}, err
+	}
+	trial.Thin()
+	return trial, nil
 }

@@ -3,129 +3,215 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"time"
 
+	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
-// OpenRouter makes a router of the agent's namespace.
-func (c *Client) OpenRouter(ctx context.Context, ports offload.Ports) (offload.Device, error) {
-	return call[offload.Device](ctx, c, "OpenRouter", ports)
+// The calls for a router.
+var (
+	// OpenRouter makes a router of the agent's namespace. It comes before the others.
+	OpenRouter = query("OpenRouter", (*state).openRouter)
+	// CheckPath says why the path cannot do what is asked.
+	CheckPath = command("CheckPath", (*state).checkPath)
+	// Program installs a table on a path.
+	Program = query("Program", (*state).program)
+	// Activate makes frames take the named path and no other, or none if the name is empty.
+	Activate = command("Activate", (*state).activate)
+	// Clear leaves the active path, and takes the tables out of all.
+	Clear = command("Clear", (*state).clear)
+	// Churn changes routes, and gives up at the limit. Its times are by the agent's Clock.
+	Churn = query("Churn", (*state).churn).lasting(func(r ChurnRequest) time.Duration { return r.Limit })
+	// EndChurn puts the table back as it was.
+	EndChurn = command("EndChurn", (*state).endChurn)
+)
+
+var errNoRouter = errors.New("this agent is no router")
+
+// A router is nil until OpenRouter.
+type router struct {
+	*offload.Router
+	spec       RouterSpec
+	programmed map[string]offload.Path // by name
+	active     string
 }
 
-func (s *service) OpenRouter(ports offload.Ports, device *offload.Device) error {
-	return s.do(func() (err error) {
-		if s.router != nil {
-			return errors.New("this agent is a router already")
-		}
-		if s.router, err = offload.Open(ports); err == nil {
-			*device = s.router.Device()
-		}
-		return err
-	})
+// A RouterSpec is for OpenRouter.
+type RouterSpec struct {
+	Ports    offload.Ports
+	Paths    []offload.PathSpec
+	Settings map[string]offload.Settings // by path
+	Variant  offload.Variant
 }
 
-// Configure gives the router's paths their settings.
-func (c *Client) Configure(ctx context.Context, byPath map[string]offload.Settings) error {
-	return order(ctx, c, "Configure", byPath)
+// An OpenedRouter answers OpenRouter.
+type OpenedRouter struct {
+	Device  offload.Device
+	Variant Fault // why it could not be given its variant, which leaves the bed's other routers of use
 }
 
-func (s *service) Configure(byPath map[string]offload.Settings, _ *None) error {
-	return s.do(func() error {
-		if s.router == nil {
-			return errors.New("this agent is no router")
-		}
-		return s.router.Configure(nil, byPath)
-	})
+func (s *state) openRouter(spec RouterSpec) (OpenedRouter, error) {
+	if s.router != nil {
+		return OpenedRouter{}, errors.New("this agent is a router already")
+	}
+	r, err := offload.Open(spec.Ports)
+	if err != nil {
+		return OpenedRouter{}, err
+	}
+	s.router = &router{Router: r, spec: spec, programmed: map[string]offload.Path{}}
+	if err := r.Configure(spec.Paths, spec.Settings); err != nil {
+		return OpenedRouter{}, err
+	}
+	return OpenedRouter{r.Device(), FaultOf(r.Vary(spec.Variant))}, nil
 }
 
-// Path returns one of the router's paths, to be used from afar.
-func (c *Client) Path(name string) Path { return Path{c, name} }
-
-// A Path has the methods of offload.Path.
-type Path struct {
-	client *Client
-	name   string
+func (r *router) close() error {
+	if r == nil {
+		return nil
+	}
+	return r.Close()
 }
 
-// A PathRequest names a path, and holds whatever the method needs.
-type PathRequest struct {
+func (r *router) path(name string) (offload.Path, error) {
+	if r == nil {
+		return nil, errNoRouter
+	}
+	return r.Path(name)
+}
+
+func (r *router) kind(path string) offload.Kind {
+	if i := slices.IndexFunc(r.spec.Paths, func(p offload.PathSpec) bool { return p.Name == path }); i >= 0 {
+		path = r.spec.Paths[i].Kind
+	}
+	kind, _ := offload.KindOf(path)
+	return kind
+}
+
+func (r *router) counters(name string) (offload.Counters, error) {
+	path, err := r.path(name)
+	if err != nil {
+		return offload.Counters{}, err
+	}
+	return path.Counters()
+}
+
+// A CheckRequest asks whether a path can forward a family.
+type CheckRequest struct {
 	Path   string
 	Family routes.Family
-	Table  *routes.Table
+	Churn  bool // and have its routes changed one by one
 }
 
-func (s *service) onPath(r PathRequest, call func(offload.Path) error) error {
-	return s.do(func() error {
-		if s.router == nil {
-			return errors.New("this agent is no router")
+func (s *state) checkPath(r CheckRequest) error {
+	path, err := s.router.path(r.Path)
+	if err == nil && r.Churn {
+		err = s.router.CheckChurn(r.Path)
+	}
+	if err != nil {
+		return err
+	}
+	return path.Check(r.Family)
+}
+
+// A ProgramRequest is for Program.
+type ProgramRequest struct {
+	Path  string
+	Table *routes.Table
+}
+
+func (s *state) program(r ProgramRequest) (offload.Installed, error) {
+	path, err := s.router.path(r.Path)
+	if err != nil {
+		return offload.Installed{}, err
+	}
+	installed, err := path.Program(s.ctx, r.Table)
+	if err != nil {
+		return installed, err
+	}
+	s.router.programmed[r.Path] = path
+	if s.router.kind(r.Path).UsesFIB {
+		installed.Bytes = fibBytes(r.Table)
+	}
+	return installed, nil
+}
+
+// fibBytes returns the size of the FIB that holds the table, or zero if the
+// kernel does not tell all of it. No trial needs it, so that is no error.
+func fibBytes(table *routes.Table) int64 {
+	var ipv6 int64
+	_, ipv4, err := kmod.IPv4Shape()
+	if err == nil && table.Len(routes.IPv6) > 0 {
+		ipv6, err = kmod.IPv6Bytes()
+	}
+	if err != nil {
+		return 0
+	}
+	return ipv4 + ipv6
+}
+
+func (s *state) activate(name string) error {
+	r := s.router
+	if r == nil {
+		return errNoRouter
+	}
+	if r.active != "" {
+		if err := r.programmed[r.active].Deactivate(s.ctx); err != nil {
+			return fmt.Errorf("leaving the %s path: %w", r.active, err)
 		}
-		path, err := s.router.Path(r.Path)
-		if err != nil {
+	}
+	if r.active = ""; name == "" {
+		return nil
+	}
+	path, err := r.Path(name)
+	if err == nil {
+		err = path.Activate(s.ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("activating the %s path: %w", name, err)
+	}
+	r.active, r.programmed[name] = name, path
+	return nil
+}
+
+func (s *state) clear(None) error {
+	if err := s.activate(""); err != nil {
+		return err
+	}
+	for name, path := range s.router.programmed {
+		if err := path.Remove(s.ctx); err != nil {
 			return err
 		}
-		return call(path)
-	})
+		delete(s.router.programmed, name)
+	}
+	return nil
 }
 
-// Check says why the path cannot forward the family.
-func (p Path) Check(ctx context.Context, family routes.Family) error {
-	return order(ctx, p.client, "Check", PathRequest{Path: p.name, Family: family})
+// A ChurnRequest names the routes to change on the active path.
+type ChurnRequest struct {
+	Churn offload.Churn
+	Limit time.Duration
 }
 
-func (s *service) Check(r PathRequest, _ *None) error {
-	return s.onPath(r, func(p offload.Path) error { return p.Check(r.Family) })
+func (s *state) churn(r ChurnRequest) (offload.Churned, error) {
+	if s.router == nil {
+		return offload.Churned{}, errNoRouter
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, r.Limit)
+	defer cancel()
+	done, err := s.router.Churn(ctx, r.Churn, rawClock)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("the router takes updates far more slowly than asked; lower churn.rate")
+	}
+	return done, err
 }
 
-// Program installs the table.
-func (p Path) Program(ctx context.Context, table *routes.Table) (offload.Installed, error) {
-	return call[offload.Installed](ctx, p.client, "Program", PathRequest{Path: p.name, Table: table})
-}
-
-func (s *service) Program(r PathRequest, installed *offload.Installed) error {
-	return s.onPath(r, func(p offload.Path) (err error) {
-		if *installed, err = p.Program(s.ctx, r.Table); err == nil && usesFIB(r.Path) {
-			installed.Bytes = fibBytes(r.Table)
-		}
-		return err
-	})
-}
-
-// Activate makes frames take the path.
-func (p Path) Activate(ctx context.Context) error {
-	return order(ctx, p.client, "Activate", PathRequest{Path: p.name})
-}
-
-func (s *service) Activate(r PathRequest, _ *None) error {
-	return s.onPath(r, func(p offload.Path) error { return p.Activate(s.ctx) })
-}
-
-// Deactivate ends what Activate began.
-func (p Path) Deactivate(ctx context.Context) error {
-	return order(ctx, p.client, "Deactivate", PathRequest{Path: p.name})
-}
-
-func (s *service) Deactivate(r PathRequest, _ *None) error {
-	return s.onPath(r, func(p offload.Path) error { return p.Deactivate(s.ctx) })
-}
-
-// Counters reads the evidence.
-func (p Path) Counters(ctx context.Context) (offload.Counters, error) {
-	return call[offload.Counters](ctx, p.client, "Counters", PathRequest{Path: p.name})
-}
-
-func (s *service) Counters(r PathRequest, counters *offload.Counters) error {
-	return s.onPath(r, func(p offload.Path) (err error) {
-		*counters, err = p.Counters()
-		return err
-	})
-}
-
-// Remove takes the table out.
-func (p Path) Remove(ctx context.Context) error {
-	return order(ctx, p.client, "Remove", PathRequest{Path: p.name})
-}
-
-func (s *service) Remove(r PathRequest, _ *None) error {
-	return s.onPath(r, func(p offload.Path) error { return p.Remove(s.ctx) })
+func (s *state) endChurn(c offload.Churn) error {
+	if s.router == nil {
+		return errNoRouter
+	}
+	return s.router.EndChurn(s.ctx, c)
 }

@@ -3,119 +3,104 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
+	"sync"
 	"time"
-
-	"github.com/vishvananda/netlink"
 
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// A Veth is a cable from the agent's namespace to that of a process. Each end is
-// born in its place, so neither ever shows on the host.
-type Veth struct {
-	Name, Peer string
-	PeerPID    int
+// The calls for a tester.
+var (
+	// Send returns a result for each stream. A load must have a duration. After one the
+	// ports stay open until EndLoad, since opening them resets the link of some NICs.
+	Send = query("Send", (*state).send).lasting(sendingTime)
+	// Calibrate measures the tester alone, by one stream between two ports that are cabled together.
+	Calibrate = query("Calibrate", func(s *state, w trafficgen.Workload) (trafficgen.Calibration, error) {
+		return trafficgen.Calibrate(s.ctx, w.Streams[0], w.Plan)
+	}).lasting(sendingTime)
+	// StartWatch returns once frames are on their way. They go on until EndWatch, while
+	// the controller talks to the router.
+	StartWatch = command("StartWatch", (*state).startWatch)
+	// EndWatch waits up to the given time for the changes that have not shown yet. The
+	// times of the sightings are by the agent's Clock.
+	EndWatch = query("EndWatch", (*state).endWatch).lasting(func(grace time.Duration) time.Duration { return grace })
+)
+
+// A Source is a tester's agent as a [trafficgen.Source].
+type Source struct {
+	trafficgen.Builtin
+	Tester *Client
 }
 
-// AddVeth makes one. It is for namespaces that end with their agent, and is not undone.
-func (c *Client) AddVeth(ctx context.Context, v Veth) error { return order(ctx, c, "AddVeth", v) }
-
-func (s *service) AddVeth(v Veth, _ *None) error {
-	return s.do(func() error {
-		veth := netlink.NewVeth(netlink.NewLinkAttrs())
-		veth.Name, veth.PeerName, veth.PeerNamespace = v.Name, v.Peer, netlink.NsPid(v.PeerPID)
-		if err := netlink.LinkAdd(veth); err != nil {
-			return fmt.Errorf("making a veth pair: %w", err)
-		}
-		return nil
-	})
+// Send implements [trafficgen.Source].
+func (s Source) Send(ctx context.Context, w trafficgen.Workload) ([]trafficgen.Result, error) {
+	return Send.Call(ctx, s.Tester, w)
 }
 
-// A TesterPort is a port for the generator's use alone.
-type TesterPort struct {
-	Name string
-	MTU  int
-	GRO  bool // a veth takes frames from XDP only while it has this on
-}
-
-// RaisePorts brings the tester's ports up, and keeps its own stack off them.
-func (c *Client) RaisePorts(ctx context.Context, ports ...TesterPort) error {
-	return order(ctx, c, "RaisePorts", ports)
-}
-
-func (s *service) RaisePorts(ports []TesterPort, _ *None) error {
-	return s.do(func() error {
-		for _, port := range ports {
-			if err := s.raise(port); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (s *service) raise(port TesterPort) error {
-	// IPv6 would solicit routers unasked, and disturb the router's counters.
-	err := s.editor.SetSysctl("net/ipv6/conf/"+port.Name+"/disable_ipv6", "1")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+// sendingTime allows for every probe of an idle plan to be lost.
+func sendingTime(w trafficgen.Workload) time.Duration {
+	p := w.Plan
+	if p.Duration > 0 || p.ProbeRate == 0 {
+		return p.Ramp + p.Duration + p.Drain
 	}
-	if port.GRO {
-		if err := s.editor.SetFeature(port.Name, "rx-gro", true); err != nil {
-			return err
+	each := trafficgen.ProbeTimeout + time.Duration(float64(time.Second)/p.ProbeRate)
+	return each * time.Duration(p.Probes*len(w.Streams))
+}
+
+func (s *state) send(w trafficgen.Workload) ([]trafficgen.Result, error) {
+	results, err := s.sender.Send(s.ctx, w)
+	if w.Plan.Duration == 0 {
+		err = errors.Join(err, s.sender.Close())
+	}
+	return results, err
+}
+
+// A WatchRequest is a trafficgen.Watch, as far as it can travel.
+type WatchRequest struct {
+	Frames  trafficgen.Config
+	Changes []trafficgen.Change
+	Rate    float64
+	Limit   time.Duration
+	CPUs    []int
+}
+
+// A watch sends between StartWatch and EndWatch.
+type watch struct {
+	over    chan time.Duration
+	ended   chan struct{}
+	watched trafficgen.Watched
+	err     error
+}
+
+func (s *state) startWatch(r WatchRequest) error {
+	if s.watch != nil {
+		return errors.New("a watch is under way already")
+	}
+	w, started := &watch{over: make(chan time.Duration, 1), ended: make(chan struct{})}, make(chan struct{})
+	go func() {
+		defer close(w.ended)
+		w.watched, w.err = trafficgen.WatchChanges(s.ctx, r.Frames, trafficgen.Watch{
+			Changes: r.Changes, Rate: r.Rate, Limit: r.Limit, CPUs: r.CPUs,
+			Clock: rawClock, Started: sync.OnceFunc(func() { close(started) }), Over: w.over,
+		})
+	}()
+	select {
+	case <-started:
+	case <-w.ended:
+		if w.err != nil {
+			return w.err
 		}
 	}
-	return s.editor.SetUp(port.Name, port.MTU)
+	s.watch = w
+	return nil
 }
 
-// A ProbeRequest sends the same plan through several routers, which take turns
-// of Block probes.
-type ProbeRequest struct {
-	Routers []trafficgen.Config
-	Plan    trafficgen.Plan
-	Block   int
-}
-
-// Probe returns one result for each router.
-func (c *Client) Probe(ctx context.Context, r ProbeRequest) ([]trafficgen.Result, error) {
-	each := trafficgen.ProbeTimeout + time.Duration(float64(time.Second)/r.Plan.ProbeRate)
-	ctx, cancel := context.WithTimeout(ctx, patience+each*time.Duration(r.Plan.Probes*len(r.Routers)))
-	defer cancel()
-	return call[[]trafficgen.Result](ctx, c, "Probe", r)
-}
-
-func (s *service) Probe(r ProbeRequest, results *[]trafficgen.Result) error {
-	return s.do(func() (err error) {
-		generators := make([]*trafficgen.Generator, len(r.Routers))
-		for i, config := range r.Routers {
-			if generators[i], err = trafficgen.Open(config); err != nil {
-				return err
-			}
-			defer generators[i].Close()
-		}
-		*results, err = trafficgen.Interleave(s.ctx, r.Plan, r.Block, generators...)
-		return err
-	})
-}
-
-// A CalibrateRequest holds the arguments of trafficgen.Calibrate.
-type CalibrateRequest struct {
-	Config trafficgen.Config
-	Plan   trafficgen.Plan
-}
-
-// Calibrate measures the tester alone, between two ports that are cabled together.
-func (c *Client) Calibrate(ctx context.Context, config trafficgen.Config, plan trafficgen.Plan) (trafficgen.Calibration, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience+plan.Duration)
-	defer cancel()
-	return call[trafficgen.Calibration](ctx, c, "Calibrate", CalibrateRequest{config, plan})
-}
-
-func (s *service) Calibrate(r CalibrateRequest, calibration *trafficgen.Calibration) error {
-	return s.do(func() (err error) {
-		*calibration, err = trafficgen.Calibrate(s.ctx, r.Config, r.Plan)
-		return err
-	})
+func (s *state) endWatch(grace time.Duration) (trafficgen.Watched, error) {
+	w := s.watch
+	if s.watch = nil; w == nil {
+		return trafficgen.Watched{}, errors.New("no watch was started")
+	}
+	w.over <- grace
+	<-w.ended
+	return w.watched, w.err
 }

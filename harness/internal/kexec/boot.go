@@ -53,8 +53,8 @@ func Running() (Boot, error) {
 	}, nil
 }
 
-// Borrowed reports whether the boot is one of ours, and not the machine's own.
-func (b Boot) Borrowed() bool { return len(parse(b.Cmdline).added) > 0 }
+// Switched reports whether the boot is one of ours, and not the machine's own.
+func (b Boot) Switched() bool { return len(parse(b.Cmdline).added) > 0 }
 
 // Own returns the release and command line that the machine last booted by itself.
 func (b Boot) Own() Boot {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 const imagePrefix = "vmlinuz-"
@@ -30,7 +32,7 @@ func findKernel(dir, name string) (Kernel, error) {
 	installed := releasesIn(dir)
 	matches := slices.DeleteFunc(slices.Clone(installed), func(release string) bool { return !inSeries(release, name) })
 	if len(matches) == 0 {
-		return Kernel{}, unsupported("Linux %s is not installed on the host: its %s has %s",
+		return Kernel{}, errs.Unsupportedf("Linux %s is not installed on the host: its %s has %s",
 			name, dir, cmp.Or(strings.Join(installed, ", "), "no "+imagePrefix+"*"))
 	}
 	release := slices.MaxFunc(matches, compareReleases)
@@ -44,7 +46,7 @@ func findKernel(dir, name string) (Kernel, error) {
 
 func kernelAt(image string) (Kernel, error) {
 	if !filepath.IsAbs(image) || !isFile(image) {
-		return Kernel{}, unsupported("%s is not the full path of a kernel image on the host", image)
+		return Kernel{}, errs.Unsupportedf("%s is not the full path of a kernel image on the host", image)
 	}
 	k := Kernel{Image: image}
 	dir, name := filepath.Split(image)

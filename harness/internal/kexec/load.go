@@ -7,6 +7,8 @@ import (
 	"os/exec"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // Load hands the kernel that [Jump] will start to the running one. The error
@@ -29,7 +31,7 @@ func (p Plan) Load() error {
 	}
 	err = unix.KexecFileLoad(int(image.Fd()), initrdFD, p.Cmdline, flags)
 	if reason, ok := refusals[err]; ok {
-		return unsupported("the host cannot kexec %s: %s (%v)", p.Kernel.Image, reason, err)
+		return errs.Unsupportedf("the host cannot kexec %s: %s (%v)", p.Kernel.Image, reason, err)
 	}
 	return os.NewSyscallError("kexec_file_load", err)
 }

@@ -2,15 +2,15 @@ package kexec
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
-// A Wish is a boot to be in. What is empty is as in the machine's own boot, so
-// the zero Wish is the way back.
-type Wish struct {
+// A Target is a boot to be in. What is empty is as in the machine's own boot, so
+// the zero Target is the way back.
+type Target struct {
 	Kernel      string // a series, a release, or the path of an image
 	Mitigations string // "default", or kernel parameters
 }
@@ -18,47 +18,47 @@ type Wish struct {
 // A Plan leads from one boot to another.
 type Plan struct {
 	From    Boot
-	Needed  bool // false if From is the boot wished for; the rest is then empty
+	Needed  bool // false if From is the target; the rest is then empty
 	Kernel  Kernel
 	Cmdline string
 }
 
-// Prepare works out how to grant the wish, and changes nothing. The error is
+// Prepare works out how to reach the target, and changes nothing. The error is
 // errors.ErrUnsupported if the machine lacks that kernel, or the one to come back to.
-func Prepare(w Wish) (Plan, error) {
+func Prepare(t Target) (Plan, error) {
 	running, err := Running()
 	if err != nil {
 		return Plan{}, err
 	}
-	return prepare(w, running, "/boot")
+	return prepare(t, running, "/boot")
 }
 
-func prepare(w Wish, running Boot, bootDir string) (Plan, error) {
+func prepare(t Target, running Boot, bootDir string) (Plan, error) {
 	own := running.Own()
 	line := parse(own.Cmdline)
 	ownSetting := line.mask()
-	setting := strings.Fields(w.Mitigations)
-	switch w.Mitigations {
+	setting := strings.Fields(t.Mitigations)
+	switch t.Mitigations {
 	case "":
 		setting = ownSetting
 	case "default":
 		setting = nil
 	}
-	ownKernel := w.Kernel == "" || inSeries(own.Release, w.Kernel)
+	ownKernel := t.Kernel == "" || inSeries(own.Release, t.Kernel)
 	ownBoot := ownKernel && slices.Equal(setting, ownSetting)
-	if ownBoot && !running.Borrowed() {
+	if ownBoot && !running.Switched() {
 		return Plan{From: running}, nil
 	}
 
 	kernel, err := findKernel(bootDir, own.Release)
 	if err != nil || kernel.Release != own.Release {
-		return Plan{}, unsupported("kexec cannot bring the host back to its own kernel, as it has no %s/%s%s", bootDir, imagePrefix, own.Release)
+		return Plan{}, errs.Unsupportedf("kexec cannot bring the host back to its own kernel, as it has no %s/%s%s", bootDir, imagePrefix, own.Release)
 	}
 	if ownBoot {
 		return Plan{From: running, Needed: true, Kernel: kernel, Cmdline: own.Cmdline}, nil
 	}
 	if !ownKernel {
-		if kernel, err = findKernel(bootDir, w.Kernel); err != nil {
+		if kernel, err = findKernel(bootDir, t.Kernel); err != nil {
 			return Plan{}, err
 		}
 	}
@@ -79,14 +79,6 @@ func prepare(w Wish, running Boot, bootDir string) (Plan, error) {
 func (p Plan) Reached(b Boot) bool {
 	want, got := parse(p.Cmdline), parse(b.Cmdline)
 	return b.Release == cmp.Or(p.Kernel.Release, b.Release) &&
-		b.Borrowed() == (len(want.added) > 0) &&
+		b.Switched() == (len(want.added) > 0) &&
 		strings.Contains(got.String(), strings.Join(slices.Concat(want.own, want.added), " "))
-}
-
-type unsupportedError struct{ error }
-
-func (unsupportedError) Is(target error) bool { return target == errors.ErrUnsupported }
-
-func unsupported(format string, args ...any) error {
-	return unsupportedError{fmt.Errorf(format, args...)}
 }

@@ -26,7 +26,7 @@ func bootDir(t *testing.T) string {
 	return dir
 }
 
-func mustPrepare(t *testing.T, w Wish, running Boot, dir string) Plan {
+func mustPrepare(t *testing.T, w Target, running Boot, dir string) Plan {
 	t.Helper()
 	plan, err := prepare(w, running, dir)
 	if err != nil {
@@ -40,18 +40,18 @@ func TestCommandLines(t *testing.T) {
 	const record = "fwdbench.own=" + ownRelease + " panic=10"
 	for _, c := range []struct {
 		own  string
-		wish Wish
+		wish Target
 		want string // without the image's word; empty if no reboot is needed
 	}{
-		{"ro", Wish{}, ""},
-		{"ro", Wish{"6.1", "default"}, ""},
-		{"ro mitigations=off", Wish{"", "mitigations=off"}, ""},
-		{"ro -- nopti", Wish{"", "default"}, ""},
-		{"", Wish{"", "nopti"}, record + " nopti"},
-		{"ro", Wish{"", "mitigations=off"}, "ro " + record + " mitigations=off"},
-		{"nopti ro spectre-v2=off", Wish{"", "default"}, "fwdbench.was=nopti ro fwdbench.was=spectre-v2:off " + record},
-		{"mds=off ro", Wish{"6.12", ""}, "fwdbench.was=mds:off ro " + record + " mds=off"},
-		{`x="a  nopti -- b" "pti=off" -- single`, Wish{"", "mds=off"},
+		{"ro", Target{}, ""},
+		{"ro", Target{"6.1", "default"}, ""},
+		{"ro mitigations=off", Target{"", "mitigations=off"}, ""},
+		{"ro -- nopti", Target{"", "default"}, ""},
+		{"", Target{"", "nopti"}, record + " nopti"},
+		{"ro", Target{"", "mitigations=off"}, "ro " + record + " mitigations=off"},
+		{"nopti ro spectre-v2=off", Target{"", "default"}, "fwdbench.was=nopti ro fwdbench.was=spectre-v2:off " + record},
+		{"mds=off ro", Target{"6.12", ""}, "fwdbench.was=mds:off ro " + record + " mds=off"},
+		{`x="a  nopti -- b" "pti=off" -- single`, Target{"", "mds=off"},
 			`x="a  nopti -- b" fwdbench.was="pti:off" ` + record + " mds=off -- single"},
 	} {
 		own := Boot{Release: ownRelease, Cmdline: c.own}
@@ -70,7 +70,7 @@ func TestAnyTourEndsInTheOwnBoot(t *testing.T) {
 	dir := bootDir(t)
 	own := Boot{Release: ownRelease, Cmdline: "root=/dev/sda1 retbleed=off panic=0 -- 3"}
 	running := own
-	for _, w := range []Wish{{"6.12", "default"}, {"6.12.9", "default"}, {dir + "/bzImage", "nopti"}, {"", "nopti"}, {}} {
+	for _, w := range []Target{{"6.12", "default"}, {"6.12.9", "default"}, {dir + "/bzImage", "nopti"}, {"", "nopti"}, {}} {
 		plan := mustPrepare(t, w, running, dir)
 		if !plan.Needed || plan.Reached(running) {
 			t.Fatalf("%v is taken for %+v", w, running)
@@ -112,7 +112,7 @@ func TestMissingKernelsAreUnsupported(t *testing.T) {
 		{ownRelease, "./bzImage", "not the full path of a kernel image"},
 		{"6.1.0", "6.12", "cannot bring the host back"},
 	} {
-		_, err := prepare(Wish{Kernel: c.kernel}, Boot{Release: c.running}, dir)
+		_, err := prepare(Target{Kernel: c.kernel}, Boot{Release: c.running}, dir)
 		if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s from %s: %v", c.kernel, c.running, err)
 		}

@@ -1,34 +1,27 @@
-// Package process starts children that cannot outlive us.
+// Package process starts children whose Pdeathsig can be relied on.
 package process
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 	"sync"
-	"syscall"
 
-	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
 )
 
 // Self is this binary, even if its file has been replaced since it started.
 const Self = "/proc/self/exe"
 
-// Start runs a child that dies with this process, in the network namespace of
-// another if neighbour is not zero. Ctrl-C reaches us alone, and we end it.
-func Start(cmd *exec.Cmd, neighbour int) (wait func() error, err error) {
-	if cmd.SysProcAttr == nil {
-		cmd.SysProcAttr = &syscall.SysProcAttr{}
-	}
-	cmd.SysProcAttr.Pdeathsig, cmd.SysProcAttr.Setpgid = unix.SIGKILL, true
-
-	// The death signal follows the thread that forked, so that thread waits.
+// Start runs a child, in the network namespace of another process if namespacePID is
+// not zero. The thread that forks waits for it, since a Pdeathsig follows that thread.
+func Start(cmd *exec.Cmd, namespacePID int) (wait func() error, err error) {
 	started := make(chan struct{})
 	ended := onThread(func() error {
-		if neighbour != 0 {
-			if err := enter(neighbour); err != nil {
-				return fmt.Errorf("entering the namespace of process %d: %w", neighbour, err)
+		if namespacePID != 0 {
+			if err := enter(namespacePID); err != nil {
+				return fmt.Errorf("entering the namespace of process %d: %w", namespacePID, err)
 			}
 		}
 		if err := cmd.Start(); err != nil {
@@ -63,10 +56,10 @@ func onThread(f func() error) <-chan error {
 }
 
 func enter(pid int) error {
-	namespace, err := netns.GetFromPid(pid)
+	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", pid))
 	if err != nil {
 		return err
 	}
 	defer namespace.Close()
-	return netns.Set(namespace)
+	return unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
 }

@@ -1,25 +1,21 @@
 package remote
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"regexp"
-	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/process"
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // configVariable names a file for ssh to read in place of the user's own.
 const configVariable = "FWDBENCH_SSH_CONFIG"
-
-// A NoClientError means that this machine has no OpenSSH client.
-type NoClientError struct{}
-
-func (*NoClientError) Error() string {
-	return "other hosts are reached through ssh, which is not installed here; on Debian: apt install openssh-client"
-}
 
 // destination admits no option, and nothing that a shell would act on, because
 // ssh_config can put the name in a ProxyCommand.
@@ -67,7 +63,7 @@ func startClient(host string) (*client, error) {
 	}
 	ssh, err := exec.LookPath("ssh")
 	if err != nil {
-		return nil, &NoClientError{}
+		return nil, errs.Inputf("other hosts are reached through ssh, which is not installed here; on Debian: apt install openssh-client")
 	}
 	c := &client{exited: make(chan struct{})}
 	cmd := exec.Command("/bin/sh", append([]string{"-c", deafToTerminal, "sh", ssh}, sshArgs(host)...)...)
@@ -81,33 +77,22 @@ func startClient(host string) (*client, error) {
 	}
 	defer theirs.Close()
 	c.stdout, cmd.Stdout = ours, theirs
+	var wait func() error
 	if c.stdin, err = cmd.StdinPipe(); err == nil {
-		err = c.start(cmd)
+		wait, err = process.Start(cmd, 0)
 	}
 	if err != nil {
 		ours.Close()
 		return nil, fmt.Errorf("starting ssh: %w", err)
 	}
-	return c, nil
-}
-
-func (c *client) start(cmd *exec.Cmd) error {
-	started := make(chan error)
+	c.process = cmd.Process
 	go func() {
-		// The death signal follows the thread that forked, so that thread waits.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		c.process = cmd.Process
-		if started <- err; err != nil {
-			return
-		}
-		if err := cmd.Wait(); cmd.ProcessState == nil || !cmd.ProcessState.Success() {
+		if err := wait(); !errors.Is(err, exec.ErrWaitDelay) {
 			c.exitErr = err
 		}
 		close(c.exited)
 	}()
-	return <-started
+	return c, nil
 }
 
 // wait reports whether ssh ended within the limit.

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/remote/heartbeat"
 )
 
@@ -26,6 +27,8 @@ const (
 
 // A Session is an agent that runs as root on another host.
 type Session struct {
+	Agent *agent.Client
+
 	host     string
 	ssh      *client
 	requests io.WriteCloser
@@ -35,7 +38,7 @@ type Session struct {
 // Dial copies this program to the host, which is anything that ssh takes for a
 // destination, and starts it as an agent. The context bounds the dialling alone.
 //
-// If there is no ssh to run, the error is a [*NoClientError].
+// If there is no ssh to run, the error is errs.ErrInput.
 func Dial(ctx context.Context, host string) (*Session, error) {
 	ssh, err := startClient(host)
 	if err != nil {
@@ -56,15 +59,9 @@ func Dial(ctx context.Context, host string) (*Session, error) {
 	}
 	ssh.stderr.reset() // a login banner explains nothing that happens from now on
 	s.requests = heartbeat.NewWriter(ssh.stdin, keepAlive)
+	s.Agent = agent.NewClient(stream{s}, ssh.stderr.String)
 	return s, nil
 }
-
-// Stream returns the agent's standard input and output. Closing it tells the
-// agent to undo its changes and exit; [Session.Close] waits for that.
-func (s *Session) Stream() io.ReadWriteCloser { return stream{s} }
-
-// Stderr returns the latest complaints of the agent and of ssh.
-func (s *Session) Stderr() string { return s.ssh.stderr.String() }
 
 // Close closes the stream and waits for the agent to exit. An error means that
 // the agent may not have undone all its changes.
@@ -90,12 +87,13 @@ func (s *Session) Abandon() error {
 }
 
 func (s *Session) explain(err error) error {
-	if said := s.Stderr(); said != "" {
+	if said := s.ssh.stderr.String(); said != "" {
 		return fmt.Errorf("ssh %s: %w\n%s", s.host, err, said)
 	}
 	return fmt.Errorf("ssh %s: %w", s.host, err)
 }
 
+// stream is the agent's standard input and output.
 type stream struct{ *Session }
 
 func (s stream) Read(p []byte) (int, error) {
@@ -112,7 +110,7 @@ func (s stream) Write(p []byte) (int, error) {
 
 func (s stream) Close() error { return s.requests.Close() }
 
-// awaitReason lets Stderr say why the stream broke by the time anyone asks.
+// awaitReason lets ssh say why the stream broke by the time anyone asks.
 func (s stream) awaitReason(err error) {
 	if err != nil && !errors.Is(err, os.ErrClosed) {
 		s.ssh.wait(keepAlive)

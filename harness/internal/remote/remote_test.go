@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
@@ -49,8 +50,7 @@ func raisePort(t *testing.T, host string) *Session {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := agent.NewClient(s.Stream(), s.Stderr)
-	if err := c.RaisePorts(t.Context(), agent.TesterPort{Name: "p0", MTU: 2000}); err != nil {
+	if err := agent.SetUpPorts.Call(t.Context(), s.Agent, []agent.Port{{Name: "p0", MTU: 2000}}); err != nil {
 		t.Fatal(err)
 	}
 	if !portIsRaised(t) {
@@ -163,7 +163,7 @@ func TestLostAgentFailsClose(t *testing.T) {
 func TestWithoutSSH(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	for _, host := range []string{"zen4", "lab@zen4.example", "ssh://lab@[2001:db8::1]:2222", "fe80::1%eth0"} {
-		if _, err := Dial(t.Context(), host); !errors.As(err, new(*NoClientError)) {
+		if _, err := Dial(t.Context(), host); !errors.Is(err, errs.ErrInput) {
 			t.Errorf("%s: got %v", host, err)
 		}
 	}

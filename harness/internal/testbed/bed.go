@@ -9,44 +9,56 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
-	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
+	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // A Builder builds the beds of one device, one at a time.
 type Builder interface {
-	// Kind is "namespaces", "vm", "ports" or "ssh".
-	Kind() string
-
-	// SideBySide reports whether a bed can hold many routers at once. If not,
-	// tables and paths must take turns on its only one.
-	SideBySide() bool
+	Properties() Properties
 
 	// Changes says in plain words what Open would do to any machine.
-	Changes(Order) []string
+	Changes(Spec) []string
+
+	// Prepare fetches and checks what the beds need, so that no run stops for it
+	// halfway. For the first device of a run it leaves to Open what that finds anyway.
+	Prepare(ctx context.Context, first bool) error
 
 	// Open builds a bed. The error is errors.ErrUnsupported if the device cannot
 	// be given that boot.
-	Open(context.Context, Order) (*Bed, error)
+	Open(context.Context, Spec) (*Bed, error)
 
 	// Close takes back what outlasts a bed, such as a host's kernel.
 	Close(context.Context) error
 }
 
-// A Lab is a Builder of real machines.
-type Lab interface {
-	Builder
+// Properties are what is known of a device's beds before one is built.
+type Properties struct {
+	Kind string // for the record and for messages: "namespaces", "vm", "ports" or "ssh"
 
-	// Inspect returns the errs.ErrInput that Open would give for the ports.
-	Inspect(context.Context) error
+	SideBySide bool // a bed holds many routers at once; else tables and paths take turns on one
+	Guest      bool // each bed is a boot of a virtual machine, whose kernel may be tainted
+	Uncabled   bool // no frame can reach the router
+	SharedCPUs bool // the tester sends from CPUs of the router's machine
 
-	// NoReboots says why the router's host keeps its boot; empty if it need not.
-	NoReboots() string
+	// A real host has one of these: it is rebooted into the boot asked for, or why not.
+	Reboots   bool
+	NoReboots string
+
+	Speed Speed
 }
 
-// An Order says what bed to build.
-type Order struct {
+// Speed is the seconds that things take in a bed, as seen on a small machine.
+type Speed struct {
+	Start, Reboot        float64 // of a bed; with a reboot of its host
+	Route, Frame, Lookup float64
+}
+
+var nativeSpeed = Speed{Start: 2, Reboot: 120, Route: 7e-6, Frame: 1e-5, Lookup: 3e-6}
+
+// A Spec says what bed to build.
+type Spec struct {
 	Boot    profiles.Boot
 	Routers int
 	MTU     int
@@ -83,12 +95,20 @@ type Router struct {
 	Ports              offload.Ports
 	GatewayMAC         [6]byte
 	TesterTX, TesterRX string
-	Host               *Host  // that lent it its ports; nil outside a lab
+	Host               *Host  // that its ports came from; nil outside a lab
 	LookupModule       []byte // nil where none can be loaded
 
-	// Witnesses from outside the agent.
+	// For looking at the router without its agent.
 	PID     int                                                              // on its own machine
 	Monitor func(ctx context.Context, command string, args, reply any) error // of a guest
+}
+
+// Source returns what sends the bed's frames.
+func (b *Bed) Source() trafficgen.Source {
+	if b.Generator != nil {
+		return b.Generator
+	}
+	return agent.Source{Tester: b.Tester}
 }
 
 // build returns the bed that fill makes, or takes down the part that it made.
@@ -101,24 +121,10 @@ func build(fill func(*Bed) error) (*Bed, error) {
 }
 
 // Close ends every process of the bed, and with them its namespaces and guests.
-func (b *Bed) Close() error {
-	var errs []error
+func (b *Bed) Close() (err error) {
 	for _, closer := range slices.Backward(b.closers) {
-		errs = append(errs, closer())
+		err = errors.Join(err, closer())
 	}
 	b.closers = nil
-	return errors.Join(errs...)
-}
-
-// spawn starts an agent in a new network namespace of this machine.
-func (b *Bed) spawn(context.Context) (*agent.Client, int, error) {
-	child, err := agent.StartChild()
-	if errors.Is(err, agent.ErrNoNamespaces) {
-		err = errs.Input(err)
-	}
-	if err != nil {
-		return nil, 0, err
-	}
-	b.closers = append(b.closers, child.Close)
-	return agent.NewClient(child, func() string { return "" }), child.PID, nil
+	return err
 }

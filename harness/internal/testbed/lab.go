@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -20,22 +21,26 @@ import (
 type labDevice struct {
 	profiles.Device
 	testerHost string
-	gatewayMAC [6]byte // of an external router
+	generator  *otg.Client // nil unless the tester is an Open Traffic Generator
+	gatewayMAC [6]byte     // of an external router
 	rebooter   *rebooter
 	progress   func(string)
 }
 
 // ForDevice returns the builder for one of the lab's devices. It touches no machine.
 func ForDevice(lab *profiles.Lab, device profiles.Device, allowReboot bool, progress func(string)) (Builder, error) {
-	d := &labDevice{Device: device, testerHost: lab.Tester.Host, rebooter: newRebooter(device, allowReboot, progress), progress: progress}
+	d := &labDevice{
+		Device: device, testerHost: lab.Tester.Host,
+		rebooter: newRebooter(device, allowReboot, progress), progress: progress,
+	}
 	cables := 2
 	if d.VLANs != nil {
 		cables = 1
 	}
-	if len(d.TesterPorts) != cables || !d.external() && len(d.Ports) != cables {
+	if len(d.TesterPorts) != cables || !d.External() && len(d.Ports) != cables {
 		return nil, errs.Inputf("%s: the tester and the router need two ports each, or one each and two VLANs", d.Label)
 	}
-	if d.external() {
+	if d.External() {
 		mac, err := net.ParseMAC(d.GatewayMAC)
 		if err != nil {
 			return nil, errs.Inputf("%s: gateway_mac: %w", d.Label, err)
@@ -43,144 +48,180 @@ func ForDevice(lab *profiles.Lab, device profiles.Device, allowReboot bool, prog
 		copy(d.gatewayMAC[:], mac)
 	}
 	if t := lab.Tester; t.OTG != "" {
-		return otgDevice{d, otg.New(t.OTG, t.OTGInsecure, progress)}, nil
+		d.generator = otg.New(t.OTG, t.OTGInsecure, progress)
 	}
 	return d, nil
 }
 
 // last is the port that frames come back by: the first again, if there is only one.
-func last(ports []string) string { return ports[len(ports)-1] }
-
-func (d *labDevice) external() bool { return d.External() }
+func last[Port any](ports []Port) Port { return ports[len(ports)-1] }
 
 // apart reports whether the router is ours to set up, and on another host than the tester.
-func (d *labDevice) apart() bool { return !d.external() && d.Host != d.testerHost }
+func (d *labDevice) apart() bool { return !d.External() && d.Host != d.testerHost }
 
-func (d *labDevice) Kind() string {
-	if d.apart() {
-		return "ssh"
+func (d *labDevice) Properties() Properties {
+	p := Properties{Kind: "ssh", Reboots: d.rebooter.forbidden == "", NoReboots: d.rebooter.forbidden, Speed: nativeSpeed}
+	if !d.apart() {
+		p.Kind, p.SharedCPUs = "ports", d.generator == nil
 	}
-	return "ports"
+	return p
 }
 
-func (*labDevice) SideBySide() bool { return false }
-
-func (d *labDevice) Changes(o Order) []string {
-	lend := func(host string, ports []string, use string) string {
-		return fmt.Sprintf("on %s, move %s into a private network namespace, bring them up with MTU %d and %s there",
-			HostName(host), strings.Join(ports, " and "), o.MTU, use)
-	}
-	changes := append(d.tuningChanges(o.Tuning), lend(d.testerHost, d.TesterPorts, "send frames"))
-	if !d.external() {
-		changes = append(changes, lend(d.Host, d.Ports, "set addresses, sysctls and routes"),
-			"on "+HostName(d.Host)+", if the device is an mlxsw or mlx5, reload it whole, with all its ports, to move it and to apply settings")
-	}
-	return append(changes, d.rebooter.changes(o.Boot)...)
+// forTester keeps the keys that bear on a figure from either end of a cable.
+// The others speak of the router's CPUs.
+func forTester(t profiles.Tuning) profiles.Tuning {
+	return profiles.Tuning{RXUsecs: t.RXUsecs, TXUsecs: t.TXUsecs, PauseFrames: t.PauseFrames}
 }
 
-func (d *labDevice) Open(ctx context.Context, o Order) (*Bed, error) {
-	if o.Routers != 1 {
+func (d *labDevice) Changes(s Spec) (changes []string) {
+	on := func(name string, list ...string) {
+		for _, change := range list {
+			changes = append(changes, "on "+HostName(name)+", "+change)
+		}
+	}
+	move := func(ports []string, use string) string {
+		return fmt.Sprintf("move %s into a private network namespace, bring them up with MTU %d and %s there", strings.Join(ports, " and "), s.MTU, use)
+	}
+	if d.generator != nil {
+		changes = append(changes, fmt.Sprintf("save and replace the configuration of the generator at %s, send frames from its port %s, and restore it",
+			d.generator.URL(), d.TesterPorts[0]))
+	} else {
+		on(d.testerHost, host.TuningChanges(d.TesterPorts, forTester(s.Tuning))...)
+		on(d.testerHost, move(d.TesterPorts, "send frames"))
+	}
+	if !d.External() {
+		on(d.Host, host.TuningChanges(d.Ports, s.Tuning)...)
+		on(d.Host, move(d.Ports, "set addresses, sysctls and routes"),
+			"if the device is an mlxsw or mlx5, reload it whole, with all its ports, to move it and to apply settings")
+	}
+	return append(changes, d.rebooter.changes(s.Boot)...)
+}
+
+// Prepare returns the errs.ErrInput that Open would give for the ports. A host that is
+// only out of reach for now costs its own cells, in its turn. A generator is left
+// alone, as asking for a port takes it.
+func (d *labDevice) Prepare(ctx context.Context, first bool) error {
+	if first {
+		return nil
+	}
+	var b Bed
+	_, _, err := d.claimHosts(ctx, &b)
+	if err = errors.Join(err, b.Close()); errors.Is(err, errs.ErrInput) {
+		return err
+	}
+	return nil
+}
+
+func (d *labDevice) Open(ctx context.Context, s Spec) (*Bed, error) {
+	if s.Routers != 1 {
 		return nil, errors.New("a device of a lab is one router")
 	}
-	if err := d.rebooter.bring(ctx, o.Boot); err != nil {
+	if err := d.rebooter.bring(ctx, s.Boot); err != nil {
 		return nil, err
 	}
-	return build(func(b *Bed) error {
-		tester, router, err := d.claimHosts(ctx, b)
-		if err != nil {
-			return err
-		}
-		if err := d.tune(ctx, tester, router, o.Tuning); err != nil {
-			return err
-		}
-		b.Routers = []*Router{d.cabled()}
-		if err := d.openTester(ctx, b, tester, o); err != nil {
-			return err
-		}
-		if d.external() {
-			return tester.blame(b.Tester.AwaitLinks(ctx, d.TesterPorts))
-		}
-		return d.openRouter(ctx, b, router, o)
-	})
-}
-
-// cabled returns the router as the tester sees it.
-func (d *labDevice) cabled() *Router {
 	r := &Router{TesterTX: d.TesterPorts[0], TesterRX: last(d.TesterPorts), GatewayMAC: d.gatewayMAC}
 	if len(d.VLANs) == 2 {
 		r.Ports.IngressVLAN, r.Ports.EgressVLAN = d.VLANs[0], d.VLANs[1]
 	}
-	return r
-}
-
-// Inspect implements Lab.
-func (d *labDevice) Inspect(ctx context.Context) error {
-	b, err := build(func(b *Bed) error {
-		_, _, err := d.claimHosts(ctx, b)
-		return err
+	return build(func(b *Bed) (err error) {
+		var tester *Host
+		if tester, r.Host, err = d.claimHosts(ctx, b); err != nil {
+			return err
+		}
+		// The tester's ports come first, or the router's would have no link.
+		if b.Routers = []*Router{r}; d.generator != nil {
+			err = d.claimGenerator(ctx, b, r)
+		} else {
+			err = tester.wrap(d.openTester(ctx, b, tester, s))
+		}
+		if err != nil || d.External() {
+			return err
+		}
+		return r.Host.wrap(d.openRouter(ctx, b, r, s))
 	})
-	if err != nil {
-		return err
-	}
-	return b.Close()
 }
-
-// NoReboots implements Lab.
-func (d *labDevice) NoReboots() string { return d.rebooter.forbidden }
 
 func (d *labDevice) Close(ctx context.Context) error { return d.rebooter.close(ctx) }
 
-// claimHosts has both machines' consent before either is changed.
+// claimHosts has the ports of both machines before either is changed, but to undo
+// killed runs. A generator has no host, nor has an external router.
 func (d *labDevice) claimHosts(ctx context.Context, b *Bed) (tester, router *Host, err error) {
 	claim := func(name string, ports []string) (*Host, error) {
-		h, err := Connect(ctx, name)
+		h, err := connect(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		b.closers = append(b.closers, h.Close)
-		return h, h.claim(ctx, ports, d.progress)
+		b.closers = append(b.closers, h.close)
+		recovered, err := agent.Claim.Call(ctx, h.Agent, ports)
+		if recovered > 0 {
+			d.progress("undid what a killed run had left on " + HostName(name))
+		}
+		return h, h.wrap(err)
 	}
-	if !d.apart() {
-		tester, err = claim(d.testerHost, slices.Concat(d.TesterPorts, d.Ports))
+	if d.generator == nil && !d.External() && !d.apart() {
+		tester, err = claim(d.Host, slices.Concat(d.TesterPorts, d.Ports))
 		return tester, tester, err
 	}
-	if tester, err = claim(d.testerHost, d.TesterPorts); err == nil {
+	if d.generator == nil {
+		tester, err = claim(d.testerHost, d.TesterPorts)
+	}
+	if err == nil && !d.External() {
 		router, err = claim(d.Host, d.Ports)
 	}
 	return tester, router, err
 }
 
-func (d *labDevice) openTester(ctx context.Context, b *Bed, h *Host, o Order) error {
-	tx, rx := d.TesterPorts[0], last(d.TesterPorts)
-	receiver, err := h.InspectPort(ctx, rx)
-	if err != nil {
-		return h.blame(err)
-	}
-	if b.Tester, _, err = h.isolate(ctx, d.TesterPorts); err != nil {
+func (d *labDevice) claimGenerator(ctx context.Context, b *Bed, r *Router) error {
+	if err := d.generator.Claim(ctx, r.TesterTX, r.TesterRX); errors.Is(err, otg.ErrInUse) {
+		return errs.Input(err)
+	} else if err != nil {
 		return err
 	}
-	return h.blame(b.Tester.RaisePorts(ctx,
-		agent.TesterPort{Name: tx, MTU: o.MTU},
-		agent.TesterPort{Name: rx, MTU: o.MTU, GRO: receiver.Veth}))
+	b.Generator = d.generator
+	b.closers = append(b.closers, func() error { return d.generator.Release(context.Background()) })
+	return nil
 }
 
-func (d *labDevice) openRouter(ctx context.Context, b *Bed, h *Host, o Order) error {
-	r := b.Routers[0]
-	r.Ports.Ingress, r.Ports.Egress, r.Ports.MTU = d.Ports[0], last(d.Ports), o.MTU
-	ingress, err := h.InspectPort(ctx, r.Ports.Ingress)
-	if err != nil {
-		return h.blame(err)
-	}
-	// With more queues, their interrupts and the hash of the frames decide.
-	if ingress.Veth || ingress.RXQueues == 1 {
-		b.Cores = 1
-	}
-	r.Host = h
-	if err := h.NoteQueues(ctx, d.Ports); err != nil {
-		return h.blame(err)
-	}
-	if r.Agent, r.PID, err = h.isolateRouter(ctx, d.Ports); err != nil {
+func (d *labDevice) openTester(ctx context.Context, b *Bed, h *Host, s Spec) error {
+	if err := agent.Tune.Call(ctx, h.Agent, agent.TuneRequest{Ports: d.TesterPorts, Tuning: forTester(s.Tuning)}); err != nil {
 		return err
 	}
-	return d.pinIRQs(ctx, h, r.Agent, o)
+	tester, _, ports, err := h.isolate(ctx, agent.SpawnRequest{Ports: d.TesterPorts})
+	if err != nil {
+		return err
+	}
+	b.Tester = tester
+	err = agent.SetUpPorts.Call(ctx, tester, []agent.Port{
+		{Name: d.TesterPorts[0], MTU: s.MTU, Tester: true},
+		{Name: last(d.TesterPorts), MTU: s.MTU, Tester: true, GRO: last(ports).Driver == "veth"},
+	})
+	if err != nil || !d.External() {
+		return err
+	}
+	return agent.AwaitLinks.Call(ctx, tester, d.TesterPorts)
+}
+
+func (d *labDevice) openRouter(ctx context.Context, b *Bed, r *Router, s Spec) error {
+	if err := agent.Tune.Call(ctx, r.Host.Agent, agent.TuneRequest{Ports: d.Ports, Tuning: s.Tuning}); err != nil {
+		return err
+	}
+	router, pid, ports, err := r.Host.isolate(ctx, agent.SpawnRequest{Ports: d.Ports, Router: true})
+	if err != nil {
+		return err
+	}
+	r.Agent, r.PID = router, pid
+	r.Ports.Ingress, r.Ports.Egress, r.Ports.MTU = d.Ports[0], last(d.Ports), s.MTU
+	// With more queues, their interrupts and the hash of the frames decide.
+	if ports[0].Driver == "veth" || ports[0].RXQueues == 1 {
+		b.Cores = 1
+	}
+	if len(s.Tuning.IRQCPUs) == 0 {
+		return nil
+	}
+	// Were the ports still down, setting up the router would have the driver request its interrupts anew.
+	err = agent.SetUpPorts.Call(ctx, router, []agent.Port{{Name: r.Ports.Ingress, MTU: s.MTU}, {Name: r.Ports.Egress, MTU: s.MTU}})
+	if err != nil {
+		return err
+	}
+	return r.PinIRQs(ctx, s.Tuning.IRQCPUs)
 }

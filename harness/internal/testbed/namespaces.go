@@ -11,28 +11,40 @@ import (
 // Namespaces gives each router a network namespace and two veth pairs.
 type Namespaces struct{}
 
-// Kind implements Builder.
-func (Namespaces) Kind() string { return "namespaces" }
-
-// SideBySide implements Builder.
-func (Namespaces) SideBySide() bool { return true }
-
-// Changes implements Builder.
-func (Namespaces) Changes(o Order) []string {
-	return []string{fmt.Sprintf("make %d private network namespaces, joined by veths", o.Routers+1)}
+// Properties implements Builder.
+func (Namespaces) Properties() Properties {
+	return Properties{Kind: "namespaces", SideBySide: true, SharedCPUs: true, Speed: nativeSpeed}
 }
 
+// Changes implements Builder.
+func (Namespaces) Changes(s Spec) []string {
+	return []string{fmt.Sprintf("make %d private network namespaces, joined by veths", s.Routers+1)}
+}
+
+// Prepare implements Builder.
+func (Namespaces) Prepare(context.Context, bool) error { return nil }
+
 // Open implements Builder.
-func (Namespaces) Open(ctx context.Context, o Order) (*Bed, error) {
-	return build(func(b *Bed) error { return b.joinNamespaces(ctx, o, b.spawn) })
+func (Namespaces) Open(ctx context.Context, s Spec) (*Bed, error) {
+	return build(func(b *Bed) error { return b.joinNamespaces(ctx, s, b.spawn) })
 }
 
 // Close implements Builder.
 func (Namespaces) Close(context.Context) error { return nil }
 
+// spawn starts an agent in a new network namespace of this machine.
+func (b *Bed) spawn() (_ *agent.Client, pid int, _ error) {
+	child, err := agent.StartChild()
+	if err != nil {
+		return nil, 0, err
+	}
+	b.closers = append(b.closers, child.Close)
+	return child.Client, child.PID(), nil
+}
+
 // joinNamespaces spawns the tester and the routers, here or in a guest.
-func (b *Bed) joinNamespaces(ctx context.Context, o Order, spawn func(context.Context) (*agent.Client, int, error)) error {
-	tester, testerPID, err := spawn(ctx)
+func (b *Bed) joinNamespaces(ctx context.Context, s Spec, spawn func() (*agent.Client, int, error)) error {
+	tester, testerPID, err := spawn()
 	if err != nil {
 		return err
 	}
@@ -40,28 +52,22 @@ func (b *Bed) joinNamespaces(ctx context.Context, o Order, spawn func(context.Co
 	b.Cores = 1 // a veth forwards on the sender's
 
 	// Only XDP needs GRO, but every path must get the same tester.
-	cables := []agent.Veth{{Name: b.DirectTX, Peer: b.DirectRX, PeerPID: testerPID}}
-	ports := []agent.TesterPort{{Name: b.DirectTX, MTU: o.MTU}, {Name: b.DirectRX, MTU: o.MTU, GRO: true}}
-	for i := range o.Routers {
+	ports := []agent.Port{
+		{Name: b.DirectTX, MTU: s.MTU, Tester: true, Peer: b.DirectRX, PeerPID: testerPID},
+		{Name: b.DirectRX, MTU: s.MTU, Tester: true, GRO: true},
+	}
+	for i := range s.Routers {
 		r := &Router{
-			Ports:    offload.Ports{Ingress: "in", Egress: "out", MTU: o.MTU},
+			Ports:    offload.Ports{Ingress: "in", Egress: "out", MTU: s.MTU},
 			TesterTX: fmt.Sprint("tx", i), TesterRX: fmt.Sprint("rx", i),
 		}
-		if r.Agent, r.PID, err = spawn(ctx); err != nil {
+		if r.Agent, r.PID, err = spawn(); err != nil {
 			return err
 		}
 		b.Routers = append(b.Routers, r)
-		cables = append(cables,
-			agent.Veth{Name: r.TesterTX, Peer: r.Ports.Ingress, PeerPID: r.PID},
-			agent.Veth{Name: r.TesterRX, Peer: r.Ports.Egress, PeerPID: r.PID})
 		ports = append(ports,
-			agent.TesterPort{Name: r.TesterTX, MTU: o.MTU},
-			agent.TesterPort{Name: r.TesterRX, MTU: o.MTU, GRO: true})
+			agent.Port{Name: r.TesterTX, MTU: s.MTU, Tester: true, Peer: r.Ports.Ingress, PeerPID: r.PID},
+			agent.Port{Name: r.TesterRX, MTU: s.MTU, Tester: true, Peer: r.Ports.Egress, PeerPID: r.PID, GRO: true})
 	}
-	for _, cable := range cables {
-		if err := tester.AddVeth(ctx, cable); err != nil {
-			return err
-		}
-	}
-	return tester.RaisePorts(ctx, ports...)
+	return agent.SetUpPorts.Call(ctx, tester, ports)
 }

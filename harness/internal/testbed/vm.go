@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/internal/process"
 	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/kmod"
@@ -17,33 +17,49 @@ import (
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
-// A VM boots the router as a guest, whose ports are taps in the tester's
-// namespace. With the device "veth" the tester is inside the guest too.
-type VM struct {
-	device  string
-	count   bool
-	modules []string
-	images  map[string]*guest.Image // by kernel
+// A vm boots the router as a guest.
+type vm struct {
+	profile    *profiles.Profile
+	device     string
+	progress   func(string)
+	properties Properties
+	modules    []string
+	simulated  bool // the device is a model, however fast the CPU
+	cable      func(context.Context, *Bed, Spec) error
+	images     map[string]*guest.Image // by kernel
 }
 
-// NewVM returns a VM that can tell its Changes. It needs Prepare before Open.
-func NewVM(p *profiles.Profile, device string) *VM {
-	v := &VM{device: device, count: p.CountInstructions, images: map[string]*guest.Image{}}
+// NewVM returns the builder of guests with ports of one of the profile's bed.devices.
+func NewVM(p *profiles.Profile, device string, progress func(string)) Builder {
+	v := &vm{profile: p, device: device, progress: progress, images: map[string]*guest.Image{}}
+	v.properties = Properties{Kind: "vm", Guest: true, Speed: Speed{Start: 10, Route: 2e-4, Frame: 3e-4, Lookup: 3e-6}}
+	v.cable = v.testerOutside
 	if slices.ContainsFunc(p.Paths, func(path profiles.PathSpec) bool { kind, _ := offload.KindOf(path.Kind); return kind.UsesTC }) {
 		v.modules = guest.FlowerModules
 	}
-	if device == Netdevsim {
-		v.modules = []string{"netdevsim"}
+	switch device {
+	case "veth":
+		v.cable, v.properties.SideBySide, v.properties.SharedCPUs = v.testerInside, true, true
+	case "rocker":
+		v.simulated, v.properties.Speed = true, Speed{Start: 6, Route: 1.5e-3, Frame: 3e-4, Lookup: 1e-6}
+	case "netdevsim": // the kernel's simulated switch takes routes and forwards nothing
+		v.cable, v.simulated, v.properties.Uncabled, v.modules = v.uncabled, true, true, []string{"netdevsim"}
 	}
 	return v
 }
 
-// Prepare fetches and checks what the boots need, and changes nothing but a cache.
-func (v *VM) Prepare(ctx context.Context, boots []profiles.Boot, progress func(string)) error {
-	for _, boot := range boots {
+func (v *vm) Properties() Properties { return v.properties }
+
+func (v *vm) Changes(s Spec) []string {
+	return []string{fmt.Sprintf("boot a guest with %s ports: %s", v.device, cmp.Or(s.Boot.String(), "Debian's default kernel"))}
+}
+
+// Prepare changes nothing but a cache.
+func (v *vm) Prepare(ctx context.Context, _ bool) error {
+	for _, boot := range v.profile.Boots {
 		var err error
 		if v.images[boot.Kernel] == nil {
-			v.images[boot.Kernel], err = guest.Prepare(ctx, kmod.Source(), guest.Options{Kernel: boot.Kernel, Progress: progress})
+			v.images[boot.Kernel], err = guest.Prepare(ctx, kmod.Source(), guest.Options{Kernel: boot.Kernel, Progress: v.progress})
 		}
 		if err == nil && boot.CPU != "" {
 			err = guest.CheckCPU(ctx, boot.CPU)
@@ -55,35 +71,15 @@ func (v *VM) Prepare(ctx context.Context, boots []profiles.Boot, progress func(s
 	return nil
 }
 
-// Kind implements Builder.
-func (*VM) Kind() string { return "vm" }
+func (*vm) Close(context.Context) error { return nil }
 
-// SideBySide implements Builder.
-func (v *VM) SideBySide() bool { return v.device == "veth" }
-
-// Changes implements Builder.
-func (v *VM) Changes(o Order) []string {
-	return []string{fmt.Sprintf("boot a guest with %s ports: %s", v.device, cmp.Or(o.Boot.String(), "Debian's default kernel"))}
-}
-
-// Close implements Builder.
-func (*VM) Close(context.Context) error { return nil }
-
-// Open implements Builder.
-func (v *VM) Open(ctx context.Context, o Order) (*Bed, error) {
-	module, err := v.images[o.Boot.Kernel].LookupModule()
+func (v *vm) Open(ctx context.Context, s Spec) (*Bed, error) {
+	module, err := v.images[s.Boot.Kernel].LookupModule()
 	if err != nil {
 		return nil, err
 	}
 	return build(func(b *Bed) error {
-		fill := v.testerOutside
-		switch v.device {
-		case "veth":
-			fill = v.testerInside
-		case Netdevsim:
-			fill = v.simulator
-		}
-		err := fill(ctx, b, o)
+		err := v.cable(ctx, b, s)
 		for _, r := range b.Routers {
 			r.LookupModule = module
 		}
@@ -91,60 +87,69 @@ func (v *VM) Open(ctx context.Context, o Order) (*Bed, error) {
 	})
 }
 
-func (v *VM) testerOutside(ctx context.Context, b *Bed, o Order) error {
-	tester, pid, err := b.spawn(ctx)
+// testerOutside makes the guest's ports taps in the tester's namespace.
+func (v *vm) testerOutside(ctx context.Context, b *Bed, s Spec) error {
+	tester, pid, err := b.spawn()
 	if err != nil {
 		return err
 	}
-	r := &Router{Ports: offload.Ports{Ingress: "eth0", Egress: "eth1", MTU: o.MTU}, TesterTX: "tx0", TesterRX: "rx0"}
-	machine, err := v.boot(ctx, b, o, pid, r.TesterTX, r.TesterRX)
+	r, err := v.boot(ctx, b, s, pid, "tx0", "rx0")
 	if err != nil {
 		return err
 	}
-	r.Agent, r.Monitor = agent.NewClient(machine.Stream(), machine.Console), machine.Monitor
+	r.Ports, r.TesterTX, r.TesterRX = offload.Ports{Ingress: "eth0", Egress: "eth1", MTU: s.MTU}, "tx0", "rx0"
 	b.Tester, b.Routers, b.Cores = tester, []*Router{r}, 1
-	return tester.RaisePorts(ctx, agent.TesterPort{Name: r.TesterTX, MTU: o.MTU}, agent.TesterPort{Name: r.TesterRX, MTU: o.MTU})
+	return agent.SetUpPorts.Call(ctx, tester, []agent.Port{{Name: r.TesterTX, MTU: s.MTU, Tester: true}, {Name: r.TesterRX, MTU: s.MTU, Tester: true}})
 }
 
-func (v *VM) testerInside(ctx context.Context, b *Bed, o Order) error {
-	machine, err := v.boot(ctx, b, o, 0)
+// testerInside gives the tester and the routers namespaces of the guest.
+func (v *vm) testerInside(ctx context.Context, b *Bed, s Spec) error {
+	machine, err := v.boot(ctx, b, s, 0)
 	if err != nil {
 		return err
 	}
-	return b.joinNamespaces(ctx, o, agent.NewClient(machine.Stream(), machine.Console).Spawn)
+	return b.joinNamespaces(ctx, s, func() (*agent.Client, int, error) {
+		pid, err := agent.Spawn.Call(ctx, machine.Agent, agent.SpawnRequest{})
+		return machine.Agent.Child(pid), pid, err
+	})
+}
+
+// uncabled makes a bed whose tester has no ports.
+func (v *vm) uncabled(ctx context.Context, b *Bed, s Spec) error {
+	r, err := v.boot(ctx, b, s, 0)
+	if err != nil {
+		return err
+	}
+	ports, err := agent.AddNetdevsim.Call(ctx, r.Agent, agent.None{})
+	r.Ports = offload.Ports{Ingress: ports[0], Egress: ports[1], MTU: s.MTU}
+	b.Tester, b.Routers = r.Agent, []*Router{r}
+	return err
 }
 
 // boot starts QEMU in the namespace of a process, where it makes the taps.
-func (v *VM) boot(ctx context.Context, b *Bed, o Order, neighbour int, taps ...string) (*guest.VM, error) {
+func (v *vm) boot(ctx context.Context, b *Bed, s Spec, namespacePID int, taps ...string) (*Router, error) {
 	m := guest.Machine{
-		Image: v.images[o.Boot.Kernel], Init: process.Self, InitName: agent.Name,
-		CPU: o.Boot.CPU, Cmdline: o.Boot.Parameters(), Taps: taps, CountInstructions: v.count, Modules: v.modules,
+		Image: v.images[s.Boot.Kernel], Init: process.Self, InitName: agent.Name,
+		CPU: s.Boot.CPU, Cmdline: s.Boot.Parameters(), Taps: taps, CountInstructions: v.profile.CountInstructions, Modules: v.modules,
 		// QEMU touches only what the guest uses, and a full view takes 300 MiB.
-		MemoryMiB: 512 + 512*o.Routers,
+		MemoryMiB: 512 + 512*s.Routers,
 	}
 	if taps != nil {
 		m.Device = v.device
 	}
-	// The generator takes the last CPU, and the first is busiest with interrupts.
-	if cpus, err := allowedCPUs(); err == nil && len(cpus) > 1 {
-		m.PinTo = cpus[len(cpus)-2 : len(cpus)-1]
+	// The generator takes the highest CPU, and the lowest is busiest with interrupts.
+	if cpus, err := host.Local.AllowedCPUs(); err == nil && len(cpus) > 1 {
+		m.PinTo = []int{cpus[1].Number}
 	}
-	machine, err := guest.Boot(ctx, m, func(qemu *exec.Cmd) (func() error, error) { return process.Start(qemu, neighbour) })
+	machine, err := guest.Boot(ctx, m, func(qemu *exec.Cmd) (func() error, error) {
+		// It dies with us. Ctrl-C reaches us alone, and we end it.
+		qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+		return process.Start(qemu, namespacePID)
+	})
 	if err != nil {
 		return nil, err
 	}
 	b.closers, b.CPU = append(b.closers, machine.Close), machine.CPU()
-	b.Emulated = !machine.Accelerated() || v.device == "rocker"
-	return machine, nil
-}
-
-func allowedCPUs() (cpus []int, err error) {
-	var set unix.CPUSet
-	err = unix.SchedGetaffinity(0, &set)
-	for cpu := 0; len(cpus) < set.Count(); cpu++ {
-		if set.IsSet(cpu) {
-			cpus = append(cpus, cpu)
-		}
-	}
-	return cpus, err
+	b.Emulated = !machine.Accelerated() || v.simulated
+	return &Router{Agent: agent.NewClient(machine.Stream(), machine.Console), Monitor: machine.Monitor}, nil
 }

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/vishvananda/netlink"
@@ -27,19 +26,9 @@ type SurveyedPort struct {
 	offload.Capabilities
 }
 
-// Survey is the function of that name on the agent's machine.
-func (c *Client) Survey(ctx context.Context, ports []string) ([]SurveyedPort, error) {
-	return call[[]SurveyedPort](ctx, c, "Survey", ports)
-}
-
-func (s *service) Survey(ports []string, surveyed *[]SurveyedPort) (err error) {
-	*surveyed, err = Survey(ports)
-	return err
-}
-
-// Survey looks at ports of this namespace, or at all that could be cabled if
+// SurveyPorts looks at ports of this namespace, or at all that could be cabled if
 // none is named. It changes nothing.
-func Survey(ports []string) (surveyed []SurveyedPort, err error) {
+func SurveyPorts(ports []string) (surveyed []SurveyedPort, err error) {
 	if len(ports) == 0 {
 		if ports, err = cabledPorts(); err != nil {
 			return nil, err

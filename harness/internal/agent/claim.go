@@ -1,0 +1,114 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/host"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/netconf"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// The calls for the agent in the namespace where a real machine has its ports. It is
+// the one to make changes that outlast a namespace, since a child undoes nothing.
+var (
+	// Recover undoes what killed runs have left on the machine.
+	Recover = query("Recover", func(*state, None) (netconf.Recovery, error) { return netconf.Recover() })
+	// Claim keeps other runs off the ports until the agent ends, and starts the journal
+	// of its changes, so it comes before any. If the ports cannot be had, the error is
+	// errs.ErrInput. Even then it answers how many killed runs it had to undo.
+	Claim = query("Claim", (*state).claim)
+	// Tune applies the keys that change a machine and its ports, except irq_cpus. It
+	// comes before Spawn: the settings go where the ports go.
+	Tune = command("Tune", func(s *state, r TuneRequest) error { return host.Tune(&s.editor, r.Ports, r.Tuning) })
+	// PinIRQs deals the interrupts of each port, which a child may have described, over the CPUs.
+	PinIRQs = command("PinIRQs", func(s *state, r PinRequest) error { return host.PinIRQs(&s.editor, r.Ports, r.CPUs) })
+	// Spawn starts an agent in a new network namespace, and returns its PID for
+	// [Client.Child]. It ends with its parent, before that undoes its own changes.
+	Spawn = query("Spawn", (*state).spawn)
+)
+
+// lockTimeout covers an agent whose controller has just died, and that has yet
+// to notice. Once it is undoing, we wait for as long as that takes.
+const lockTimeout = 2 * time.Second
+
+func (s *state) claim(ports []string) (recovered int, err error) {
+	if os.Geteuid() != 0 {
+		return 0, errs.Inputf("the ports of a real host need root; run it with sudo")
+	}
+	if s.portLock, err = lockPorts(ports); err != nil {
+		return 0, errs.Input(err)
+	}
+	// Whoever had the ports is dead by now, and may have left them elsewhere.
+	recovery, err := netconf.Recover()
+	if err != nil {
+		return recovery.Undone, err
+	}
+	for _, port := range ports {
+		err = errors.Join(err, netconf.CheckSpare(port))
+	}
+	if err != nil {
+		return recovery.Undone, errs.Input(err)
+	}
+	return recovery.Undone, s.editor.OpenJournal()
+}
+
+func lockPorts(ports []string) (*netconf.PortLock, error) {
+	for deadline := time.Now().Add(lockTimeout); ; time.Sleep(50 * time.Millisecond) {
+		late := time.Now().After(deadline)
+		if lock, err := netconf.LockPorts(ports...); late || !errors.Is(err, netconf.ErrPortInUse) {
+			return lock, err
+		}
+	}
+}
+
+// A TuneRequest is for Tune.
+type TuneRequest struct {
+	Ports  []string
+	Tuning profiles.Tuning
+}
+
+// GobEncode uses JSON, since gob delivers a pointer to zero as nil.
+func (r TuneRequest) GobEncode() ([]byte, error) { return json.Marshal(r) }
+
+// GobDecode implements gob.GobDecoder.
+func (r *TuneRequest) GobDecode(data []byte) error { return json.Unmarshal(data, r) }
+
+// A PinRequest is for PinIRQs.
+type PinRequest struct {
+	Ports []result.Port
+	CPUs  []int
+}
+
+// A SpawnRequest names claimed ports to move into the child's namespace.
+type SpawnRequest struct {
+	Ports []string
+	// Router takes the ports' devices along where their drivers allow, and has their
+	// queues put back in the end, whoever changes them.
+	Router bool
+}
+
+func (s *state) spawn(r SpawnRequest) (pid int, err error) {
+	child, err := StartChild()
+	if err != nil {
+		return 0, err
+	}
+	pid = child.PID()
+	s.server.children.Store(pid, child)
+	switch {
+	case len(r.Ports) == 0:
+		return pid, nil
+	case !r.Router:
+		return pid, s.editor.Lend(pid, r.Ports...)
+	}
+	for _, port := range r.Ports {
+		if err := s.editor.NoteQueues(port); err != nil {
+			return pid, err
+		}
+	}
+	return pid, s.editor.LendDevices(pid, r.Ports...)
+}

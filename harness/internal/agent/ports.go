@@ -1,0 +1,105 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"time"
+
+	"github.com/vishvananda/netlink"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
+)
+
+// The calls that make ports and bring them up.
+var (
+	// SetUpPorts brings ports up, which is when most drivers request their interrupts.
+	SetUpPorts = command("SetUpPorts", (*state).setUpPorts)
+	// AwaitLinks returns once the ports, which are up, have a carrier.
+	AwaitLinks = command("AwaitLinks", (*state).awaitLinks)
+	// AddNetdevsim makes a simulated switch and names its two ports. It is for a guest
+	// that ends with its agent, and is not undone.
+	AddNetdevsim = query("AddNetdevsim", (*state).addNetdevsim)
+)
+
+// linkTimeout is how long optics may take to train.
+const linkTimeout = 30 * time.Second
+
+// A Port is one to bring up.
+type Port struct {
+	Name   string
+	MTU    int
+	Tester bool // it is for the generator alone, so the machine's own stack is kept off it
+	GRO    bool // a veth takes frames from XDP only while it has this on
+
+	// With a Peer, the port is first made as a veth whose other end is born in the
+	// namespace of a process, so that neither ever shows on the host. That is for
+	// namespaces that end with their agent, and is not undone.
+	Peer    string
+	PeerPID int
+}
+
+func (s *state) setUpPorts(ports []Port) error {
+	for _, port := range ports {
+		if err := s.setUp(port); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *state) setUp(port Port) error {
+	if port.Peer != "" {
+		veth := netlink.NewVeth(netlink.NewLinkAttrs())
+		veth.Name, veth.PeerName, veth.PeerNamespace = port.Name, port.Peer, netlink.NsPid(port.PeerPID)
+		if err := netlink.LinkAdd(veth); err != nil {
+			return fmt.Errorf("making a veth pair: %w", err)
+		}
+	}
+	if port.Tester { // IPv6 would solicit routers unasked, and disturb the router's counters
+		err := s.editor.SetSysctl("net/ipv6/conf/"+port.Name+"/disable_ipv6", "1")
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if port.GRO {
+		if err := s.editor.SetFeature(port.Name, "rx-gro", true); err != nil {
+			return err
+		}
+	}
+	return s.editor.SetUp(port.Name, port.MTU)
+}
+
+func (s *state) awaitLinks(ports []string) error {
+	deadline := time.Now().Add(linkTimeout)
+	for len(ports) > 0 && s.ctx.Err() == nil {
+		port, err := net.InterfaceByName(ports[0])
+		switch {
+		case err != nil:
+			return fmt.Errorf("port %s: %w", ports[0], err)
+		case port.Flags&net.FlagRunning != 0:
+			ports = ports[1:]
+		case time.Now().After(deadline):
+			return fmt.Errorf("%s has no link; is the router's port cabled and up?", port.Name)
+		default:
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+	return s.ctx.Err()
+}
+
+func (*state) addNetdevsim(None) (names [2]string, err error) {
+	err = os.WriteFile("/sys/bus/netdevsim/new_device", []byte("1 2"), 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return names, errs.Unsupported("the guest's kernel has no netdevsim")
+	} else if err != nil {
+		return names, err
+	}
+	ports, err := os.ReadDir("/sys/bus/netdevsim/devices/netdevsim1/net")
+	if err != nil || len(ports) != 2 {
+		return names, errors.Join(err, fmt.Errorf("netdevsim made %d ports of 2", len(ports)))
+	}
+	return [2]string{ports[0].Name(), ports[1].Name()}, nil
+}
