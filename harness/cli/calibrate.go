@@ -64,22 +64,13 @@ func runCalibrate(cmd *cobra.Command, f *calibrateFlags) error {
 		return rerunInUserNamespace(cmd.Context())
 	}
 	record, err := measure(cmd.Context())
-	switch {
-	case errors.Is(err, agent.ErrNoNamespaces):
+	if errors.Is(err, agent.ErrNoNamespaces) {
 		return needRoot(agent.ErrNoNamespaces)
-	case errors.Is(err, errs.ErrInput):
-		return errs.Input(err)
-	case err != nil:
-		return generatorError(err)
+	} else if err != nil {
+		return plainInterrupt(err)
 	}
 	record.Time = time.Now().Truncate(time.Second)
-
-	c := shown(record)
-	if f.asJSON {
-		err = printJSON(cmd.OutOrStdout(), c)
-	} else {
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "floor    %s\nceiling  %.0f pps\nwith     %s\n", c.latencyFigures, c.Ceiling, c.conditions())
-	}
+	err = f.print(cmd, shown(record))
 	if storeErr := record.Store(); storeErr != nil {
 		return fmt.Errorf("storing the calibration: %w", storeErr)
 	}
@@ -165,6 +156,12 @@ func shown(r calibration.Record) *storedCalibration {
 	return &storedCalibration{r, newLatencyFigures(r.Floor)}
 }
 
+func (c storedCalibration) lines(line lineFunc) {
+	line("floor", "%s", c.latencyFigures)
+	line("ceiling", "%.0f pps", c.Ceiling)
+	line("with", "%s", c.conditions())
+}
+
 func (c storedCalibration) conditions() string {
 	return fmt.Sprintf("%d bytes, %s engine, %d queue(s), %s timestamps", c.FrameSize, c.Engine, c.Queues, c.Timestamps)
 }
@@ -176,13 +173,4 @@ func (c storedCalibration) brief() string {
 	}
 	return fmt.Sprintf("floor %s (not subtracted), ceiling %.0f pps; calibrated %s with %s",
 		floor, c.Ceiling, c.Time.Format(time.DateOnly), c.conditions())
-}
-
-// loadCalibration returns nil for ports that were never calibrated.
-func loadCalibration(config trafficgen.Config) (*storedCalibration, error) {
-	record, err := calibration.Load("", config.TX, config.RX)
-	if record == nil {
-		return nil, err
-	}
-	return shown(*record), nil
 }

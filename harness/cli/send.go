@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwdbench/fwdbench/harness/internal/calibration"
 	"github.com/fwdbench/fwdbench/internal/atomicfile"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen"
@@ -38,79 +39,48 @@ and at most 0.5% (PDR).`,
 	return cmd
 }
 
-func runSend(cmd *cobra.Command, f *sendFlags) error {
-	if err := f.search.check(cmd.Flags().Changed); err != nil {
-		return errs.Input(err)
-	}
-	configs, err := f.configs()
+func runSend(cmd *cobra.Command, f *sendFlags) (err error) {
+	w, err := f.workload(cmd.Flags().Changed)
 	if err != nil {
 		return errs.Input(err)
 	}
-	plan, err := f.loadPlan(cmd.Flags().Changed)
-	if err != nil {
-		return errs.Input(err)
-	}
+	var sender trafficgen.Sender
+	defer func() { err = errors.Join(plainInterrupt(err), sender.Close()) }()
 	if f.search.on {
-		return runSearch(cmd, f, configs[0], plan)
+		return runSearch(cmd, f, &sender, w)
 	}
-	results, err := sendTogether(cmd.Context(), plan, configs)
+	results, err := sender.Send(cmd.Context(), w)
 	if err != nil {
-		return generatorError(err)
+		return err
 	}
 
 	var problems error
 	reports := make([]sendReport, len(results))
 	for i, r := range results {
-		reports[i] = newSendReport(configs[i], r)
-		if reports[i].Calibration, err = loadCalibration(configs[i]); err != nil {
+		stream := w.Streams[i]
+		reports[i] = newSendReport(stream, r)
+		if record, err := calibration.Load("", stream.TX, stream.RX); err != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "fwdbench: showing no calibration:", err)
+		} else if record != nil {
+			reports[i].Calibration = shown(*record)
+		}
+		file := f.pcap
+		if i > 0 {
+			reports[0].Reverse = &reports[i]
+			file = strings.TrimSuffix(file, filepath.Ext(file)) + "-reverse" + filepath.Ext(file)
 		}
 		if f.pcap != "" {
-			problems = errors.Join(problems, atomicfile.Write(pcapName(f.pcap, i), r.Pcap, 0o644))
+			problems = errors.Join(problems, atomicfile.Write(file, r.Pcap, 0o644))
 		}
-		if r.Status == trafficgen.Invalid {
-			problems = errors.Join(problems, fmt.Errorf("invalid: %s", r.Reason))
-		}
+		problems = errors.Join(problems, reports[i].invalid())
 	}
-	report := reports[0]
-	if len(reports) > 1 {
-		report.Reverse = &reports[1]
-	}
-	if f.asJSON {
-		return errors.Join(printJSON(cmd.OutOrStdout(), report), problems)
-	}
-	return errors.Join(report.print(cmd.OutOrStdout()), problems)
+	return errors.Join(f.print(cmd, reports[0]), problems)
 }
 
-func sendTogether(ctx context.Context, plan trafficgen.Plan, configs []trafficgen.Config) (_ []trafficgen.Result, err error) {
-	var gens []*trafficgen.Generator
-	for _, config := range configs {
-		g, openErr := trafficgen.Open(config)
-		if openErr != nil {
-			return nil, openErr
-		}
-		defer func() { err = errors.Join(err, g.Close()) }()
-		gens = append(gens, g)
-	}
-	return trafficgen.Together(ctx, plan, gens...)
-}
-
-// generatorError marks those of the generator's errors that are the user's doing.
-func generatorError(err error) error {
-	switch {
-	case errors.Is(err, trafficgen.ErrSetup):
-		return errs.Input(err)
-	case errors.Is(err, context.Canceled):
+// plainInterrupt words the error that follows Ctrl-C.
+func plainInterrupt(err error) error {
+	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted")
 	}
 	return err
-}
-
-// pcapName returns the file for the first direction or the second.
-func pcapName(name string, direction int) string {
-	if direction == 0 {
-		return name
-	}
-	ext := filepath.Ext(name)
-	return strings.TrimSuffix(name, ext) + "-reverse" + ext
 }

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,24 @@ func (f *testerFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 }
 
+// print writes a report as JSON, or as lines of a label and a text.
+func (f *testerFlags) print(cmd *cobra.Command, report interface{ lines(line lineFunc) }) error {
+	if f.asJSON {
+		return printJSON(cmd.OutOrStdout(), report)
+	}
+	w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	report.lines(func(label, format string, args ...any) {
+		if format != "" {
+			fmt.Fprintf(w, label+"\t"+format, args...)
+		}
+		fmt.Fprintln(w)
+	})
+	return w.Flush()
+}
+
+// A lineFunc prints one line, which without a format is empty.
+type lineFunc func(label, format string, args ...any)
+
 type sendFlags struct {
 	testerFlags
 	forward, reverse directionFlags
@@ -54,7 +73,11 @@ type directionFlags struct {
 	to                       []string
 }
 
-const defaultSendTime = 2 * time.Second
+const (
+	defaultSendTime = 2 * time.Second
+	// A search has many trials, and every lossy one waits out the drain.
+	searchDuration, searchDrain = time.Second, 200 * time.Millisecond
+)
 
 func (f *sendFlags) register(cmd *cobra.Command) {
 	f.testerFlags.register(cmd)
@@ -87,8 +110,14 @@ func (f *sendFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.pcapFrames, "pcap-frames", 1000, "how many of each")
 }
 
-// configs returns one config for each direction.
-func (f *sendFlags) configs() ([]trafficgen.Config, error) {
+func (f *sendFlags) workload(given func(flag string) bool) (trafficgen.Workload, error) {
+	streams, streamsErr := f.streams()
+	plan, planErr := f.loadPlan(given)
+	return trafficgen.Workload{Streams: streams, Plan: plan}, cmp.Or(f.search.check(given), streamsErr, planErr)
+}
+
+// streams returns one for each direction.
+func (f *sendFlags) streams() ([]trafficgen.Config, error) {
 	if f.config.TX == "" {
 		return nil, errors.New("--tx is required: the port to send on")
 	}
@@ -158,7 +187,12 @@ func (f *sendFlags) loadPlan(given func(flag string) bool) (trafficgen.Plan, err
 			return plan, fmt.Errorf("--%s must be above zero, or left out", flag)
 		}
 	}
-	if plan.Count == 0 {
+	if f.search.on {
+		plan.Steady, plan.Duration = true, cmp.Or(plan.Duration, searchDuration)
+		if !given("drain") {
+			plan.Drain = searchDrain
+		}
+	} else if plan.Count == 0 {
 		plan.Duration = cmp.Or(plan.Duration, defaultSendTime)
 	}
 	// A run that may be over in a moment should still have a latency.

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/fwdbench/fwdbench/trafficgen"
@@ -37,13 +35,15 @@ func newSendReport(config trafficgen.Config, r trafficgen.Result) sendReport {
 	return sendReport{TX: config.TX, RX: config.RX, Result: r, latencyFigures: newLatencyFigures(r.Latency)}
 }
 
-func newLatencyFigures(h trafficgen.Histogram) latencyFigures {
-	known := func(ns int64, ok bool) *int64 {
-		if !ok {
-			return nil
-		}
-		return &ns
+// known returns nil, which is null in JSON, for a figure that is not.
+func known[T any](figure T, ok bool) *T {
+	if !ok {
+		return nil
 	}
+	return &figure
+}
+
+func newLatencyFigures(h trafficgen.Histogram) latencyFigures {
 	return latencyFigures{
 		Samples:   h.Count(),
 		Min:       known(h.Quantile(0)),
@@ -70,12 +70,21 @@ func (l latencyFigures) String() string {
 		show(l.Min), show(l.P50), show(l.P90), show(l.P99), show(l.P999), show(l.Max), show(l.Variation))
 }
 
-func (r sendReport) print(out io.Writer) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	line := func(label, format string, args ...any) { fmt.Fprintf(w, label+"\t"+format+"\n", args...) }
+// invalid returns the error with which the command ends, if any.
+func (r sendReport) invalid() error {
+	if r.Status != trafficgen.Invalid {
+		return nil
+	}
+	return fmt.Errorf("invalid: %s", r.Reason)
+}
 
+func (r sendReport) heading(line lineFunc) {
 	line("ports", "%s to %s", r.TX, r.RX)
 	line("status", "%s", strings.TrimSuffix(fmt.Sprintf("%s: %s", r.Status, r.Reason), ": "))
+}
+
+func (r sendReport) lines(line lineFunc) {
+	r.heading(line)
 	engine := string(r.Engine)
 	if r.ZeroCopy {
 		engine += " zero-copy"
@@ -102,11 +111,10 @@ func (r sendReport) print(out io.Writer) error {
 	if r.Calibration != nil {
 		line("tester", "%s", r.Calibration.brief())
 	}
-	if err := w.Flush(); err != nil || r.Reverse == nil {
-		return err
+	if r.Reverse != nil {
+		line("", "")
+		r.Reverse.lines(line)
 	}
-	fmt.Fprintln(out)
-	return r.Reverse.print(out)
 }
 
 func (r sendReport) latencySource() string {

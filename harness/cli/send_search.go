@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,9 +17,6 @@ import (
 	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
-
-// A search has many trials, and every lossy one waits out the drain.
-const searchDuration, searchDrain = time.Second, 200 * time.Millisecond
 
 type searchFlags struct {
 	on                              bool
@@ -77,56 +73,33 @@ func (f *searchFlags) goal(duration time.Duration, lineRate float64) search.Goal
 	return search.NewGoal(t, lineRate)
 }
 
-func runSearch(cmd *cobra.Command, f *sendFlags, config trafficgen.Config, plan trafficgen.Plan) (err error) {
-	g, err := trafficgen.Open(config)
-	if err != nil {
-		return generatorError(err)
-	}
-	defer func() { err = errors.Join(err, g.Close()) }()
-	lineRate, err := lineRateOf(config, g.FrameSize())
+func runSearch(cmd *cobra.Command, f *sendFlags, sender *trafficgen.Sender, w trafficgen.Workload) error {
+	stream := w.Streams[0]
+	gens, err := sender.Open(w.Streams...)
 	if err != nil {
 		return err
 	}
-	if !cmd.Flags().Changed("duration") {
-		plan.Duration = searchDuration
+	tx, txErr := host.DescribePort(stream.TX)
+	rx, rxErr := host.DescribePort(stream.RX)
+	if err := cmp.Or(txErr, rxErr); err != nil {
+		return err
 	}
-	if !cmd.Flags().Changed("drain") {
-		plan.Drain = searchDrain
+	if w.Plan.Duration <= 0 {
+		return errs.Inputf("the duration is %v; a search needs one above zero", w.Plan.Duration)
 	}
-
-	if plan.Duration <= 0 {
-		return errs.Inputf("the duration is %v; a search needs one above zero", plan.Duration)
-	}
-	plan.Steady = true
-	goal := f.search.goal(plan.Duration, lineRate)
-	found, err := search.Run(cmd.Context(), goal, func(ctx context.Context, rate float64, duration time.Duration) (trafficgen.Result, error) {
-		if plan.Rate, plan.Duration = rate, duration; math.IsInf(rate, 1) {
-			plan.Rate = 0
-		}
-		frames, err := g.Run(ctx, plan)
+	lineRate := result.LineRate(gens[0].FrameSize(), tx, rx)
+	found, err := search.Run(cmd.Context(), f.search.goal(w.Plan.Duration, lineRate), func(ctx context.Context, rate float64, duration time.Duration) (trafficgen.Result, error) {
+		frames, err := search.Send(ctx, sender, w, rate, duration)
 		if err == nil {
 			showTrial(cmd.ErrOrStderr(), search.Trial{Load: rate, Duration: duration, Frames: frames})
 		}
 		return frames, err
 	})
 	if err != nil {
-		return generatorError(err)
+		return err
 	}
-
-	report := newSearchReport(config, found, lineRate)
-	if report.Status == trafficgen.Invalid {
-		err = fmt.Errorf("invalid: %s", report.Reason)
-	}
-	if f.asJSON {
-		return errors.Join(printJSON(cmd.OutOrStdout(), report), err)
-	}
-	return errors.Join(report.print(cmd.OutOrStdout()), err)
-}
-
-func lineRateOf(config trafficgen.Config, frameSize int) (float64, error) {
-	tx, txErr := host.DescribePort(config.TX)
-	rx, rxErr := host.DescribePort(config.RX)
-	return result.LineRate(frameSize, tx, rx), cmp.Or(txErr, rxErr)
+	report := newSearchReport(stream, found, lineRate)
+	return errors.Join(f.print(cmd, report), report.invalid())
 }
 
 func showTrial(w io.Writer, t search.Trial) {

@@ -2,9 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/fwdbench/fwdbench/harness/internal/search"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -49,26 +46,16 @@ func newSearchReport(config trafficgen.Config, found search.Result, lineRate flo
 	if r.Status == trafficgen.Invalid {
 		return r
 	}
-	figure := func(value float64, known bool) *float64 {
-		if !known {
-			return nil
-		}
-		return &value
-	}
-	r.NDR, r.NDRUpper = &s.NDR.Lower, figure(s.NDR.Upper, s.NDR.Upper > 0)
-	r.PDR, r.PDRUpper = &s.PDR.Lower, figure(s.PDR.Upper, s.PDR.Upper > 0)
-	r.NDRBits, r.NDRLineShare = new(s.BitRate(s.NDR)), figure(s.LineShare(s.NDR))
-	r.PDRBits, r.PDRLineShare = new(s.BitRate(s.PDR)), figure(s.LineShare(s.PDR))
-	r.LineRate = figure(lineRate, lineRate > 0)
+	r.NDR, r.NDRUpper = &s.NDR.Lower, known(s.NDR.Upper, s.NDR.Upper > 0)
+	r.PDR, r.PDRUpper = &s.PDR.Lower, known(s.PDR.Upper, s.PDR.Upper > 0)
+	r.NDRBits, r.NDRLineShare = new(s.BitRate(s.NDR)), known(s.LineShare(s.NDR))
+	r.PDRBits, r.PDRLineShare = new(s.BitRate(s.PDR)), known(s.LineShare(s.PDR))
+	r.LineRate = known(lineRate, lineRate > 0)
 	return r
 }
 
-func (r searchReport) print(out io.Writer) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	line := func(label, format string, args ...any) { fmt.Fprintf(w, label+"\t"+format+"\n", args...) }
-
-	line("ports", "%s to %s", r.TX, r.RX)
-	line("status", "%s", strings.TrimSuffix(fmt.Sprintf("%s: %s", r.Status, r.Reason), ": "))
+func (r searchReport) lines(line lineFunc) {
+	r.heading(line)
 	if r.Status != trafficgen.Invalid {
 		line("NDR", "%s", r.describe(r.search.NDR))
 		line("PDR", "%s", r.describe(r.search.PDR))
@@ -79,7 +66,6 @@ func (r searchReport) print(out io.Writer) error {
 	for _, finding := range r.Findings {
 		line("note", "%s", finding)
 	}
-	return w.Flush()
 }
 
 func (r searchReport) describe(b result.Bounds) string {

@@ -39,7 +39,7 @@ func (c *Client) Claim(ctx context.Context, tx, rx string) error {
 		return err
 	}
 	if err := c.saveIfIdle(ctx); err != nil {
-		return errors.Join(err, c.dropLock())
+		return errors.Join(err, c.lock.Close())
 	}
 	clear(c.limits)
 	if err := c.setConfig(ctx, object{"ports": ports{}.with(tx, rx).config()}); err != nil {
@@ -117,7 +117,7 @@ func (c *Client) Release(ctx context.Context) error {
 	if err == nil {
 		err = c.restore(ctx, saved)
 	}
-	return errors.Join(err, c.dropLock())
+	return errors.Join(err, c.lock.Close())
 }
 
 func (c *Client) restore(ctx context.Context, saved savedConfig) error {
@@ -137,7 +137,7 @@ func (c *Client) Recover(ctx context.Context) (restored bool, err error) {
 		return false, err
 	}
 	restored, err = c.recover(ctx)
-	return restored, errors.Join(err, c.dropLock())
+	return restored, errors.Join(err, c.lock.Close())
 }
 
 func (c *Client) recover(ctx context.Context) (restored bool, err error) {

@@ -81,7 +81,7 @@ func Claimed(warn func(string)) (clients []*Client, err error) {
 	return clients, err
 }
 
-// takeLock holds the generator until dropLock, or the end of the process.
+// takeLock holds the generator until c.lock is closed, or the process ends.
 func (c *Client) takeLock() error {
 	if err := os.MkdirAll(stateDir(), 0o700); err != nil {
 		return fmt.Errorf("%w; set FWDBENCH_STATE to a directory that you can write", err)
@@ -100,5 +100,3 @@ func (c *Client) takeLock() error {
 	c.lock = file
 	return nil
 }
-
-func (c *Client) dropLock() error { return c.lock.Close() }
