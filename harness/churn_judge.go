@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 
+	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
@@ -20,8 +21,9 @@ func (r *churnRound) judge(path string) result.Trial {
 		all.Received, counted.KernelForwarded = all.Received-uint64(raced), 0
 	}
 	t := judge(path, all, counted)
-	t.Frames = &steady
-	t.Evidence.Returned, t.Evidence.Counters = t.Evidence.Returned+r.counted.KernelForwarded-counted.KernelForwarded, r.counted
+	t.Frames = store.Frames(steady)
+	t.Evidence.Returned += r.counted.KernelForwarded - counted.KernelForwarded
+	t.Evidence.KernelForwarded = r.counted.KernelForwarded
 
 	var fault error
 	t.Churn, fault = r.convergence()

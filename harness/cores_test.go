@@ -37,7 +37,8 @@ func TestLoadSpreadsOverTwoCores(t *testing.T) {
 		if err := s.activate(ctx, c.Path); err != nil {
 			t.Fatal(err)
 		}
-		trial, cpu, err := r.trial(ctx, 1000, 400*time.Millisecond)
+		trial, err := r.trial(ctx, 1000, 400*time.Millisecond)
+		cpu := trial.cpu
 		if err != nil || trial.Status == result.Invalid || cpu.Cores != 2 {
 			t.Fatalf("%s: %v, %s, %+v", c.Path, err, trial.Reason, cpu)
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -42,7 +41,7 @@ func (d *device) check(c *cell, largest *table) error {
 		return unsupported(c.Measure + " is measured from inside a router, and fwdbench only sends frames through an external one")
 	case c.table != largest:
 		return unsupported("an external router keeps one table, the profile's largest; load this one and measure it in a run of its own")
-	case c.Variant != offload.Variant{}:
+	case c.Variant != result.Variant{}:
 		return unsupported("fwdbench cannot add a rule or a dead link to an external router")
 	}
 	return nil

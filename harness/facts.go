@@ -13,13 +13,20 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/calibration"
 	_ "github.com/fwdbench/fwdbench/harness/internal/measure" // so that the run has rows
 	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
+	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // describe returns run.json as far as it is known before anything has booted.
 func (r *runner) describe() *result.Run {
-	run := &result.Run{Started: time.Now().UTC(), Profile: r.profile, Lab: r.opts.Lab}
+	run := &result.Run{Started: time.Now().UTC()}
+	for _, spec := range r.pathSpecs() {
+		if run.Path(spec.Name).Name == "" {
+			run.Paths = append(run.Paths, store.Path(spec))
+		}
+	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		run.Version = build.Main.Version
 	}
@@ -29,7 +36,7 @@ func (r *runner) describe() *result.Run {
 	for _, d := range r.devices {
 		for _, b := range d.boots {
 			run.Boots = append(run.Boots, result.Boot{
-				Device: d.label, Bed: d.builder.Properties().Kind, Asked: b.Boot,
+				Device: d.label, Bed: d.builder.Properties().Kind, Asked: result.BootSpec(b.Boot),
 				Emulated: d.builder.Properties().Guest, Counted: r.profile.CountInstructions,
 			})
 			for _, c := range b.cells {
@@ -38,6 +45,22 @@ func (r *runner) describe() *result.Run {
 		}
 	}
 	return run
+}
+
+// pathSpecs lists the paths of all devices, some more than once.
+func (r *runner) pathSpecs() []profiles.PathSpec {
+	specs := slices.Clone(r.profile.Paths)
+	if r.opts.Lab != nil {
+		for _, d := range r.opts.Lab.Devices {
+			specs = append(specs, d.Paths...)
+		}
+	}
+	for _, d := range r.devices {
+		for _, name := range d.paths { // a bed may give its device a path of its own
+			specs = append(specs, profiles.Plain(name))
+		}
+	}
+	return specs
 }
 
 // takeFacts records what the boot turned out to be, and fails if its figures
@@ -101,18 +124,18 @@ func identity(b result.Boot) string {
 
 // calibrate measures the tester where the bed has a direct link. A lab's takes a
 // cable, so there it returns what "fwdbench calibrate" stored, if anything.
-func (v *visit) calibrate(ctx context.Context) (*trafficgen.Calibration, error) {
+func (v *visit) calibrate(ctx context.Context) (*result.Calibration, error) {
 	if router := v.stations[0]; v.opts.Lab != nil && v.bed.Generator == nil {
 		stored, err := calibration.Load(v.opts.Lab.Tester.Host, router.TesterTX, router.TesterRX)
 		if stored == nil {
 			return nil, err
 		}
-		return &stored.Calibration, nil
+		return store.Calibration(stored.Calibration), nil
 	}
 	if v.bed.DirectTX == "" || v.bed.Emulated || !slices.ContainsFunc(v.cells, func(c *cell) bool { return c.FrameSize > 0 }) {
 		return nil, nil
 	}
 	v.step("calibrating the tester")
 	measured, err := agent.Calibrate.Call(ctx, v.bed.Tester, trafficgen.Workload{Streams: []trafficgen.Config{{TX: v.bed.DirectTX, RX: v.bed.DirectRX}}})
-	return &measured, err
+	return store.Calibration(measured), err
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
-	"github.com/fwdbench/fwdbench/offload"
 )
 
 // switchHits asks QEMU, behind the guest's back, how many frames each route of
@@ -84,7 +83,7 @@ func TestEmulatedSwitch(t *testing.T) {
 
 	t.Run("QEMU agrees that the CPU forwarded", func(t *testing.T) {
 		trial, forwarded, toCPU := witnessed(t, v, cellFor("kernel"), 3)
-		if trial.ForwardedBy != offload.Kernel || len(forwarded) != 0 || toCPU != probes {
+		if trial.ForwardedBy != result.ByKernel || len(forwarded) != 0 || toCPU != probes {
 			t.Errorf("we say %s; QEMU forwarded %v and gave the CPU %d", trial.ForwardedBy, forwarded, toCPU)
 		}
 	})
@@ -92,7 +91,7 @@ func TestEmulatedSwitch(t *testing.T) {
 	t.Run("QEMU agrees route by route that the switch forwarded", func(t *testing.T) {
 		c := cellFor("switchdev")
 		trial, forwarded, toCPU := witnessed(t, v, c, 3)
-		if trial.ForwardedBy != offload.Hardware || toCPU != 0 {
+		if trial.ForwardedBy != result.ByHardware || toCPU != 0 {
 			t.Errorf("we say %s; QEMU gave the CPU %d", trial.ForwardedBy, toCPU)
 		}
 		want, targets := map[string]int64{}, c.traffic.slice(3, probes)
@@ -114,7 +113,7 @@ func TestEmulatedSwitch(t *testing.T) {
 			t.Fatalf("%d of %d routes are flagged offloaded", held.Flagged, c.table.IPv4)
 		}
 		trial, _, toCPU := witnessed(t, v, c, 4)
-		if trial.Status != result.Invalid || trial.ForwardedBy != offload.Kernel || toCPU != probes ||
+		if trial.Status != result.Invalid || trial.ForwardedBy != result.ByKernel || toCPU != probes ||
 			!strings.Contains(trial.Reason, "the switchdev path did not forward these frames") {
 			t.Errorf("%s, forwarded by %s: %s; QEMU gave the CPU %d", trial.Status, trial.ForwardedBy, trial.Reason, toCPU)
 		}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -37,11 +37,11 @@ func installing(measure string, trial func(*visit, context.Context, *cell) (resu
 // installCells takes one workload for each table and family, on a plain router, as
 // no lookup is timed.
 func installCells(p *profiles.Profile, workload cell, paths []string) (cells []*cell) {
-	first := offload.Variant{FIBRule: p.FIBRules[0], IgnoreLinkdown: p.IgnoreLinkdown[0], NextHopDown: p.NextHops[0] == "down"}
+	first := result.Variant{FIBRule: p.FIBRules[0], IgnoreLinkdown: p.IgnoreLinkdown[0], NextHopDown: p.NextHops[0] == "down"}
 	if workload.Destinations != p.Destinations[0] || workload.WorkingSetLimit != p.WorkingSets[0] || workload.Variant != first {
 		return nil
 	}
-	workload.Destinations, workload.WorkingSet, workload.WorkingSetLimit, workload.Variant = "", 0, 0, offload.Variant{}
+	workload.Destinations, workload.WorkingSet, workload.WorkingSetLimit, workload.Variant = "", 0, 0, result.Variant{}
 	for _, path := range paths {
 		c := workload
 		c.Path, c.Name = path, fmt.Sprintf("%s/%s/%s/ipv%d", c.Measure, path, c.Table, c.Family)
@@ -62,7 +62,7 @@ func install(ctx context.Context, c *cell) (result.Trial, error) {
 		return result.Trial{}, err
 	}
 	installed := c.station.programmed[c.Path]
-	t := result.Trial{Status: result.OK, Installed: &installed, Findings: installed.Notes}
+	t := result.Trial{Status: result.OK, Installed: store.Installed(installed), Findings: installed.Notes}
 	if installed.Overflow != "" {
 		t.Findings = append(t.Findings, fmt.Sprintf("The table does not fit: %s.", installed.Overflow))
 	}

@@ -94,7 +94,7 @@ func TestAnInstalledTableHasItsMemory(t *testing.T) {
 		v := openSmall(t, "tables=synthetic:full-view:20k", fmt.Sprint("families=", family), "paths=kernel", "measure=capacity", "rounds=1")
 		finish(t, v, "routes_offloaded")
 		installed := stored(t, v).Trials[0].Installed
-		if each := installed.Bytes / int64(installed.Routes[routes.Family(family)]); each < least*9/10 || each > 2*least {
+		if each := installed.Bytes / int64(installed.Routes[family]); each < least*9/10 || each > 2*least {
 			t.Errorf("an IPv%d route takes %d bytes, want %d and its share of the tree", family, each, least)
 		}
 	}

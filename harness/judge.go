@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
+	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -20,7 +21,7 @@ func judge(path string, frames trafficgen.Result, counted offload.Counters) resu
 	kind, _ := offload.KindOf(path)
 	by, contradiction := kind.Judge(path, evidence)
 	t := judgeFrames(frames)
-	t.ForwardedBy, t.Evidence = by, &evidence
+	t.ForwardedBy, t.Evidence = string(by), store.Evidence(evidence)
 	switch {
 	case contradiction == nil:
 	case t.Status == result.OK || evidence.Returned == 0 && evidence.CPUReceived >= evidence.Sent: // the cabling is not at fault
@@ -33,7 +34,7 @@ func judge(path string, frames trafficgen.Result, counted offload.Counters) resu
 
 // judgeFrames makes a trial of what the tester saw.
 func judgeFrames(frames trafficgen.Result) result.Trial {
-	t := result.Trial{Status: result.Status(frames.Status), Reason: frames.Reason, ForwardedBy: offload.Unknown, Frames: &frames}
+	t := result.Trial{Status: result.Status(frames.Status), Reason: frames.Reason, ForwardedBy: result.ByUnknown, Frames: store.Frames(frames)}
 	if t.Status == result.OK && frames.Latency.Count() == 0 {
 		t.Status, t.Reason = result.Failed, "frames came back, but the tester's ports gave them no timestamps"
 	}

@@ -56,13 +56,14 @@ func (r *rig) timeUnderLoad(ctx context.Context, round int) (result.Trial, error
 // in the end says so in place of a figure.
 func (r *rig) steadyTrial(ctx context.Context, rate float64, duration profiles.Duration) (trial result.Trial, err error) {
 	for attempt, fastest := 0, rate; attempt < search.Attempts(rate, fastest); attempt++ {
-		if trial, _, err = r.trial(ctx, rate, time.Duration(duration)); err != nil {
+		step, err := r.trial(ctx, rate, time.Duration(duration))
+		if trial = step.Trial; err != nil {
 			return trial, err
 		}
 		if attempt == 0 || trial.Frames.Rate > fastest {
 			fastest = trial.Frames.Rate
 		}
-		if why := r.void(*trial.Frames, rate); why != "" && trial.Status != result.Invalid {
+		if why := r.void(step.frames, rate); why != "" && trial.Status != result.Invalid {
 			trial.Status, trial.Reason = result.GeneratorLimited, why
 		}
 		if trial.Status != result.GeneratorLimited {

@@ -93,7 +93,7 @@ func (v *visit) openMeter(ctx context.Context, c *cell) error {
 func (v *visit) earlierMethod() kmod.Method {
 	for _, t := range v.record.run.Trials {
 		if t.Lookups != nil && slices.ContainsFunc(v.boot.cells, func(c *cell) bool { return c.Name == t.Cell }) {
-			return t.Lookups.Method
+			return kmod.Method(t.Lookups.Method)
 		}
 	}
 	return ""

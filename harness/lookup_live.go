@@ -20,7 +20,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/rtnl"
-	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -32,9 +31,12 @@ import (
 // The BPF helper is told that frames came in on ingress, or if that is empty on
 // the first port that forwards.
 func TimeLiveTable(ctx context.Context, profile *profiles.Profile, ingress string) (*result.Run, error) {
-	run := &result.Run{Started: time.Now().UTC(), Profile: *profile, Boots: []result.Boot{{Bed: "live"}}}
-	p := &run.Profile
+	run := &result.Run{Started: time.Now().UTC(), Boots: []result.Boot{{Bed: "live"}}}
+	p := new(*profile)
 	p.Name, p.Tables, p.Measure = "lookup", nil, []string{result.Lookup}
+	if err := run.Encode(p, nil); err != nil {
+		return nil, err
+	}
 
 	t, err := readLiveTable(ctx, p)
 	if err != nil {
@@ -46,7 +48,7 @@ func TimeLiveTable(ctx context.Context, profile *profiles.Profile, ingress strin
 	}
 	for _, family := range p.Families {
 		if t.routes.Len(routes.Family(family)) > 0 {
-			if err := timeLiveFamily(ctx, run, t, family, ingress); err != nil {
+			if err := timeLiveFamily(ctx, run, p, t, family, ingress); err != nil {
 				return nil, err
 			}
 		}
@@ -76,8 +78,7 @@ func readLiveTable(ctx context.Context, p *profiles.Profile) (*table, error) {
 	return t, nil
 }
 
-func timeLiveFamily(ctx context.Context, run *result.Run, t *table, family int, ingress string) (err error) {
-	p := &run.Profile
+func timeLiveFamily(ctx context.Context, run *result.Run, p *profiles.Profile, t *table, family int, ingress string) (err error) {
 	variant := liveVariant(family)
 	var cells []*cell
 	for _, pattern := range p.Destinations {
@@ -135,7 +136,7 @@ func timeLiveCell(ctx context.Context, m *meter.Meter, p *profiles.Profile, c *c
 	lookups, err := m.Time(ctx, subject, c.lookupRequest(p))
 	trial := result.Trial{
 		Status: result.OK, LookupTrial: lookups,
-		Installed: &offload.Installed{Routes: map[routes.Family]int{subject.Family: table.Len(subject.Family)}},
+		Installed: &result.Installed{Routes: map[int]int{c.Family: table.Len(subject.Family)}},
 	}
 	if err != nil {
 		return trial, err
@@ -154,10 +155,10 @@ func timeLiveCell(ctx context.Context, m *meter.Meter, p *profiles.Profile, c *c
 
 // liveVariant reads how this namespace's lookup is set up. A kernel without policy
 // routing lists no rules.
-func liveVariant(family int) offload.Variant {
+func liveVariant(family int) result.Variant {
 	rules, _ := netlink.RuleList(map[int]int{4: unix.AF_INET, 6: unix.AF_INET6}[family])
 	builtIn := map[int]int{0: unix.RT_TABLE_LOCAL, 32766: unix.RT_TABLE_MAIN, 32767: unix.RT_TABLE_DEFAULT}
-	return offload.Variant{
+	return result.Variant{
 		FIBRule: slices.ContainsFunc(rules, func(r netlink.Rule) bool {
 			table, ok := builtIn[max(r.Priority, 0)]
 			return !ok || table != r.Table

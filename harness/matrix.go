@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -123,7 +122,7 @@ func withVariants(p *profiles.Profile, workload cell) (varied []cell) {
 		for _, ignore := range p.IgnoreLinkdown {
 			for _, hop := range p.NextHops {
 				w := workload
-				w.Variant = offload.Variant{FIBRule: rule, IgnoreLinkdown: ignore, NextHopDown: hop == "down"}
+				w.Variant = result.Variant{FIBRule: rule, IgnoreLinkdown: ignore, NextHopDown: hop == "down"}
 				for _, word := range w.Words() {
 					w.Name += "/" + word
 				}

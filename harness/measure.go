@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
-	"github.com/fwdbench/fwdbench/offload"
 )
 
 type unsupported = errs.Unsupported
@@ -31,7 +31,7 @@ func (v *visit) check(ctx context.Context, c *cell) error {
 // checkVariant refuses a variant that would change nothing, or lose every frame.
 func checkVariant(c *cell) error {
 	switch {
-	case c.Variant == offload.Variant{} || c.Algorithm == result.FIB:
+	case c.Variant == result.Variant{} || c.Algorithm == result.FIB:
 		return nil
 	case c.Path != "kernel" && c.Path != "xdp-fib" && c.Path != "switchdev":
 		return unsupported(c.Path + c.Algorithm + " does not use the kernel's lookup, which rules and dead links bear on")
@@ -97,7 +97,7 @@ func (v *visit) sit(ctx context.Context, m method, all sitting, round int) error
 	}
 	for i, c := range s {
 		if installed, ok := c.station.programmed[c.routerPath()]; ok && trials[i].Installed == nil && (trials[i].Measured() || trials[i].Status == result.OK) {
-			trials[i].Installed = &installed
+			trials[i].Installed = store.Installed(installed)
 			trials[i].Findings = append(trials[i].Findings, installed.Notes...)
 		}
 		if c.table.overflow != "" {

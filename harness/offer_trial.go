@@ -14,6 +14,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/search"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
+	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // loadMethod completes a method whose cells are measured one by one on a rig.
@@ -97,7 +98,7 @@ func (r *rig) open(ctx context.Context) error {
 	// As for idle latency, but on the cores that will forward.
 	s.warm[c.traffic] = true
 	rate := min(float64(r.profile.ProbeRate), r.highestRate())
-	_, _, err := r.trial(ctx, rate, time.Duration(float64(max(c.WorkingSet, block))/rate*float64(time.Second)))
+	_, err := r.trial(ctx, rate, time.Duration(float64(max(c.WorkingSet, block))/rate*float64(time.Second)))
 	if err != nil {
 		return fmt.Errorf("warming up: %w", err)
 	}
@@ -118,28 +119,34 @@ func (r *rig) highestRate() float64 {
 	return min(cmp.Or(float64(r.profile.Throughput.MaxRate), math.Inf(1)), cmp.Or(r.lineRate(), math.Inf(1)))
 }
 
-// trial offers one load between two readings of the router, and judges it. The
-// CPU time is nil if the meter watches nothing.
-func (r *rig) trial(ctx context.Context, rate float64, duration time.Duration) (result.Trial, *result.CPUTime, error) {
+// A step is one load, judged.
+type step struct {
+	result.Trial
+	frames trafficgen.Result
+	cpu    *result.CPUTime // nil if the meter watches nothing
+}
+
+// trial offers one load between two readings of the router, and judges it.
+func (r *rig) trial(ctx context.Context, rate float64, duration time.Duration) (step, error) {
 	duration = search.RoundUp(duration, r.bed.Source().Granularity())
 	before, err := r.read(ctx)
 	if err != nil {
-		return result.Trial{}, nil, err
+		return step{}, err
 	}
 	frames, err := r.offer(ctx, r.cell, rate, duration)
 	if err != nil {
-		return result.Trial{}, nil, err
+		return step{}, err
 	}
 	after, err := r.read(ctx)
 	if err == nil && frames.Lost > 0 {
 		after, err = r.awaitEmptyQueues(ctx, after)
 	}
 	if err != nil {
-		return result.Trial{}, nil, err
+		return step{}, err
 	}
 
 	if err := r.rest(ctx); err != nil {
-		return result.Trial{}, nil, err
+		return step{}, err
 	}
 
 	trial := judge(r.cell.Path, frames, after.Counters.Since(before.Counters))
@@ -148,12 +155,12 @@ func (r *rig) trial(ctx context.Context, rate float64, duration time.Duration) (
 		trial.Status, trial.Reason = result.OK, ""
 	}
 	if r.meter.Cores() == 0 {
-		return trial, nil, nil
+		return step{trial, frames, nil}, nil
 	}
-	return trial, &result.CPUTime{
+	return step{trial, frames, &result.CPUTime{
 		Busy: max(0, after.Busy.Time-before.Busy.Time), Method: after.Busy.Method,
 		Cores: r.meter.Cores(), Duration: duration, Frames: frames.Sent - frames.Lost,
-	}, nil
+	}}, nil
 }
 
 // rest lets the router settle after a load, as RFC 2544 section 23 asks.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
 )
 
 // A record is the run directory. It is not touched until there is something to
@@ -55,7 +56,11 @@ func checkWritable(dir string) error {
 }
 
 // openRecord starts from planned, or from the stored run if that is the same plan.
-func openRecord(opts Options, planned *result.Run, devices []*device) (*record, error) {
+// The profile is changed so that an older run goes on as it began.
+func openRecord(opts Options, p *profiles.Profile, planned *result.Run, devices []*device) (*record, error) {
+	if err := planned.Encode(p, opts.Lab); err != nil {
+		return nil, err
+	}
 	r := &record{dir: opts.Dir, run: planned}
 	if !opts.Resume {
 		return r, nil
@@ -64,9 +69,13 @@ func openRecord(opts Options, planned *result.Run, devices []*device) (*record, 
 	if errors.Is(err, result.ErrNoRun) { // it was killed before its first word
 		return r, nil
 	}
+	var was profiles.Profile
 	if err == nil {
-		planned.Profile.Throughput = planned.Profile.Throughput.Resuming(stored.Profile.Throughput)
-		err = samePlan(stored, planned)
+		err = stored.Decode(&was, nil)
+	}
+	if err == nil {
+		p.Throughput = p.Throughput.Resuming(was.Throughput)
+		err = samePlan(stored, planned, asKeys(was), asKeys(p))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot resume %s: %w", opts.Dir, err)
@@ -82,7 +91,7 @@ func openRecord(opts Options, planned *result.Run, devices []*device) (*record, 
 	}
 	// A trial that measured nothing is tried again: its cause may have been mended.
 	r.run, r.resumed, r.stored = stored, true, len(stored.Trials)
-	stored.Lab, stored.Profile.Rounds, stored.Cells = planned.Lab, planned.Profile.Rounds, planned.Cells
+	was.Rounds, stored.Paths, stored.Cells = p.Rounds, planned.Paths, planned.Cells
 	stored.Trials = slices.DeleteFunc(stored.Trials, func(t result.Trial) bool {
 		return cells[t.Cell] != nil && !t.Measured()
 	})
@@ -92,11 +101,10 @@ func openRecord(opts Options, planned *result.Run, devices []*device) (*record, 
 		}
 		r.resume = max(r.resume, t.Resume+1)
 	}
-	return r, nil
+	return r, stored.Encode(was, opts.Lab)
 }
 
-func samePlan(stored, planned *result.Run) error {
-	was, is := asKeys(stored.Profile), asKeys(planned.Profile)
+func samePlan(stored, planned *result.Run, was, is map[string]json.RawMessage) error {
 	for _, key := range slices.Sorted(maps.Keys(is)) {
 		// Tables are known by their content, wherever the files are now.
 		if key != "tables" && key != "name" && key != "rounds" && string(was[key]) != string(is[key]) {
@@ -117,7 +125,10 @@ func samePlan(stored, planned *result.Run) error {
 		}
 	}
 	sameDevice := func(a, b result.Boot) bool { return a.Device == b.Device && a.Bed == b.Bed }
-	unplanned := func(c result.Cell) bool { return !slices.Contains(planned.Cells, c) }
+	unplanned := func(c result.Cell) bool {
+		was, is := stored.Path(c.Path), planned.Path(c.Path)
+		return !slices.Contains(planned.Cells, c) || was.Kind != is.Kind || !maps.Equal(was.Options, is.Options)
+	}
 	if slices.ContainsFunc(stored.Cells, unplanned) || !slices.EqualFunc(stored.Boots, planned.Boots, sameDevice) {
 		return errors.New("its devices or their paths differ from those of this lab")
 	}

@@ -48,8 +48,7 @@ func (r *runner) plan() (err error) {
 	if r.devices, err = selectDevices(r.devices, r.opts.Only); err != nil {
 		return err
 	}
-	r.record, err = openRecord(r.opts, whole, r.devices)
-	r.profile.Throughput = whole.Profile.Throughput // an older run goes on as it began
+	r.record, err = openRecord(r.opts, &r.profile, whole, r.devices)
 	return err
 }
 

@@ -30,12 +30,12 @@ func (r *rig) search(ctx context.Context, _ int) (result.Trial, error) {
 	var judged []result.Trial
 	var spent []*result.CPUTime
 	found, err := search.Run(ctx, goal, func(ctx context.Context, rate float64, duration time.Duration) (trafficgen.Result, error) {
-		step, cpu, err := r.trial(ctx, rate, duration)
+		step, err := r.trial(ctx, rate, duration)
 		if err != nil {
 			return trafficgen.Result{}, err
 		}
-		judged, spent = append(judged, step), append(spent, cpu)
-		frames := *step.Frames
+		judged, spent = append(judged, step.Trial), append(spent, step.cpu)
+		frames := step.frames
 		if step.Status == result.Invalid {
 			frames.Status, frames.Reason = trafficgen.Invalid, step.Reason
 		}

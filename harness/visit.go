@@ -9,6 +9,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/offload"
 )
 
 // A visit is the life of one bed, in which some rounds of one boot are measured.
@@ -97,7 +98,7 @@ func (v *visit) openBed(ctx context.Context) (err error) {
 		s := &station{Router: v.bed.Routers[i], warm: map[*traffic]bool{}, checked: map[edgeKey]tableCheck{}}
 		if s.Agent == nil {
 			s.device.MAC = s.GatewayMAC
-		} else if err := v.openRouter(ctx, s, cells[0].Variant); err != nil {
+		} else if err := v.openRouter(ctx, s, offload.Variant(cells[0].Variant)); err != nil {
 			return fmt.Errorf("setting up a router: %w", err)
 		}
 		v.stations = append(v.stations, s)

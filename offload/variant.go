@@ -23,20 +23,6 @@ type Variant struct {
 	NextHopDown    bool `json:"next_hop_down,omitempty"`   // a route over a dead link goes before each of the table's
 }
 
-// Words names what differs from a plain router.
-func (v Variant) Words() (words []string) {
-	if v.FIBRule {
-		words = append(words, "fib-rule")
-	}
-	if v.IgnoreLinkdown {
-		words = append(words, "ignore-linkdown")
-	}
-	if v.NextHopDown {
-		words = append(words, "next-hop-down")
-	}
-	return words
-}
-
 const (
 	deadLink  = "fb-dead"
 	ruleTable = 200

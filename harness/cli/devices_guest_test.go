@@ -12,7 +12,6 @@ import (
 	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/guest/guesttest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
-	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 func TestLabTakesASwitchWholeAndSetsItForEachPath(t *testing.T) {
@@ -46,7 +45,7 @@ func TestLabTakesASwitchWholeAndSetsItForEachPath(t *testing.T) {
 		for _, trial := range run.Trials {
 			in := trial.Installed
 			small := strings.Contains(trial.Cell, "switchdev")
-			if in == nil || (in.Overflow != "") != small || small && (in.Trapped[routes.IPv4] != 10 || in.Settings.Resources["/IPv4/fib"] != 16) {
+			if in == nil || (in.Overflow != "") != small || small && (in.Trapped[4] != 10 || in.Settings.Resources["/IPv4/fib"] != 16) {
 				t.Errorf("%s is %s (%s), with %+v", trial.Cell, trial.Status, trial.Reason, in)
 			}
 		}

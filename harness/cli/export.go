@@ -33,7 +33,9 @@ func exportCommand() *cobra.Command {
 				return errs.Input(err)
 			}
 			if redacted {
-				runs = redact.Runs(runs...)
+				if runs, err = redact.Runs(runs...); err != nil {
+					return errs.Input(err)
+				}
 			}
 			if format == "benchstat" {
 				return compare.Benchstat(cmd.OutOrStdout(), runs...)

@@ -37,15 +37,16 @@ func (f runFlags) resolve(cmd *cobra.Command, args []string) (p *profiles.Profil
 	}
 
 	stored, storedErr := f.stored()
+	if err := stored.Decode(&p, &opts.Lab); err != nil {
+		return nil, opts, err
+	}
 	if f.lab != "" {
 		if opts.Lab, err = harness.Loader(nil).LoadLab(f.lab); err != nil {
 			return nil, opts, err
 		}
-	} else {
-		opts.Lab = stored.Lab
 	}
 	if f.resume && len(args) == 0 && f.keepsProfile() && (storedErr == nil || f.overrides == nil) {
-		return &stored.Profile, opts, cmp.Or(storedErr, f.setRounds(&stored.Profile))
+		return p, opts, cmp.Or(storedErr, f.setRounds(p))
 	}
 	name := "quick"
 	if len(args) > 0 {

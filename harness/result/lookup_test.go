@@ -6,13 +6,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/fwdbench/fwdbench/kmod"
 )
 
 // lookupsOf makes a trial whose batches of ten took that long for each lookup.
-func lookupsOf(method kmod.Method, each ...int64) LookupTrial {
-	s := &kmod.Samples{Method: method, Batch: 10, Overhead: 40, CyclesPerNano: 2.5, CPUs: []int{0, 1}, Hits: 10 * len(each)}
+func lookupsOf(method string, each ...int64) LookupTrial {
+	s := &Lookups{Method: method, Batch: 10, Overhead: 40, CyclesPerNano: 2.5, CPUs: []int{0, 1}, Hits: 10 * len(each)}
 	for _, ns := range each {
 		s.Nanos = append(s.Nanos, 40+10*ns)
 	}
@@ -24,7 +22,7 @@ func TestDistribution(t *testing.T) {
 		Count: 50, Batch: 10, Min: 10, Max: 110, Mean: 40, P95: 110, P90: 110, P50: 23, MAD: 13,
 		Total: 2000, Rate: 2 * 25e6, CyclesPerNano: 2.5, Samples: []float64{10, 20, 23, 37, 110},
 	}
-	if diff := cmp.Diff(want, DistributionOf(lookupsOf(kmod.BPF, 37, 10, 110, 23, 20))); diff != "" {
+	if diff := cmp.Diff(want, DistributionOf(lookupsOf(BPFMethod, 37, 10, 110, 23, 20))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -34,7 +32,7 @@ func TestThinKeepsTheDistribution(t *testing.T) {
 	for i := range each {
 		each[i] = 1000 + int64(300*random.ExpFloat64())
 	}
-	trial := lookupsOf(kmod.BPF, each...)
+	trial := lookupsOf(BPFMethod, each...)
 	all := DistributionOf(trial)
 	trial.Thin()
 	thin := DistributionOf(trial)

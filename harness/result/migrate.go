@@ -8,11 +8,11 @@ var format1Paths = map[string]Path{
 	"switchdev":       {Forwarder: "hardware", UsesFIB: true},
 	"flower":          {Forwarder: "hardware"},
 	"flower-software": {Forwarder: "tc"},
-	"external":        {Forwarder: "unknown", External: true},
+	"external":        {External: true},
 }
 
-// migrate lists the paths of a run that does not.
-func migrate(run *Run) {
+// migrateFormat1 lists the paths, which is what format 2 added.
+func migrateFormat1(run *Run) {
 	for _, c := range run.Cells {
 		if run.Path(c.Path).Name != c.Path {
 			path := format1Paths[c.Path]

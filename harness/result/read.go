@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-const format = 1
+const format = 2
 
 // The files of a run directory.
 const (
@@ -60,12 +60,17 @@ func parseRun(header []byte) (*Run, error) {
 	if err := json.Unmarshal(header, &run); err != nil {
 		return nil, err
 	}
+	if run.Format == 1 {
+		migrateFormat1(&run)
+	}
 	for _, c := range run.Cells {
+		if run.Path(c.Path).Name != c.Path {
+			return nil, fmt.Errorf("cell %s names the path %q, which is not listed", c.Name, c.Path)
+		}
 		if c.Boot < 0 || c.Boot >= len(run.Boots) {
 			return nil, fmt.Errorf("cell %s names boot %d, which is not listed", c.Name, c.Boot)
 		}
 	}
-	migrate(&run)
 	return &run, nil
 }
 

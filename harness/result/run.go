@@ -5,24 +5,21 @@
 package result
 
 import (
+	"encoding/json"
 	"time"
-
-	"github.com/fwdbench/fwdbench/offload"
-	"github.com/fwdbench/fwdbench/profiles"
-	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // A Run is a run directory in memory. Without Trials it is run.json.
 type Run struct {
-	Format  int              `json:"format"`
-	Version string           `json:"version"` // of the fwdbench that measured
-	Started time.Time        `json:"started"`
-	Profile profiles.Profile `json:"profile"` // resolved: with defaults, overrides and the seed
-	Lab     *profiles.Lab    `json:"lab,omitempty"`
-	Tables  []Table          `json:"tables"`
-	Paths   []Path           `json:"paths"`
-	Boots   []Boot           `json:"boots"`
-	Cells   []Cell           `json:"cells"`
+	Format  int             `json:"format"`
+	Version string          `json:"version"` // of the fwdbench that measured
+	Started time.Time       `json:"started"`
+	Profile Profile         `json:"profile"`
+	Lab     json.RawMessage `json:"lab,omitempty"` // with the keys of a lab file; nil without one
+	Tables  []Table         `json:"tables"`
+	Paths   []Path          `json:"paths"`
+	Boots   []Boot          `json:"boots"`
+	Cells   []Cell          `json:"cells"`
 
 	Trials []Trial `json:"-"`
 }
@@ -70,11 +67,11 @@ func (r *Run) Path(name string) Path {
 
 // A Boot is a device with one kernel, CPU and mitigation setting.
 type Boot struct {
-	Device   string        `json:"device"`
-	Bed      string        `json:"bed"`
-	Asked    profiles.Boot `json:"asked"`
-	Emulated bool          `json:"emulated"`
-	Counted  bool          `json:"counted"` // its clock counts instructions, not nanoseconds
+	Device   string   `json:"device"`
+	Bed      string   `json:"bed"`
+	Asked    BootSpec `json:"asked"`
+	Emulated bool     `json:"emulated"`
+	Counted  bool     `json:"counted"` // its clock counts instructions, not nanoseconds
 
 	// The rest is known once it has booted.
 	Machine
@@ -86,11 +83,22 @@ type Boot struct {
 	TesterPorts []Port  `json:"tester_ports,omitempty"`
 
 	// CompetingCPU is the share of CPU time, from 0 to 1, that went to other
-	// programs during the trials: the highest of the machines and of the visits.
+	// programs during the trials: the highest of the machines and of the times that the boot ran.
 	CompetingCPU *float64 `json:"competing_cpu"`
 
 	// Calibration is the tester with no router in the way, where the bed allows that.
-	Calibration *trafficgen.Calibration `json:"calibration,omitempty"`
+	Calibration *Calibration `json:"calibration,omitempty"`
+}
+
+// A Calibration is what the tester measured of itself.
+type Calibration struct {
+	Floor   Histogram `json:"floor"`   // the latency of idle probes
+	Ceiling float64   `json:"ceiling"` // the most frames a second that were sent and came back
+
+	Timestamps string `json:"timestamps"`
+	FrameSize  int    `json:"frame_size"`
+	Engine     string `json:"engine"`
+	Queues     int    `json:"queues"`
 }
 
 // What a cell can measure.
@@ -117,87 +125,28 @@ type Cell struct {
 	WorkingSetLimit int    `json:"working_set_limit"`    // as the profile asked
 	Path            string `json:"path,omitempty"`       // not of a lookup
 	FrameSize       int    `json:"frame_size,omitempty"` // where frames are measured
-	offload.Variant
+	Variant
 	LookupCell
 	LoadCell
 }
 
-// A Status says whether a figure may be used.
-type Status string
-
-// The statuses. Only OK comes with every figure.
-const (
-	OK               Status = "ok"
-	Unsupported      Status = "unsupported"       // the device or host cannot do it
-	Invalid          Status = "invalid"           // the evidence contradicts the figure
-	Failed           Status = "failed"            // it could not be measured
-	GeneratorLimited Status = "generator-limited" // the tester could not keep up
-
-	// These are of rows alone, and are never stored.
-	Lossy       Status = "lossy"        // the router lost too many frames; only the loss is given
-	NotMeasured Status = "not-measured" // the run has not come to it
-)
-
-// A Trial is one measurement of one cell.
-type Trial struct {
-	Cell     string    `json:"cell"`
-	Round    int       `json:"round"` // from 1
-	Time     time.Time `json:"time"`
-	Status   Status    `json:"status"`
-	Reason   string    `json:"reason,omitempty"`
-	Findings []string  `json:"findings,omitempty"` // what the device did oddly
-
-	// Resume counts how often the run had been resumed. Each time has a fresh bed.
-	Resume int `json:"resume,omitempty"`
-	// Reference is how long a fixed piece of work took on the router's machine, just before and after.
-	Reference time.Duration `json:"reference_ns,omitempty"`
-
-	// Sample is the number of routes that stood in for a table which did not fit.
-	Sample int `json:"sample,omitempty"`
-	// CheckedAddresses is how many at the edges of routes went the right way before any was timed.
-	CheckedAddresses int `json:"checked_addresses,omitempty"`
-
-	Installed   *offload.Installed `json:"installed,omitempty"`
-	ForwardedBy offload.Forwarder  `json:"forwarded_by,omitempty"`
-	Evidence    *offload.Evidence  `json:"evidence,omitempty"`
-	Frames      *trafficgen.Result `json:"frames,omitempty"`
-	LookupTrial
-	Search   *SearchTrial   `json:"search,omitempty"`
-	Load     *LoadTrial     `json:"load,omitempty"`
-	Churn    *ChurnTrial    `json:"churn,omitempty"`
-	Capacity *CapacityTrial `json:"capacity,omitempty"`
-
-	// Values holds figures by metric name, for a measurement that needs no field of its own.
-	Values map[string]float64 `json:"values,omitempty"`
+// A Variant is a way to set the kernel's lookup up that changes its cost.
+type Variant struct {
+	FIBRule        bool `json:"fib_rule,omitempty"`        // a custom rule exists, and matches nothing
+	IgnoreLinkdown bool `json:"ignore_linkdown,omitempty"` // ignore_routes_with_linkdown
+	NextHopDown    bool `json:"next_hop_down,omitempty"`   // a route over a dead link goes before each of the table's
 }
 
-// Measured reports whether the trial holds a measurement, good or bad, and not
-// only the reason why there is none.
-func (t Trial) Measured() bool {
-	return t.Frames != nil || t.Lookups != nil || t.Installed != nil || t.Search != nil || t.Churn != nil || len(t.Values) > 0
-}
-
-// A ChurnTrial is what happened while routes changed. The trial's Frames are
-// those to the routes that did not.
-type ChurnTrial struct {
-	Updates int           `json:"updates"` // withdrawals and announcements
-	Took    time.Duration `json:"took_ns"` // until the kernel had accepted them
-
-	// Watched routes were sent frames. Each gives a sample of Convergence, from its
-	// announcement until a frame was back by the new next hop, and one of
-	// Resolution, the most by which that overstates the router's time.
-	Watched     int                  `json:"watched"`
-	Convergence trafficgen.Histogram `json:"convergence"`
-	Resolution  trafficgen.Histogram `json:"resolution"`
-	// ClockError bounds a further error either way, where router and tester have two clocks.
-	ClockError time.Duration `json:"clock_error_ns"`
-}
-
-// A CapacityTrial counts frames that were sent to routes drawn evenly from a table
-// that did not fit.
-type CapacityTrial struct {
-	Sent      uint64 `json:"sent"`
-	Software  uint64 `json:"software"` // the kernel forwarded them in the path's place
-	Dropped   uint64 `json:"dropped"`
-	Misrouted uint64 `json:"misrouted"` // they came back by the wrong next hop
+// Words names what differs from a plain router.
+func (v Variant) Words() (words []string) {
+	if v.FIBRule {
+		words = append(words, "fib-rule")
+	}
+	if v.IgnoreLinkdown {
+		words = append(words, "ignore-linkdown")
+	}
+	if v.NextHopDown {
+		words = append(words, "next-hop-down")
+	}
+	return words
 }

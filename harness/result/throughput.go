@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"github.com/fwdbench/fwdbench/offload"
 )
 
 // LoadCell holds the dimensions that only a measurement under load has.
@@ -48,16 +46,16 @@ type Bounds struct {
 
 // A SearchStep is one steady load within a search.
 type SearchStep struct {
-	Load        float64           `json:"load,omitempty"` // asked for; zero for as fast as possible
-	Rate        float64           `json:"rate"`           // really sent
-	Void        string            `json:"void,omitempty"` // why it says nothing about NDR
-	Duration    time.Duration     `json:"duration"`
-	Attempt     int               `json:"attempt"` // above 1 after a void trial
-	Sent        uint64            `json:"sent"`
-	Lost        uint64            `json:"lost"`
-	TesterDrops uint64            `json:"tester_drops,omitempty"`
-	Bunched     uint64            `json:"bunched,omitempty"`
-	Evidence    *offload.Evidence `json:"evidence,omitempty"`
+	Load        float64       `json:"load,omitempty"` // asked for; zero for as fast as possible
+	Rate        float64       `json:"rate"`           // really sent
+	Void        string        `json:"void,omitempty"` // why it says nothing about NDR
+	Duration    time.Duration `json:"duration"`
+	Attempt     int           `json:"attempt"` // above 1 after a void trial
+	Sent        uint64        `json:"sent"`
+	Lost        uint64        `json:"lost"`
+	TesterDrops uint64        `json:"tester_drops,omitempty"`
+	Bunched     uint64        `json:"bunched,omitempty"`
+	Evidence    *Evidence     `json:"evidence,omitempty"`
 }
 
 // CPUTime is what a router's cores spent on a steady load.

@@ -20,7 +20,6 @@ func Create(dir string, run *Run) (*Writer, error) {
 	if err := makeDirs(dir, 0o700); err != nil {
 		return nil, err
 	}
-	run.Format = format
 	return open(dir, run, nil, func() error {
 		if _, err := Read(dir); !errors.Is(err, ErrNoRun) {
 			return fmt.Errorf("%s holds a run already", dir)
@@ -65,6 +64,7 @@ func open(dir string, run *Run, trials []Trial, check func() error) (_ *Writer, 
 	}
 
 	// run.json comes last, so that a directory with it is whole.
+	run.Format = format
 	lines, err := encodeLines(trials)
 	if err != nil {
 		return nil, err

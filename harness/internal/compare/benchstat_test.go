@@ -12,7 +12,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/compare"
 	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/kmod"
 )
 
 // medians reads an export as benchstat does, and returns the values that it would pool, by name and unit.
@@ -48,7 +47,7 @@ func TestBenchstatsReaderGetsEveryRound(t *testing.T) {
 	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-9, 0)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if _, units := medians(t, counting().Lookup(kmod.Module, 300)); units.Get("lookup_p50-instructions", "assume") == nil {
+	if _, units := medians(t, counting().Lookup(result.ModuleMethod, 300)); units.Get("lookup_p50-instructions", "assume") == nil {
 		t.Error("counts are not marked exact")
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/kmod"
-	"github.com/fwdbench/fwdbench/profiles"
 )
 
 // The machine drifts by 500 ns, and slower is 5% slower in every round.
@@ -96,7 +94,7 @@ func TestTwoRuns(t *testing.T) {
 
 // withCount adds a pair that passes, so that another is not the only one.
 func withCount(r *runtest.Run) *runtest.Run {
-	return r.Boot(result.Boot{Device: "a", Bed: "vm", Machine: result.Machine{CPU: "EPYC", Kernel: "6.12.0"}, Asked: profiles.Boot{CPU: "EPYC"}, Emulated: true, Counted: true}).Latency("kernel", 1000)
+	return r.Boot(result.Boot{Device: "a", Bed: "vm", Machine: result.Machine{CPU: "EPYC", Kernel: "6.12.0"}, Asked: result.BootSpec{CPU: "EPYC"}, Emulated: true, Counted: true}).Latency("kernel", 1000)
 }
 
 func TestWhatIsMissingOrOnlyABoundDoesNotPass(t *testing.T) {
@@ -113,8 +111,8 @@ func TestWhatIsMissingOrOnlyABoundDoesNotPass(t *testing.T) {
 		"a far higher new bound":         {withCount(rate(false, 1e6)), withCount(rate(true, 9e6)), []string{passes}},
 		"two bounds among others":        {withCount(rate(true, 2e6)), withCount(rate(true, 2e6)), []string{unjudged}},
 		"both at the line rate":          {atLineRate(), atLineRate(), []string{"not compared: 2", passes}},
-		"a cell is missing":              {withCount(rate(false, 2e6).Latency("kernel", 1)), withCount(runtest.New("a").Lookup(kmod.BPF, 1)), []string{unjudged + " 2 cells that the new side lacks"}},
-		"a cell is new":                  {withCount(runtest.New("a")), withCount(counting().Lookup(kmod.BPF, 1)), []string{"Only on the new side"}},
+		"a cell is missing":              {withCount(rate(false, 2e6).Latency("kernel", 1)), withCount(runtest.New("a").Lookup(result.BPFMethod, 1)), []string{unjudged + " 2 cells that the new side lacks"}},
+		"a cell is new":                  {withCount(runtest.New("a")), withCount(counting().Lookup(result.BPFMethod, 1)), []string{"Only on the new side"}},
 		"the new side skipped a cell":    {measured(), skipped(), []string{"new: not measured", unjudged}},
 		"the old side skipped a cell":    {skipped(), measured(), []string{"old: not measured", unjudged}},
 		"one cell invalid": {
@@ -130,9 +128,9 @@ func TestUnlikeThingsAreNotRanked(t *testing.T) {
 		change(r)
 		return r
 	}
-	search := func(pps float64, duration time.Duration, width profiles.Percent) *runtest.Run {
+	search := func(pps float64, duration time.Duration, width float64) *runtest.Run {
 		return with(rate(false, pps), func(r *runtest.Run) {
-			r.Profile.Throughput.Duration, r.Profile.Throughput.Width = profiles.Duration(duration), width
+			r.Profile.Throughput.Duration, r.Profile.Throughput.Width = result.Duration(duration), width
 		})
 	}
 	next := func(change func(*result.Cell)) *runtest.Run {
@@ -152,7 +150,7 @@ func TestUnlikeThingsAreNotRanked(t *testing.T) {
 		"count and time":        {counting().Latency("kernel", drifting...), timed(doubled...), []string{refused + "one is counted and the other measured"}},
 		"emulated and measured": {timed(drifting...), runtest.New("").Boot(result.Boot{Emulated: true}).Latency("kernel", doubled...), []string{refused}},
 		"module and BPF": {
-			runtest.New("a").Lookup(kmod.Module, drifting...), runtest.New("a").Lookup(kmod.BPF, doubled...),
+			runtest.New("a").Lookup(result.ModuleMethod, drifting...), runtest.New("a").Lookup(result.BPFMethod, doubled...),
 			[]string{refused + "lookups by module and by bpf time different things"},
 		},
 		"an external router that was checked": {external(500, drifting...), external(500, doubled...), []string{fails}},
@@ -221,9 +219,9 @@ func TestSeveralRunsTellASmallerChange(t *testing.T) {
 
 func TestBootsOfOneRunArePairedButDevicesAreNot(t *testing.T) {
 	run := runtest.New("").
-		Boot(result.Boot{Device: "a", Asked: profiles.Boot{Kernel: "6.12"}}).Latency("kernel", drifting...).
-		Boot(result.Boot{Device: "a", Asked: profiles.Boot{Kernel: "./new/bzImage"}}).Latency("kernel", slower...).
-		Boot(result.Boot{Device: "b", Asked: profiles.Boot{Kernel: "6.12"}}).Latency("kernel", slower...)
+		Boot(result.Boot{Device: "a", Asked: result.BootSpec{Kernel: "6.12"}}).Latency("kernel", drifting...).
+		Boot(result.Boot{Device: "a", Asked: result.BootSpec{Kernel: "./new/bzImage"}}).Latency("kernel", slower...).
+		Boot(result.Boot{Device: "b", Asked: result.BootSpec{Kernel: "6.12"}}).Latency("kernel", slower...)
 	part := func(pick ...string) compare.Side { return side(run.Run, pick...) }
 
 	boots := gate(t, part("kernel=6.12"), part("kernel=new/bzImage"))

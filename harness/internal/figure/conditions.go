@@ -39,7 +39,7 @@ func addConditions(traits map[Trait]string, f *Figure, cell result.Cell) {
 }
 
 // settings names the keys of a profile that change what a measurement means, and not only how precise it is.
-func settings(p *profiles.Profile, measure string) string {
+func settings(p *result.Profile, measure string) string {
 	switch t := p.Throughput; measure {
 	case result.Latency:
 		return English.Sprintf("%d probes a second", p.ProbeRate)
@@ -57,7 +57,7 @@ func settings(p *profiles.Profile, measure string) string {
 	case result.LossCurve:
 		return fmt.Sprintf("trials of %v, %d flows", time.Duration(t.Duration), t.Flows)
 	case result.Churn:
-		return English.Sprintf("%v%% of the routes, %d updates a second", float64(p.Churn.Share), p.Churn.Rate)
+		return English.Sprintf("%s of the routes, %d updates a second", p.Churn.Share, p.Churn.Rate)
 	}
 	return ""
 }

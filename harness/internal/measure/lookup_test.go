@@ -6,12 +6,11 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/kmod"
 )
 
 // lookupsOf makes a trial whose batches of ten took that long for each lookup.
-func lookupsOf(method kmod.Method, each ...int64) result.LookupTrial {
-	s := &kmod.Samples{Method: method, Batch: 10, Overhead: 40, CyclesPerNano: 2.5, CPUs: []int{0, 1}, Hits: 10 * len(each)}
+func lookupsOf(method string, each ...int64) result.LookupTrial {
+	s := &result.Lookups{Method: method, Batch: 10, Overhead: 40, CyclesPerNano: 2.5, CPUs: []int{0, 1}, Hits: 10 * len(each)}
 	for _, ns := range each {
 		s.Nanos = append(s.Nanos, 40+10*ns)
 	}
@@ -32,7 +31,7 @@ func TestLookupShareIsOfTheKernelPathOnTheSameTable(t *testing.T) {
 	addRounds(run, "kernel/small", 100, 100, 100)
 	addRounds(run, "xdp-fib/big", 100, 100, 100)
 	addRounds(run, "kernel/big", 200, 400, 500)
-	withLookups(run, lookupsOf(kmod.Module, 50), lookupsOf(kmod.Module, 40), lookupsOf(kmod.Module, 200))
+	withLookups(run, lookupsOf(result.ModuleMethod, 50), lookupsOf(result.ModuleMethod, 40), lookupsOf(result.ModuleMethod, 200))
 
 	if r := rowOf(t, run, "lookup", "lookup_share"); figures(r.Value) != "25" || r.Baseline != "kernel/big" || r.Delta != nil {
 		t.Errorf("of 25%%, 10%% and 40%%: %+v", r)
@@ -47,8 +46,8 @@ func TestLookupShareIsOfTheKernelPathOnTheSameTable(t *testing.T) {
 }
 
 func TestLatencyIsThatOfTheDependentLookups(t *testing.T) {
-	both := lookupsOf(kmod.Module, 8)
-	both.Dependent = new(lookupsOf(kmod.Module, 140, 150, 900))
+	both := lookupsOf(result.ModuleMethod, 8)
+	both.Dependent = new(lookupsOf(result.ModuleMethod, 140, 150, 900))
 	run := newRun()
 	addRounds(run, "kernel/big", 1000, 1000)
 	withLookups(run, both, both)
@@ -68,7 +67,7 @@ func TestLatencyIsThatOfTheDependentLookups(t *testing.T) {
 
 func TestLookupsByTwoMethodsGiveNoFigure(t *testing.T) {
 	run := newRun()
-	withLookups(run, lookupsOf(kmod.BPF, 150), lookupsOf(kmod.Module, 50))
+	withLookups(run, lookupsOf(result.BPFMethod, 150), lookupsOf(result.ModuleMethod, 50))
 	if r := rowOf(t, run, "lookup", "lookup_p50"); r.Value != nil || r.Status != result.Invalid || !strings.Contains(r.Reason, "partly by bpf") {
 		t.Errorf("%+v", r)
 	}

@@ -11,10 +11,7 @@ import (
 	_ "github.com/fwdbench/fwdbench/harness/internal/measure"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/kmod"
-	"github.com/fwdbench/fwdbench/offload"
-	"github.com/fwdbench/fwdbench/profiles"
-	"github.com/fwdbench/fwdbench/trafficgen"
+	"github.com/fwdbench/fwdbench/internal/histogram"
 )
 
 var paths = []result.Path{{Name: "kernel", Baseline: true}, {Name: "xdp-fib", Forwarder: "xdp"}}
@@ -37,8 +34,8 @@ func newRun() *result.Run {
 // addRounds gives a cell one round of 100 frames for each latency.
 func addRounds(run *result.Run, cell string, latencies ...int64) {
 	for i, ns := range latencies {
-		frames := &trafficgen.Result{Sent: 100, Received: 100, Latency: trafficgen.NewHistogram(slices.Repeat([]int64{ns}, 100)...)}
-		run.Trials = append(run.Trials, result.Trial{Cell: cell, Round: i + 1, Status: result.OK, ForwardedBy: offload.Kernel, Frames: frames})
+		frames := &result.Frames{Sent: 100, Received: 100, Latency: histogram.New(slices.Repeat([]int64{ns}, 100)...)}
+		run.Trials = append(run.Trials, result.Trial{Cell: cell, Round: i + 1, Status: result.OK, ForwardedBy: result.ByKernel, Frames: frames})
 	}
 }
 
@@ -142,7 +139,7 @@ func TestLossInOneRoundShows(t *testing.T) {
 func TestOneInvalidRoundTakesEveryFigureThatRestsOnIt(t *testing.T) {
 	run := newRun()
 	addRounds(run, "kernel/small", 1, 1, 1, 1, 1, 1)
-	run.Trials[2].Status, run.Trials[2].Reason, run.Trials[2].ForwardedBy = result.Invalid, "offloaded", offload.Hardware
+	run.Trials[2].Status, run.Trials[2].Reason, run.Trials[2].ForwardedBy = result.Invalid, "offloaded", result.ByHardware
 	addRounds(run, "kernel/big", 2, 2, 2, 2, 2, 2)
 	addRounds(run, "xdp-fib/small", 3, 3, 3, 3, 3, 3)
 
@@ -173,8 +170,8 @@ func TestOneInvalidRoundTakesEveryFigureThatRestsOnIt(t *testing.T) {
 func TestLookupLeavesOutTheTimer(t *testing.T) {
 	run := newRun()
 	run.Cells = []result.Cell{{Name: "lookup", Measure: result.Lookup, Table: "big", Family: 4}}
-	run.Trials = []result.Trial{{Cell: "lookup", Round: 1, Status: result.OK, LookupTrial: result.LookupTrial{Lookups: &kmod.Samples{
-		Method: kmod.Module, Batch: 10, Overhead: 40, Nanos: []int64{90_000, 540, 340},
+	run.Trials = []result.Trial{{Cell: "lookup", Round: 1, Status: result.OK, LookupTrial: result.LookupTrial{Lookups: &result.Lookups{
+		Method: result.ModuleMethod, Batch: 10, Overhead: 40, Nanos: []int64{90_000, 540, 340},
 	}}}}
 	if r := rowOf(t, run, "lookup", "lookup_p50"); figures(r.Value) != "50" || r.Method != "module" {
 		t.Errorf("%s ns by %s, want 50 by module", figures(r.Value), r.Method)
@@ -224,7 +221,9 @@ func TestDamageIsRefused(t *testing.T) {
 		{result.TrialsFile, `"round":2`, `"round":1`, "trials.jsonl:2: round 1 of kernel/small stands twice"},
 		{result.TrialsFile, "kernel/small", "kernel/other", `lists no cell "kernel/other"`},
 		{result.TrialsFile, `"frames"`, `"other"`, "holds no measurement"},
-		{result.RunFile, `"format": 1`, `"format": 2`, "format 2 is newer than this fwdbench"},
+		{result.RunFile, `"format": 2`, `"format": 3`, "format 3 is newer than this fwdbench"},
+		{result.RunFile, `"name": "kernel"`, `"name": "other"`, `names the path "kernel", which is not listed`},
+		{result.RunFile, `"measure": "latency"`, `"measure": "other"`, `measures "other", which this fwdbench does not know`},
 		{result.RunFile, `"boot": 0`, `"boot": 1`, "names boot 1"},
 	} {
 		dir := stored(t, tt.file, func(s string) string { return strings.Replace(s, tt.old, tt.new, 1) })
@@ -252,7 +251,7 @@ func TestSettingThatChangedNothingHasNoCost(t *testing.T) {
 		{"mds=off", "Mitigation: Safe RET"},
 	} {
 		run.Boots = append(run.Boots, result.Boot{
-			Asked: profiles.Boot{Mitigations: boot.setting}, Counted: true,
+			Asked: result.BootSpec{Mitigations: boot.setting}, Counted: true,
 			Machine: result.Machine{Vulnerabilities: map[string]string{"spec_rstack_overflow": boot.srso, "mds": "Not affected"}},
 		})
 		run.Cells = append(run.Cells, result.Cell{Name: boot.setting, Boot: i, Measure: result.Latency, FrameSize: 64, Table: "big", Path: "kernel", Family: 4})

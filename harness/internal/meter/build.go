@@ -62,7 +62,7 @@ func (m *Meter) shape(family routes.Family) (facts result.LookupTable, err error
 	var depth kmod.Depth
 	if family == routes.IPv4 {
 		depth, facts.Bytes, err = kmod.IPv4Shape()
-		facts.Depth = &depth
+		facts.Depth = new(result.Depth(depth))
 		return facts, err
 	}
 	if facts.Bytes, err = kmod.IPv6Bytes(); err != nil && !errors.Is(err, kmod.ErrNotSupported) {
@@ -71,7 +71,7 @@ func (m *Meter) shape(family routes.Family) (facts result.LookupTable, err error
 	if m.module == nil {
 		return facts, nil
 	}
-	facts.Depth = &depth
+	facts.Depth = new(result.Depth(depth))
 	return facts, m.withKernelTimer(func(timer *kmod.Timer) (err error) {
 		depth, err = timer.IPv6Depth()
 		return err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/kmod"
@@ -115,21 +116,22 @@ func (m *Meter) withKernelTimer(f func(*kmod.Timer) error) error {
 
 // Time measures one trial. Where algorithms are compared, the subject must have been built.
 func (m *Meter) Time(ctx context.Context, s Subject, req kmod.Request) (result.LookupTrial, error) {
-	trial := result.LookupTrial{Lookups: new(kmod.Samples), MethodReason: m.why}
+	trial := result.LookupTrial{MethodReason: m.why}
 	if facts, ok := m.facts[s]; ok {
 		trial.LookupTable = &facts
 	}
 	req.Batch = m.opts.LookupBatch
+	var independent, dependent kmod.Samples
 	run := func(timer *kmod.Timer) (err error) {
 		if !m.opts.Counted { // a count is the same whether or not lookups overlap
-			trial.Dependent = &result.LookupTrial{Lookups: new(kmod.Samples)}
-			*trial.Lookups, *trial.Dependent.Lookups, err = timer.TimeBoth(ctx, req)
+			independent, dependent, err = timer.TimeBoth(ctx, req)
+			trial.Dependent = &result.LookupTrial{Lookups: store.Lookups(dependent)}
 			return err
 		}
-		if *trial.Lookups, err = timer.Time(ctx, req); err != nil {
+		if independent, err = timer.Time(ctx, req); err != nil {
 			return err
 		}
-		return dropInterrupts(ctx, timer, req, trial.Lookups)
+		return dropInterrupts(ctx, timer, req, &independent)
 	}
 	var err error
 	switch table := m.tables[s]; {
@@ -140,6 +142,7 @@ func (m *Meter) Time(ctx context.Context, s Subject, req kmod.Request) (result.L
 	default:
 		err = fmt.Errorf("no %s table has been built", s.Algorithm)
 	}
+	trial.Lookups = store.Lookups(independent)
 	return trial, err
 }
 

@@ -39,7 +39,7 @@ func TestMethodIsChosen(t *testing.T) {
 					t.Fatalf("%+v: %v", c, err)
 				}
 				trial, err := m.Time(t.Context(), s, kmod.Request{Destinations: []netip.Addr{netip.MustParseAddr("10.0.0.1")}, Lookups: 1})
-				if err != nil || trial.Lookups.Method != c.want || trial.Dependent.Lookups.Method != c.want || !regexp.MustCompile(c.why).MatchString(trial.MethodReason) {
+				if err != nil || trial.Lookups.Method != string(c.want) || trial.Dependent.Lookups.Method != string(c.want) || !regexp.MustCompile(c.why).MatchString(trial.MethodReason) {
 					t.Errorf("%+v: %s by %s, because %q: %v", c, algorithm, trial.Lookups.Method, trial.MethodReason, err)
 				}
 			}

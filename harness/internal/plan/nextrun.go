@@ -31,7 +31,10 @@ func (r *router) nextRun(y Year, d Demand) (command, note string) {
 	if len(y.curve) > 0 && len(y.curve[0].searches) > 0 {
 		from = y.curve[0].searches[0].Figure
 	}
-	p := from.Run.Profile
+	var p profiles.Profile
+	if err := from.Run.Decode(&p, nil); err != nil {
+		return "", fmt.Sprintf("No run can be proposed: %v.", err)
+	}
 	p.Measure, p.Rounds = []string{result.Throughput}, max(p.Rounds, analysis.MinRounds)
 	p.Destinations, p.WorkingSets = []string{"random"}, []int{max(from.WorkingSetLimit, fewestDestinations)}
 	p.FrameSizes = []int{int(math.Round(d.FrameSize))}

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // The lower bound of one steady run on bare metal is its rate divided by 1.05.
@@ -184,7 +183,7 @@ func TestFiguresThatGiveNothing(t *testing.T) {
 	loaded.Name, loaded.Measure, loaded.LoadPercent = "loaded", result.LoadedLatency, 50
 	lossy.Cells = append(lossy.Cells, loaded)
 	lossy.Trials = append(lossy.Trials, result.Trial{
-		Cell: loaded.Name, Round: 1, Status: result.OK, Load: &result.LoadTrial{Rate: 1e6}, Frames: &trafficgen.Result{Sent: 100, Received: 93, Lost: 7},
+		Cell: loaded.Name, Round: 1, Status: result.OK, Load: &result.LoadTrial{Rate: 1e6}, Frames: &result.Frames{Sent: 100, Received: 93, Lost: 7},
 	})
 
 	external := linear(2).run(t)

@@ -10,8 +10,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
-	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -82,8 +80,11 @@ func (m *model) runProfile(t *testing.T, name string, settings ...string) Run {
 	}
 	runsMade++
 	run := &result.Run{
-		Started: time.Date(2026, 1, runsMade, 0, 0, 0, 0, time.UTC), Profile: *p, Lab: &profiles.Lab{},
-		Tables: []result.Table{tableOf(p)}, Boots: []result.Boot{m.boot},
+		Started: time.Date(2026, 1, runsMade, 0, 0, 0, 0, time.UTC),
+		Tables:  []result.Table{tableOf(p)}, Boots: []result.Boot{m.boot},
+	}
+	if err := run.Encode(p, profiles.Lab{}); err != nil {
+		t.Fatal(err)
 	}
 	cores := p.Throughput.Cores
 	if cores == nil {
@@ -92,14 +93,14 @@ func (m *model) runProfile(t *testing.T, name string, settings ...string) Run {
 	for _, path := range profiles.PathNames(p.Paths) {
 		for _, family := range p.Families {
 			c := result.Cell{Measure: result.Capacity, Path: path, Table: p.Tables[0], Family: family}
-			m.measure(run, c)
+			m.measure(run, c, p.Throughput)
 			c.Measure, c.Destinations, c.WorkingSet, c.WorkingSetLimit = result.Throughput, p.Destinations[0], p.WorkingSets[0], p.WorkingSets[0]
 			for _, size := range p.FrameSizes {
 				for _, c.Cores = range cores {
 					if c.FrameSize = size; family == 6 {
 						c.FrameSize = max(size, 78)
 					}
-					m.measure(run, c)
+					m.measure(run, c, p.Throughput)
 				}
 			}
 		}
@@ -122,7 +123,7 @@ func tableOf(p *profiles.Profile) result.Table {
 	return table
 }
 
-func (m *model) measure(run *result.Run, c result.Cell) {
+func (m *model) measure(run *result.Run, c result.Cell, settings profiles.Throughput) {
 	if !slices.Contains(run.Profile.Measure, c.Measure) {
 		return
 	}
@@ -141,17 +142,17 @@ func (m *model) measure(run *result.Run, c result.Cell) {
 				t.Installed = m.install(run.Tables[0], 0.9*total(t.Installed.Routes)/float64(run.Tables[0].IPv4+run.Tables[0].IPv6))
 				t.Sample = int(total(t.Installed.Routes))
 			}
-			m.search(&t, c, run.Profile.Throughput)
+			m.search(&t, c, settings)
 		}
 		run.Trials = append(run.Trials, t)
 	}
 }
 
 // install puts in a share of the table. A route takes 128 bytes.
-func (m *model) install(table result.Table, share float64) *offload.Installed {
-	in := &offload.Installed{Routes: map[routes.Family]int{}, Failed: map[routes.Family]int{}, Trapped: map[routes.Family]int{routes.IPv4: m.trapped}}
+func (m *model) install(table result.Table, share float64) *result.Installed {
+	in := &result.Installed{Routes: map[int]int{}, Failed: map[int]int{}, Trapped: map[int]int{4: m.trapped}}
 	size := int(share * float64(table.IPv4+table.IPv6))
-	for family, n := range map[routes.Family]int{routes.IPv4: table.IPv4, routes.IPv6: table.IPv6} {
+	for family, n := range map[int]int{4: table.IPv4, 6: table.IPv6} {
 		n = int(share * float64(n))
 		if m.room > 0 && size > m.room {
 			in.Failed[family], in.Overflow = n-n*m.room/size, "no room"
@@ -164,8 +165,8 @@ func (m *model) install(table result.Table, share float64) *offload.Installed {
 
 func (m *model) search(t *result.Trial, c result.Cell, settings profiles.Throughput) {
 	limit := m.mpps[c.Cores] * 1e6
-	if t.ForwardedBy = offload.Kernel; c.Path == "switchdev" || c.Path == "flower" {
-		t.ForwardedBy, limit = offload.Hardware, m.mpps[0]*1e6
+	if t.ForwardedBy = result.ByKernel; c.Path == "switchdev" || c.Path == "flower" {
+		t.ForwardedBy, limit = result.ByHardware, m.mpps[0]*1e6
 	} else if c.Family == 6 {
 		limit /= 2
 	}

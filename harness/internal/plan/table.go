@@ -8,8 +8,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
-	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // farthestYear is as far as the year is sought in which a table stops fitting.
@@ -17,16 +15,16 @@ const farthestYear = 50
 
 // TableMemory is what the measured table nearest to the last year's took.
 type TableMemory struct {
-	Routes    int                 `json:"routes"`
-	Bytes     *int64              `json:"bytes"`     // of the host's memory
-	Rules     *int                `json:"rules"`     // where the table was compiled
-	Resources []offload.Occupancy `json:"resources"` // of the device
+	Routes    int                `json:"routes"`
+	Bytes     *int64             `json:"bytes"`     // of the host's memory
+	Rules     *int               `json:"rules"`     // where the table was compiled
+	Resources []result.Occupancy `json:"resources"` // of the device
 }
 
 // A holding is what a path made of a table in one trial. Only its Routes are
 // held: a trapped one has an entry in the device, but the CPU forwards by it.
 type holding struct {
-	*offload.Installed
+	*result.Installed
 	figure   *figure.Figure
 	sampleOf float64 // the routes of the table that did not fit, if this stood in for one
 }
@@ -57,24 +55,24 @@ func tableSize(f *figure.Figure) float64 {
 	return float64(t.IPv4 + t.IPv6)
 }
 
-func total(byFamily map[routes.Family]int) float64 {
-	return float64(byFamily[routes.IPv4] + byFamily[routes.IPv6])
+func total(byFamily map[int]int) float64 {
+	return float64(byFamily[4] + byFamily[6])
 }
 
-func (h holding) offered(f routes.Family) float64 {
+func (h holding) offered(f int) float64 {
 	return float64(h.Routes[f] + h.Trapped[f] + h.Failed[f] + h.Refused[f])
 }
 
 // fits scales the measured table to that many routes.
 func (h holding) fits(wanted float64) Verdict {
-	held, offered := total(h.Routes), h.offered(routes.IPv4)+h.offered(routes.IPv6)
+	held, offered := total(h.Routes), h.offered(4)+h.offered(6)
 	switch {
 	case held < offered && wanted > held, h.sampleOf > 0 && wanted >= h.sampleOf:
 		return No
 	case offered == 0, total(h.Trapped) > 0: // a smaller table may have its share of them
 		return Unknown
 	}
-	for _, f := range []routes.Family{routes.IPv4, routes.IPv6} {
+	for _, f := range []int{4, 6} {
 		if wanted*h.offered(f) > float64(h.Routes[f])*offered {
 			return Unknown
 		}
@@ -132,10 +130,10 @@ func (r *router) describeTable(a *Answer, d Demand) {
 		h = slices.MinFunc(enough, byRoutes)
 	}
 	addOnce(&a.Cells, h.figure.Cell)
-	if h.offered(routes.IPv4) == 0 || h.offered(routes.IPv6) == 0 {
+	if h.offered(4) == 0 || h.offered(6) == 0 {
 		addOnce(&a.Extrapolations, "The table was measured with one family, and all routes are taken to be of that one.")
 	}
-	a.TableMemory = &TableMemory{Routes: int(total(h.Routes) + total(h.Trapped)), Resources: append([]offload.Occupancy{}, h.Resources...)}
+	a.TableMemory = &TableMemory{Routes: int(total(h.Routes) + total(h.Trapped)), Resources: append([]result.Occupancy{}, h.Resources...)}
 	if h.Bytes > 0 {
 		a.TableMemory.Bytes = &h.Bytes
 	}

@@ -22,31 +22,32 @@ func fieldRules(n *names, f *filter) rules {
 		"profiles.Profile.Bed", "profiles.Profile.Paths", "profiles.Profile.Destinations", "profiles.Profile.Measure",
 		"profiles.Profile.NextHops", "profiles.Profile.Lookup", "profiles.Profile.Throughput", "profiles.Profile.Churn",
 		"result.Boot.Bed", "result.Cell.Measure", "result.Cell.Destinations", "result.Cell.Path", "result.Cell.LookupCell",
-		"result.Path.Kind", "result.Path.Forwarder", "result.Trial.Values",
-		"result.Cell.LoadCell", "result.CPUTime.Method", "offload.Installed.Order", "offload.Installed.XDPMode",
+		"result.Path.Kind", "result.Path.Forwarder", "result.Trial.Values", "result.Trial.ForwardedBy", "result.Lookups.Method",
+		"result.Frames.Engine", "result.Frames.Timestamps", "result.Calibration.Engine", "result.Calibration.Timestamps",
+		"result.Cell.LoadCell", "result.CPUTime.Method", "result.Installed.Order", "result.Installed.XDPMode",
 
 		// What the user asked for, and named.
 		"profiles.Profile.Name", "profiles.Profile.Settings", "profiles.Boot.CPU", "profiles.Boot.Mitigations",
-		"result.Path.Name", "result.Boot.Device", "offload.Installed.Settings",
+		"result.BootSpec.CPU", "result.BootSpec.Mitigations", "result.Path.Name", "result.Boot.Device", "result.Installed.Settings",
 
 		// Makes, versions and settings, which many machines share.
 		"result.Run.Version", "result.Table.Checksum", "result.Boot.Driver", "result.Boot.Firmware",
-		"result.Port.Driver", "result.Port.Firmware", "offload.Occupancy.Resource", "offload.Counters.Devlink",
+		"result.Port.Driver", "result.Port.Firmware", "result.Occupancy.Resource", "result.Evidence.Devlink",
 		"result.Machine.Kernel", "result.Machine.Compiler", "result.Machine.CPU", "result.Machine.Microcode",
 		"result.Machine.Mitigations", "result.Machine.Vulnerabilities", "result.Machine.Governor",
 		"result.Machine.FrequencyKHz", "result.Machine.Boost", "result.Machine.SMT", "result.Machine.Isolated",
 		"result.Machine.NoHZFull", "result.Machine.IdleStates",
 
 		// Rewritten by names.lab and names.renameFiles.
-		"result.Run.Lab", "profiles.Profile.Tables", "profiles.Boot.Kernel", "result.Table.Name",
+		"redact.draft.Lab", "profiles.Profile.Tables", "profiles.Boot.Kernel", "result.BootSpec.Kernel", "result.Table.Name",
 		"result.Cell.Name", "result.Cell.Table", "result.Trial.Cell",
 	} {
 		r[field] = keep
 	}
 	for _, field := range []string{
 		"result.Trial.Reason", "result.Trial.Findings", "result.Table.Notes", "result.Machine.NoKernelLog",
-		"result.LookupTrial.MethodReason", "result.SearchTrial.NoCPU", "trafficgen.Result.Reason",
-		"result.SearchStep.Void", "offload.Installed.Overflow", "offload.Installed.Notes",
+		"result.LookupTrial.MethodReason", "result.SearchTrial.NoCPU", "result.Frames.Reason",
+		"result.SearchStep.Void", "result.Installed.Overflow", "result.Installed.Notes", "result.Path.Options", "profiles.PathSpec.Options",
 	} {
 		r[field] = f.sentence
 	}

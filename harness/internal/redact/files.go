@@ -3,8 +3,6 @@ package redact
 import (
 	"slices"
 	"strings"
-
-	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // split is path.Split, but a final slash belongs to the name.
@@ -36,7 +34,7 @@ func (n *names) tableFiles(paths []string) (shown []string) {
 
 // renameFiles rewrites the paths of tables and kernels, also within the names of
 // cells. The run has boots, cells and trials of its own.
-func (n *names) renameFiles(run *result.Run) {
+func (n *names) renameFiles(run *draft) {
 	cellNames := map[string]string{}
 	for i := range run.Cells {
 		c := &run.Cells[i]

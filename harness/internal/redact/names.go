@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -70,7 +69,7 @@ func (n *names) port(name string) string {
 }
 
 // learn notes every name by which a sentence could refer to something of the run's.
-func (n *names) learn(run *result.Run) {
+func (n *names) learn(run *draft) {
 	shown := withoutIdleDevices(run)
 	n.learnLab(shown.Lab)
 	for _, b := range shown.Boots {

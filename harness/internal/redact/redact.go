@@ -18,27 +18,51 @@ import (
 
 // Runs returns the copies. One thing has one placeholder in all of them, and two
 // things never share one, so that they compare as the runs do.
-func Runs(runs ...*result.Run) []*result.Run {
-	n := newNames()
-	for _, run := range runs {
-		n.learn(run)
+func Runs(runs ...*result.Run) ([]*result.Run, error) {
+	n, drafts := newNames(), make([]*draft, len(runs))
+	for i, run := range runs {
+		var err error
+		if drafts[i], err = newDraft(run); err != nil {
+			return nil, err
+		}
+		n.learn(drafts[i])
 	}
 	rules := fieldRules(n, newFilter(n))
 	copies := make([]*result.Run, len(runs))
-	for i, run := range runs {
-		c := withoutIdleDevices(run)
-		summarizeErrors(c.Trials)
-		n.renameFiles(c)
-		c.Lab = n.lab(c.Lab)
-		rules.apply(reflect.ValueOf(c).Elem(), nil)
-		copies[i] = c
+	for i, d := range drafts {
+		d = withoutIdleDevices(d)
+		summarizeErrors(d.Trials)
+		n.renameFiles(d)
+		d.Lab = n.lab(d.Lab)
+		rules.apply(reflect.ValueOf(d).Elem(), nil)
+		if err := d.Encode(d.Profile, d.Lab); err != nil {
+			return nil, err
+		}
+		copies[i] = &d.Run
 	}
-	return copies
+	return copies, nil
+}
+
+// A draft is a run whose profile and lab are decoded, so that the rules reach every
+// key. A key that this version does not know is dropped.
+type draft struct {
+	result.Run
+	Profile profiles.Profile
+	Lab     *profiles.Lab
+}
+
+func newDraft(run *result.Run) (*draft, error) {
+	d := &draft{Run: *run}
+	d.Run.Profile, d.Run.Lab = result.Profile{}, nil
+	if err := run.Decode(&d.Profile, &d.Lab); err != nil {
+		return nil, err
+	}
+	return d, nil
 }
 
 // withoutIdleDevices leaves out the devices of a lab on which nothing was tried.
 // The copy has boots, cells and trials of its own.
-func withoutIdleDevices(run *result.Run) *result.Run {
+func withoutIdleDevices(run *draft) *draft {
 	c := *run
 	c.Boots, c.Cells, c.Trials = slices.Clone(run.Boots), slices.Clone(run.Cells), slices.Clone(run.Trials)
 	if run.Lab == nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/internal/runtest"
+	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -27,18 +28,33 @@ func asJSON(t *testing.T, run *result.Run) string {
 	return string(text)
 }
 
+func redacted(t *testing.T, runs ...*result.Run) []*result.Run {
+	t.Helper()
+	copies, err := Runs(runs...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return copies
+}
+
 // labRun has "acme" in all that must not be told.
-func labRun() *runtest.Run {
+func labRun(t *testing.T) *runtest.Run {
 	run := runtest.New("")
-	run.Lab = &profiles.Lab{
+	lab := &profiles.Lab{
 		Tester: profiles.Tester{Host: "ssh://acmebob@tgen.acme.example:2222"},
 		Devices: []profiles.Device{
 			{Label: "acme-prototype", Host: "acme-secret", Ports: []string{"p0", "p1"}, TesterPorts: []string{"t0", "t1"}},
 			{Label: "cx6", Host: "acmealice@2001:db8::7", Ports: []string{"acme0", "acme1"}, TesterPorts: []string{"t0", "t1"}},
 		},
 	}
-	run.Profile.Tables = []string{"/home/acme/Big Acme Deal/edge"}
-	run.Profile.Boots = []profiles.Boot{{Kernel: "/home/acme/linux/"}}
+	path := profiles.PathSpec{Name: "own", Kind: "xdp-fib", Options: map[string]string{"object": "/home/acme/fwd.o"}}
+	lab.Devices[1].Paths, run.Paths = []profiles.PathSpec{path}, []result.Path{store.Path(path)}
+	if err := run.Encode(map[string]any{
+		"tables": []string{"/home/acme/Big Acme Deal/edge"}, "boots": []profiles.Boot{{Kernel: "/home/acme/linux/"}},
+		"paths": []profiles.PathSpec{path}, "key_of_a_later_version": "acme",
+	}, lab); err != nil {
+		t.Fatal(err)
+	}
 	run.Boot(result.Boot{Device: "acme-prototype"}).Latency("kernel")
 	return run.Boot(result.Boot{
 		Device: "cx6", Bed: "ssh", Asked: run.Profile.Boots[0], Driver: "mlx5_core",
@@ -49,7 +65,7 @@ func labRun() *runtest.Run {
 }
 
 func TestCopyHoldsNothingPrivateAndTheRunIsUntouched(t *testing.T) {
-	run := labRun().Latency("flower", 1).Spoil(result.Failed, "ssh acmealice@2001:db8::7: sudo wants a password of acmecarol\nPermission denied")
+	run := labRun(t).Latency("flower", 1).Spoil(result.Failed, "ssh acmealice@2001:db8::7: sudo wants a password of acmecarol\nPermission denied")
 	for i := range run.Trials {
 		trial := &run.Trials[i]
 		trial.Findings, trial.Installed.Notes = []string{"on acmezen"}, []string{"acme0 is slow"}
@@ -59,7 +75,7 @@ func TestCopyHoldsNothingPrivateAndTheRunIsUntouched(t *testing.T) {
 	last.Frames, last.Installed = nil, nil
 
 	before := asJSON(t, run.Run)
-	c := Runs(run.Run)[0]
+	c := redacted(t, run.Run)[0]
 	if text := asJSON(t, c); strings.Contains(strings.ToLower(text), "acme") || strings.Contains(text, "pcap") || strings.Contains(text, "db8") {
 		t.Errorf("the copy is %s", text)
 	}
@@ -78,7 +94,11 @@ func isMeasured(row rows.Row) bool { return row.Value != nil }
 
 func TestSentences(t *testing.T) {
 	n := newNames()
-	n.learn(labRun().Run)
+	d, err := newDraft(labRun(t).Run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	n.learn(d)
 	f := newFilter(n)
 	for _, text := range []string{
 		"the tester sent 485000 of the 1.2e+06 frames a second asked for (7.5%), in 1m2.5s or 300µs, on CPUs 2-5,8",
@@ -125,7 +145,7 @@ func TestDistinctThingsStayDistinct(t *testing.T) {
 		run.Profile.Tables = []string{"/a/rib", "/b/rib", "rib", "/b/other"}
 		run.Tables = []result.Table{{Name: "/a/rib"}, {Name: "/b/rib"}, {Name: "rib"}, {Name: "other"}}
 		for _, kernel := range []string{"/a", "/b/a"} {
-			run.Boot(result.Boot{Device: "x", Bed: "vm", Asked: profiles.Boot{Kernel: kernel}, Machine: result.Machine{Host: host}})
+			run.Boot(result.Boot{Device: "x", Bed: "vm", Asked: result.BootSpec{Kernel: kernel}, Machine: result.Machine{Host: host}})
 			for _, table := range run.Tables {
 				run.Next.Table = table.Name
 				run.Latency("kernel", 100)
@@ -134,7 +154,7 @@ func TestDistinctThingsStayDistinct(t *testing.T) {
 		runs = append(runs, run.Run)
 	}
 	var hosts []string
-	for _, c := range Runs(runs...) {
+	for _, c := range redacted(t, runs...) {
 		hosts = append(hosts, c.Boots[0].Host)
 		if want := []string{"dir-2/rib", "dir-1/rib", "rib", "other"}; !slices.Equal(c.Profile.Tables, want) {
 			t.Errorf("the profile has the tables %q", c.Profile.Tables)
@@ -170,7 +190,7 @@ func TestStoredRunsGiveTheSameRows(t *testing.T) {
 			for i := range want {
 				want[i].Host = "machine-1"
 			}
-			if diff := cmp.Diff(want, rows.Of(Runs(run)[0]), cmpopts.IgnoreUnexported(rows.Row{})); diff != "" {
+			if diff := cmp.Diff(want, rows.Of(redacted(t, run)[0]), cmpopts.IgnoreUnexported(rows.Row{})); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -180,8 +200,10 @@ func TestStoredRunsGiveTheSameRows(t *testing.T) {
 // A new field is emptied until it is listed, which a report might not show.
 func TestEveryFieldIsDecidedOn(t *testing.T) {
 	want := []string{
-		"result.IRQ.CPUs", "result.IRQ.Name", "result.Machine.Cmdline", "result.Machine.KernelLog", "result.Path.Options", "result.Port.Bus",
-		"trafficgen.Misrouted.Addr", "trafficgen.Misrouted.Got", "trafficgen.Misrouted.Want", "trafficgen.Result.Pcap",
+		"result.Frames.Pcap", "result.IRQ.CPUs", "result.IRQ.Name", "result.Machine.Cmdline", "result.Machine.KernelLog",
+		"result.Misrouted.Addr", "result.Misrouted.Got", "result.Misrouted.Want", "result.Port.Bus",
+		"result.Run.Lab", "result.Run.Profile", // a draft has them decoded
+
 	}
 	n := newNames()
 	unused := fieldRules(n, newFilter(n))
@@ -191,7 +213,7 @@ func TestEveryFieldIsDecidedOn(t *testing.T) {
 	var walk func(t reflect.Type, name string, covered bool)
 	walk = func(t reflect.Type, name string, covered bool) {
 		switch {
-		case canIdentify(t) && !covered:
+		case canIdentify(t) && !covered, t == reflect.TypeFor[result.Profile]():
 			emptied = append(emptied, name)
 		case t.Kind() == reflect.Struct && !within[t]:
 			within[t] = true
@@ -206,7 +228,7 @@ func TestEveryFieldIsDecidedOn(t *testing.T) {
 			walk(t.Elem(), name, covered)
 		}
 	}
-	walk(reflect.TypeFor[result.Run](), "", false)
+	walk(reflect.TypeFor[draft](), "", false)
 	slices.Sort(emptied)
 	if diff := cmp.Diff(want, slices.Compact(emptied)); diff != "" {
 		t.Errorf("list each new field in fieldRules if outsiders may read it, and else here:\n%s", diff)

@@ -61,7 +61,11 @@ type caveat struct {
 // HTML writes the runs as one page that loads nothing else and runs no script.
 // It is for outsiders, and so is made from redacted copies alone.
 func HTML(w io.Writer, runs ...*result.Run) error {
-	runs = slices.DeleteFunc(redact.Runs(runs...), func(run *result.Run) bool { return len(run.Cells) == 0 })
+	runs, err := redact.Runs(runs...)
+	if err != nil {
+		return err
+	}
+	runs = slices.DeleteFunc(runs, func(run *result.Run) bool { return len(run.Cells) == 0 })
 	if len(runs) == 0 {
 		return document.ExecuteTemplate(w, "empty.html", nil)
 	}

@@ -19,7 +19,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/kmod"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -94,7 +93,7 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 		return device("").Boot(result.Boot{Device: name, Ports: []result.Port{{RXQueues: n}}})
 	}
 	booted := func(name, mitigations string) *runtest.Run {
-		return device("").Boot(result.Boot{Device: name, Asked: profiles.Boot{Mitigations: mitigations}})
+		return device("").Boot(result.Boot{Device: name, Asked: result.BootSpec{Mitigations: mitigations}})
 	}
 	rates := func(pps float64) []float64 { return slices.Repeat([]float64{pps}, 6) }
 	largeFrames, otherStamps, sampled := device("b"), device("b").Latency("kernel", halved...), device("a").Latency("kernel", drifting...).Latency("flower", halved...)
@@ -196,7 +195,7 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 		},
 		"a cell that was skipped": {[]*runtest.Run{device("a").Latency("kernel", drifting...).Latency("flower")}, []string{"marks 1 not-measured", "!failed"}},
 		"lookups by two methods": {
-			[]*runtest.Run{device("a").Lookup(kmod.Module, drifting...), device("b").Lookup(kmod.BPF, tiny...)},
+			[]*runtest.Run{device("a").Lookup(result.ModuleMethod, drifting...), device("b").Lookup(result.BPFMethod, tiny...)},
 			[]string{"timed by BPF", "timed by the module", "!fastest"},
 		},
 	} {
@@ -208,7 +207,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	const label = "=1+1</text></style></title><script>\"'\x01&amp;"
 	run := runtest.New("")
 	run.Profile.Name, run.Tables[0].Name, run.Next.Table = label, label, label
-	run.Lab = &profiles.Lab{Devices: []profiles.Device{{Label: label}}}
+	run.Set(t, run.Profile, profiles.Lab{Devices: []profiles.Device{{Label: label}}})
 	for _, device := range []string{label, "plain"} {
 		run.Boot(result.Boot{Device: device, Bed: "ssh", Machine: result.Machine{Host: label, CPU: label, Kernel: label}, Ports: []result.Port{{Name: label}}})
 		run.Latency("kernel", drifting...).Throughput("kernel", false, 1e6).Latency("flower", 1).Spoil(result.Failed, label)
@@ -257,7 +256,7 @@ func TestPrintedProfileLoadsAsItWas(t *testing.T) {
 			t.Fatal(err)
 		}
 		run := runtest.New("a").Latency("kernel", 1)
-		run.Profile = *profile
+		run.Set(t, profile, nil)
 		page := render(t, run)
 
 		profileAgain, err := profiles.Load(save(page.all("profile")[0].FirstChild.Data))

@@ -8,7 +8,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/kmod"
 )
 
 // A lookupColumn is shown if any line has something in it.
@@ -125,9 +124,9 @@ func lookupTitle(row rows.Row, all []rows.Row) string {
 	if row.Bare() {
 		return "Lookup alone, as a bare search under BPF"
 	}
-	return "Lookup alone" + map[kmod.Method]string{
-		kmod.BPF: ", by the BPF helper", kmod.Common: ", every algorithm through one BPF entry", kmod.Module: ", by our kernel module",
-	}[kmod.Method(row.Method)]
+	return "Lookup alone" + map[string]string{
+		result.BPFMethod: ", by the BPF helper", result.CommonMethod: ", every algorithm through one BPF entry", result.ModuleMethod: ", by our kernel module",
+	}[string(row.Method)]
 }
 
 // addUnder is add with all that names the boot in the heading.

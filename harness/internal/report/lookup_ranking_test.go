@@ -10,7 +10,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/kmod"
 )
 
 // timed is an algorithm whose independent and dependent lookups take so many ns.
@@ -20,7 +19,7 @@ type timed struct {
 }
 
 // runOfAlgorithms has nine rounds that vary by a nanosecond. A dependent time of 0 is none.
-func runOfAlgorithms(method kmod.Method, algorithms ...timed) *result.Run {
+func runOfAlgorithms(method string, algorithms ...timed) *result.Run {
 	r := runtest.New("box")
 	for n, a := range algorithms {
 		r.Profile.Algorithms, r.Next.Algorithm = append(r.Profile.Algorithms, a.algorithm), a.algorithm
@@ -30,7 +29,7 @@ func runOfAlgorithms(method kmod.Method, algorithms ...timed) *result.Run {
 			t, noise := &r.Trials[9*n+round], int64((round+n)%3-1)
 			t.Cell, t.Lookups.Nanos[0] = a.algorithm, a.independent+noise
 			if a.dependent > 0 {
-				t.Dependent = &result.LookupTrial{Lookups: &kmod.Samples{Method: method, Batch: 1, Nanos: []int64{a.dependent + noise}}}
+				t.Dependent = &result.LookupTrial{Lookups: &result.Lookups{Method: method, Batch: 1, Nanos: []int64{a.dependent + noise}}}
 			}
 		}
 	}
@@ -60,7 +59,7 @@ func wantAll(t *testing.T, text string, wanted ...string) {
 }
 
 func TestLatencyAndThroughputAreRankedApart(t *testing.T) {
-	text, page := printed(t, runOfAlgorithms(kmod.Common, timed{"fib", 800, 900}, timed{"bsearch", 200, 225}, timed{"dir-24-8", 100, 450}))
+	text, page := printed(t, runOfAlgorithms(result.CommonMethod, timed{"fib", 800, 900}, timed{"bsearch", 200, 225}, timed{"dir-24-8", 100, 450}))
 	wantAll(t, text,
 		`lowest latency .* edge bsearch 4.00x dir-24-8: 2.00x The fastest`,
 		`independent lookups .* edge dir-24-8 8.00x bsearch: 2.00x`)
@@ -68,14 +67,14 @@ func TestLatencyAndThroughputAreRankedApart(t *testing.T) {
 }
 
 func TestEqualAlgorithmsHaveNoWinner(t *testing.T) {
-	text, _ := printed(t, runOfAlgorithms(kmod.Common, timed{"fib", 100, 100}, timed{"bsearch", 100, 100}))
+	text, _ := printed(t, runOfAlgorithms(result.CommonMethod, timed{"fib", 100, 100}, timed{"bsearch", 100, 100}))
 	wantAll(t, text, `edge (fib or bsearch|bsearch or fib) .*: none shown`)
 }
 
 // So it is on a kernel without the common entry, and in runs from before there was one.
 func TestBareSearchIsNeverSetAgainstTheHelper(t *testing.T) {
 	for _, dependent := range []int64{0, 1} {
-		run := runOfAlgorithms(kmod.BPF, timed{"fib", 800, 800 * dependent}, timed{"bsearch", 200, 200 * dependent}, timed{"dir-24-8", 100, 100 * dependent})
+		run := runOfAlgorithms(result.BPFMethod, timed{"fib", 800, 800 * dependent}, timed{"bsearch", 200, 200 * dependent}, timed{"dir-24-8", 100, 100 * dependent})
 		text, page := printed(t, run)
 		wantAll(t, text, `by the BPF helper`, `as a bare search`, `edge \[\d\] dir-24-8 - bsearch: 2.00x`, `fib is not ranked.*Run this again on Linux 6.5`)
 		wantAll(t, page, `is not ranked: fib was timed through the whole BPF helper`)

@@ -6,8 +6,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/kmod"
-	"github.com/fwdbench/fwdbench/profiles"
 )
 
 func TestPlotsKeepNaturesApartAndNeedData(t *testing.T) {
@@ -32,7 +30,7 @@ func TestPlotsKeepNaturesApartAndNeedData(t *testing.T) {
 func TestCostsAcrossKernelsAndTables(t *testing.T) {
 	kernels := runtest.New("")
 	for kernel, count := range map[string]int64{"6.1": 300, "6.12": 280} {
-		kernels.Boot(result.Boot{Device: "guest", Asked: profiles.Boot{Kernel: kernel}, Emulated: true, Counted: true}).Lookup(kmod.Module, count)
+		kernels.Boot(result.Boot{Device: "guest", Asked: result.BootSpec{Kernel: kernel}, Emulated: true, Counted: true}).Lookup(result.ModuleMethod, count)
 	}
 	wantText(t, render(t, kernels).text("svg"), "Independent lookup by kernel", "Linux 6.1 300 instructions", "Linux 6.12 280 instructions", "not time")
 
@@ -40,7 +38,7 @@ func TestCostsAcrossKernelsAndTables(t *testing.T) {
 	for i, routes := range []int{10, 1000, 100_000} {
 		tables.Next.Table = fmt.Sprint("table-", i)
 		tables.Tables = append(tables.Tables, result.Table{Name: tables.Next.Table, IPv4: routes})
-		tables.Lookup(kmod.BPF, drifting...)
+		tables.Lookup(result.BPFMethod, drifting...)
 	}
 	wantText(t, render(t, tables).text("svg"), "Independent lookup against table size", "Routes, log scale", "100,000", "!by kernel")
 }

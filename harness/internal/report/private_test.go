@@ -27,16 +27,17 @@ func loadLab(t *testing.T, text string) *profiles.Lab {
 
 func TestPrintedLabHasTheCablingOfWhatWasMeasured(t *testing.T) {
 	run := runtest.New("")
-	run.Lab = loadLab(t, `
+	lab := loadLab(t, `
 tester: {otg: "https://tgen.corp.example:8443", otg_insecure: true}
 devices:
   - {label: idle, host: idle, ports: [p0, p1], tester_ports: ["10.1.1.1;1;5", "10.1.1.1;1;6"]}
   - {label: a, host: alice@zen4, ports: [p0, p1], tester_ports: ["10.1.1.1;1;1", "10.1.1.1;1;2"], paths: [kernel], reboot: false}
   - {label: b, host: alice@zen4, ports: [p2], tester_ports: ["10.1.1.1;1;1"], vlans: [701, 702]}
   - {label: c, gateway_mac: "b8:ce:f6:01:02:03", tester_ports: ["10.1.1.1;1;3", "10.1.1.1;1;4"]}`)
+	run.Set(t, run.Profile, lab)
 	run.Boot(result.Boot{Device: "idle"}).Latency("kernel")
 	for _, device := range []string{"a", "b", "c"} {
-		run.Boot(result.Boot{Device: device, Tester: result.Machine{Host: run.Lab.Tester.OTG}}).Latency("kernel", 100)
+		run.Boot(result.Boot{Device: device, Tester: result.Machine{Host: lab.Tester.OTG}}).Latency("kernel", 100)
 	}
 	want := loadLab(t, `
 tester: {otg: "https://generator-1.invalid"}
@@ -54,7 +55,7 @@ devices:
 
 func TestLabWithoutATrialIsNotNamed(t *testing.T) {
 	run := runtest.New("prototype").Latency("kernel")
-	run.Lab = &profiles.Lab{Devices: []profiles.Device{{Label: "prototype"}}}
+	run.Set(t, run.Profile, profiles.Lab{Devices: []profiles.Device{{Label: "prototype"}}})
 	wantText(t, render(t, run).text("html"), "Nothing has been measured", "!prototype")
 	wantText(t, render(t, run, runtest.New("a").Latency("kernel", 100)).text("html"), "Run 1", "!Run 2", "!prototype")
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // A Definition says what rows the cells of one measurement give. Name and Metrics
@@ -39,7 +38,7 @@ type Metric struct {
 	// Of reads the figure. By default it is the one of that name in the trial's Values.
 	Of Reader
 	// OfFamily stands in for Of, for a count of the cell's family.
-	OfFamily func(*result.Trial, routes.Family) int
+	OfFamily func(t *result.Trial, family int) int
 	// DespiteLoss gives the figure even of a cell that is lossy.
 	DespiteLoss bool
 
@@ -54,7 +53,7 @@ type Metric struct {
 // A Reader returns a trial's figure, if it has one.
 type Reader func(*result.Trial) (value float64, ok bool)
 
-func (m Metric) reader(family routes.Family) Reader {
+func (m Metric) reader(family int) Reader {
 	switch {
 	case m.Of != nil:
 		return m.Of

@@ -9,8 +9,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
-	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // describe fills in all that the rows of a cell share.
@@ -39,14 +37,14 @@ func (o *Outcome) describe() Row {
 		row.FrameSize, row.ForwardedBy = &c.FrameSize, o.forwardedBy()
 		row.TesterFloor, row.TesterCeiling = testerLimits(boot)
 	}
-	if c.FrameSize > 0 && path.Forwarder == string(offload.XDP) && boot.Driver == "veth" {
+	if c.FrameSize > 0 && path.Forwarder == result.ByXDP && boot.Driver == "veth" {
 		row.Caveat = "XDP can read slower than the kernel on veth, which converts each frame for XDP and back; " +
 			"a NIC does not. Compare what the table costs on each path instead."
 	}
 
 	for _, t := range o.Trials {
 		if t.Installed != nil {
-			row.Routes, row.XDPMode = new(t.Installed.Routes[routes.Family(c.Family)]), t.Installed.XDPMode
+			row.Routes, row.XDPMode = new(t.Installed.Routes[c.Family]), t.Installed.XDPMode
 		}
 		if t.CheckedAddresses > 0 {
 			row.CheckedAddresses = &t.CheckedAddresses
@@ -55,7 +53,7 @@ func (o *Outcome) describe() Row {
 			row.Rounds++
 		}
 		if t.Frames != nil {
-			row.Timestamps = cmp.Or(string(t.Frames.Timestamps), row.Timestamps)
+			row.Timestamps = cmp.Or(t.Frames.Timestamps, row.Timestamps)
 		}
 		for _, finding := range t.Findings {
 			if !slices.Contains(row.Findings, finding) {
@@ -90,17 +88,17 @@ func testerLimits(b *result.Boot) (floor *int64, ceiling *float64) {
 }
 
 func (o *Outcome) forwardedBy() string {
-	by := offload.Unknown
+	by := result.ByUnknown
 	for i, t := range o.Trials {
 		switch {
 		case t.ForwardedBy == "":
 		case i == 0:
 			by = t.ForwardedBy
 		case t.ForwardedBy != by:
-			by = offload.Mixed
+			by = result.ByMixed
 		}
 	}
-	return string(by)
+	return by
 }
 
 const changedNothing = "This setting changed nothing on this CPU and kernel, so it tells nothing about what mitigations cost."

@@ -6,7 +6,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // An Outcome is a cell with its trials.
@@ -126,7 +125,7 @@ func (o *Outcome) Sample(m Metric) analysis.Sample {
 	}
 	spoilt := slices.ContainsFunc(o.Trials, func(t *result.Trial) bool { return t.Status != result.OK })
 	if !spoilt && (o.lossy == "" || m.DespiteLoss) {
-		s.Rounds = o.Rounds(m.reader(routes.Family(o.Cell.Family)))
+		s.Rounds = o.Rounds(m.reader(o.Cell.Family))
 	}
 	return s
 }

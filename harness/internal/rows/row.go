@@ -96,7 +96,7 @@ type LookupRow struct {
 
 // Bare reports whether the algorithm's search was timed with nothing around it.
 // Only the module times fib so, and it times no other algorithm.
-func (r LookupRow) Bare() bool { return r.Method == "bpf" && r.Algorithm != result.FIB }
+func (r LookupRow) Bare() bool { return r.Method == result.BPFMethod && r.Algorithm != result.FIB }
 
 // SameEntry reports whether two lookups were called alike, so that they may be compared.
 func (r LookupRow) SameEntry(other LookupRow) bool {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
 )
 
 // Of derives the figures of a run, whose measurements must be registered.
@@ -60,7 +59,7 @@ func (o *Outcome) appendRows(rows []Row) []Row {
 	if d.TableCost && onSmallest != nil {
 		rows = append(rows, tableCost(o.row(shared, first, onSmallest), onSmallest))
 	}
-	if plain := o.like(func(c *result.Cell) { c.Variant = offload.Variant{} }); plain != nil {
+	if plain := o.like(func(c *result.Cell) { c.Variant = result.Variant{} }); plain != nil {
 		rows = append(rows, cost(o.row(shared, first, plain), "setup_cost", plain, "on a plain router", 1))
 	}
 	if byDefault != nil {

@@ -5,21 +5,21 @@ import (
 	"math/rand/v2"
 
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/trafficgen"
+	"github.com/fwdbench/fwdbench/internal/histogram"
 )
 
 // Large returns a run of 10,080 trials: 6 rounds of 1,680 cells, which is the most
 // cells that so many trials can give an interval. Each holds a histogram with a long tail.
 func Large() *Run {
 	random := rand.New(rand.NewPCG(1, 1))
-	histograms := make([]trafficgen.Histogram, 100)
+	histograms := make([]result.Histogram, 100)
 	for i := range histograms {
 		samples := make([]int64, 4096)
 		for j := range samples {
 			tail := random.ExpFloat64()
 			samples[j] = int64(2000 + 10*i + int(400*tail*tail))
 		}
-		histograms[i] = trafficgen.NewHistogram(samples...)
+		histograms[i] = histogram.New(samples...)
 	}
 
 	r := New("")

@@ -8,12 +8,10 @@ import (
 	"time"
 
 	_ "github.com/fwdbench/fwdbench/harness/internal/measure" // so that the runs have rows
+	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/kmod"
-	"github.com/fwdbench/fwdbench/offload"
-	"github.com/fwdbench/fwdbench/offload/routes"
+	"github.com/fwdbench/fwdbench/internal/histogram"
 	"github.com/fwdbench/fwdbench/profiles"
-	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // A Run is one in the making. Cells go to its last boot.
@@ -27,7 +25,7 @@ type Run struct {
 func New(device string) *Run {
 	r := &Run{
 		Run: &result.Run{
-			Started: time.Date(2026, 5, 11, 9, 30, 0, 0, time.UTC), Profile: profiles.Profile{Name: "made-up"},
+			Started: time.Date(2026, 5, 11, 9, 30, 0, 0, time.UTC), Profile: result.Profile{Name: "made-up"},
 			Tables: []result.Table{{Name: "edge", IPv4: 1000, Checksum: "sha256:0123456789abcdef"}},
 		},
 		Next: result.Cell{Table: "edge", Family: 4, Destinations: "random", WorkingSet: 100, WorkingSetLimit: 100, FrameSize: 64},
@@ -49,22 +47,22 @@ func (r *Run) Boot(b result.Boot) *Run {
 
 // Latency adds a cell in which every frame of a round takes that long.
 func (r *Run) Latency(path string, nanos ...int64) *Run {
-	rounds := make([]trafficgen.Histogram, len(nanos))
+	rounds := make([]result.Histogram, len(nanos))
 	for i, ns := range nanos {
-		rounds[i] = trafficgen.NewHistogram(slices.Repeat([]int64{ns}, 400)...)
+		rounds[i] = histogram.New(slices.Repeat([]int64{ns}, 400)...)
 	}
 	return r.Histograms(path, rounds...)
 }
 
 // Histograms adds a cell with those latencies in its rounds.
-func (r *Run) Histograms(path string, rounds ...trafficgen.Histogram) *Run {
+func (r *Run) Histograms(path string, rounds ...result.Histogram) *Run {
 	c := r.Next
 	c.Measure, c.Path = result.Latency, path
 	return r.add(c, len(rounds), func(round int) result.Trial {
 		n := rounds[round].Count()
 		t := result.Trial{
-			ForwardedBy: forwarder(path), Evidence: &offload.Evidence{Sent: n, Returned: n},
-			Frames: &trafficgen.Result{Sent: uint64(n), Received: uint64(n), Timestamps: trafficgen.Software, Latency: rounds[round]},
+			ForwardedBy: forwarder(path), Evidence: &result.Evidence{Sent: n, Returned: n},
+			Frames: &result.Frames{Sent: uint64(n), Received: uint64(n), Timestamps: "software", Latency: rounds[round]},
 		}
 		if path == "kernel" {
 			t.Evidence.CPUReceived, t.Evidence.KernelForwarded = n, n
@@ -74,11 +72,11 @@ func (r *Run) Histograms(path string, rounds ...trafficgen.Histogram) *Run {
 }
 
 // Lookup adds a cell in which every lookup of a round takes that long.
-func (r *Run) Lookup(method kmod.Method, nanos ...int64) *Run {
+func (r *Run) Lookup(method string, nanos ...int64) *Run {
 	c := r.Next
 	c.Measure, c.FrameSize = result.Lookup, 0
 	return r.add(c, len(nanos), func(round int) (t result.Trial) {
-		t.Lookups = &kmod.Samples{Method: method, Batch: 1, Nanos: []int64{nanos[round]}}
+		t.Lookups = &result.Lookups{Method: method, Batch: 1, Nanos: []int64{nanos[round]}}
 		return t
 	})
 }
@@ -100,25 +98,13 @@ func (r *Run) Throughput(path string, limited bool, pps ...float64) *Run {
 }
 
 // Path returns the path that is named for its kind.
-func Path(kind string) result.Path {
-	p := map[string]result.Path{
-		"kernel":          {Forwarder: "kernel", UsesFIB: true, Baseline: true},
-		"xdp-fib":         {Forwarder: "xdp", UsesFIB: true},
-		"xdp-table":       {Forwarder: "xdp"},
-		"switchdev":       {Forwarder: "hardware", UsesFIB: true},
-		"flower":          {Forwarder: "hardware"},
-		"flower-software": {Forwarder: "tc"},
-		"external":        {Forwarder: "unknown", External: true},
-	}[kind]
-	p.Name, p.Kind = kind, kind
-	return p
-}
+func Path(kind string) result.Path { return store.Path(profiles.Plain(kind)) }
 
-func forwarder(path string) offload.Forwarder {
+func forwarder(path string) string {
 	if path == "kernel" {
-		return offload.Kernel
+		return result.ByKernel
 	}
-	return offload.Hardware
+	return result.ByHardware
 }
 
 // External adds a latency cell of somebody else's router, of which so many addresses were checked.
@@ -126,7 +112,7 @@ func (r *Run) External(checked int, nanos ...int64) *Run {
 	r.Latency(profiles.External, nanos...)
 	for i := range nanos {
 		t := &r.Trials[len(r.Trials)-1-i]
-		t.Installed, t.CheckedAddresses, t.ForwardedBy = nil, checked, offload.Unknown
+		t.Installed, t.CheckedAddresses, t.ForwardedBy = nil, checked, result.ByUnknown
 	}
 	return r
 }
@@ -171,10 +157,18 @@ func (r *Run) add(c result.Cell, rounds int, trial func(round int) result.Trial)
 	for round := range rounds {
 		t := trial(round)
 		t.Cell, t.Round, t.Status = c.Name, round+1, result.OK
-		t.Installed = &offload.Installed{Routes: map[routes.Family]int{4: table.IPv4}}
+		t.Installed = &result.Installed{Routes: map[int]int{4: table.IPv4}}
 		r.Trials = append(r.Trials, t)
 	}
 	return r
+}
+
+// Set gives the run a whole profile and a lab, which may be nil.
+func (r *Run) Set(t testing.TB, profile, lab any) {
+	t.Helper()
+	if err := r.Encode(profile, lab); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // Store writes the run to a new directory.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
@@ -30,7 +31,7 @@ func (r Result) Record(lineRate float64) result.Trial {
 	for _, t := range r.Trials {
 		s.Steps = append(s.Steps, t.record())
 	}
-	trial := result.Trial{Status: result.OK, Frames: &frames, Search: s}
+	trial := result.Trial{Status: result.OK, Frames: store.Frames(frames), Search: s}
 	if frames.Status == trafficgen.Invalid {
 		trial.Status, trial.Reason = result.Invalid, frames.Reason
 		return trial

@@ -6,7 +6,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/measure/install"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // Rows are counts of routes and, where the table did not fit, shares of frames.
@@ -30,16 +29,16 @@ var (
 	routesFailed    = analysis.Metric{Name: "routes_failed", Unit: "routes", Better: analysis.Lower, Exact: true}
 )
 
-func trapped(t *result.Trial, f routes.Family) int { return t.Installed.Trapped[f] }
-func failed(t *result.Trial, f routes.Family) int {
-	return t.Installed.Failed[f] + t.Installed.Refused[f]
+func trapped(t *result.Trial, family int) int { return t.Installed.Trapped[family] }
+func failed(t *result.Trial, family int) int {
+	return t.Installed.Failed[family] + t.Installed.Refused[family]
 }
 
 // markIfAllFit says that the figure is the table's size, and not the device's.
 func markIfAllFit(o *rows.Outcome, row *rows.Row) {
 	row.AtLeast = row.Value != nil
 	for _, t := range o.Trials {
-		if t.Installed != nil && failed(t, routes.Family(o.Cell.Family)) > 0 {
+		if t.Installed != nil && failed(t, o.Cell.Family) > 0 {
 			row.AtLeast = false
 		}
 	}

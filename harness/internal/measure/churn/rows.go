@@ -6,7 +6,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/measure/latency"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // Rows are of the frames to the routes that stayed, and of the time that the others took.
@@ -48,10 +47,10 @@ func unlessLossy(m rows.Metric) rows.Metric {
 	return m
 }
 
-func convergence(c *result.ChurnTrial) trafficgen.Histogram { return c.Convergence }
-func resolution(c *result.ChurnTrial) trafficgen.Histogram  { return c.Resolution }
+func convergence(c *result.ChurnTrial) result.Histogram { return c.Convergence }
+func resolution(c *result.ChurnTrial) result.Histogram  { return c.Resolution }
 
-func ofWatchedRoutes(m analysis.Metric, quantile float64, samples func(*result.ChurnTrial) trafficgen.Histogram) rows.Metric {
+func ofWatchedRoutes(m analysis.Metric, quantile float64, samples func(*result.ChurnTrial) result.Histogram) rows.Metric {
 	return rows.Metric{
 		Metric: m,
 		Of: func(t *result.Trial) (float64, bool) {

@@ -5,7 +5,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
 // Rows are the rate at which the routes went in.
@@ -20,11 +19,11 @@ var Rows = rows.Definition{
 }
 
 // Taken counts the routes that have room in the device, the trapped ones too.
-func Taken(t *result.Trial, f routes.Family) int {
-	return t.Installed.Routes[f] + t.Installed.Trapped[f]
+func Taken(t *result.Trial, family int) int {
+	return t.Installed.Routes[family] + t.Installed.Trapped[family]
 }
 
 // rate may add the families up, as a trial installs only one.
 func rate(t *result.Trial) (float64, bool) {
-	return float64(Taken(t, routes.IPv4)+Taken(t, routes.IPv6)) / t.Installed.Took.Seconds(), t.Installed.Took > 0
+	return float64(Taken(t, 4)+Taken(t, 6)) / t.Installed.Took.Seconds(), t.Installed.Took > 0
 }

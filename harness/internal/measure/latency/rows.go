@@ -47,7 +47,7 @@ func Loss(t *result.Trial) (float64, bool) {
 func Lost(o *rows.Outcome) (percent float64, lossyRounds int) {
 	tolerated := analysis.PartialLoss
 	if o.Cell.LoadPercent > 0 {
-		tolerated = max(tolerated, float64(o.Run.Profile.Throughput.PartialLoss))
+		tolerated = max(tolerated, o.Run.Profile.Throughput.PartialLoss)
 	}
 	var shares []float64
 	for _, t := range o.Trials {

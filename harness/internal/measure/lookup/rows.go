@@ -10,7 +10,6 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/measure/latency"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/kmod"
 )
 
 // Rows are the time of a lookup, and its share of a frame's.
@@ -91,7 +90,7 @@ func describe(o *rows.Outcome, row *rows.Row) {
 	row.Algorithm, row.LookupCPUs = cmp.Or(o.Cell.Algorithm, result.FIB), new(max(o.Cell.LookupCPUs, 1))
 	for _, t := range o.Trials {
 		if t.Lookups != nil {
-			row.Method, row.MethodReason, row.Batch = string(t.Lookups.Method), t.MethodReason, new(t.Lookups.Batch)
+			row.Method, row.MethodReason, row.Batch = t.Lookups.Method, t.MethodReason, new(t.Lookups.Batch)
 			describeTable(o, t, row)
 		}
 	}
@@ -99,9 +98,9 @@ func describe(o *rows.Outcome, row *rows.Row) {
 	case o.Cell.RouteOutput:
 		row.Function = result.RouteOutput
 	case row.Algorithm != result.FIB:
-	case row.Method == string(kmod.BPF), row.Method == string(kmod.Common):
+	case row.Method == result.BPFMethod, row.Method == result.CommonMethod:
 		row.Function = "bpf_fib_lookup"
-	case row.Method == string(kmod.Module):
+	case row.Method == result.ModuleMethod:
 		row.Function = map[int]string{4: "fib_lookup", 6: "fib6_lookup"}[row.Family]
 	}
 	if row.Bare() && slices.Contains(o.Run.Profile.Algorithms, result.FIB) {
@@ -152,8 +151,8 @@ func otherMethod(o *rows.Outcome, method string) string {
 			continue
 		}
 		for _, t := range other.Trials {
-			if t.Lookups != nil && string(t.Lookups.Method) != method {
-				return string(t.Lookups.Method)
+			if t.Lookups != nil && t.Lookups.Method != method {
+				return t.Lookups.Method
 			}
 		}
 	}
@@ -193,7 +192,7 @@ func shareOfLatency(o *rows.Outcome, row *rows.Row) {
 		return
 	}
 	row.Estimate(lookups.Combine(frames.Sample(latency.P50), func(lookup, frame float64) float64 { return 100 * lookup / frame }).Rounds)
-	if row.Method != string(kmod.Module) {
+	if row.Method != result.ModuleMethod {
 		row.Caveat = "The BPF helper also checks the port and the MTU, so this is more than the lookup's own share."
 	}
 }

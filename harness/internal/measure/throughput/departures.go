@@ -8,8 +8,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/profiles"
-	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // What RFC 2544 and RFC 8219 ask for.
@@ -32,7 +30,7 @@ var standardSizes = map[int][]int{
 
 // departures lists where a cell's run does other than the standards ask. The
 // profile tells most of it, so runs that were stored earlier get the same list.
-func departures(p *profiles.Profile, family int, lineRate float64, hardwareStamps bool) []string {
+func departures(p *result.Profile, family int, lineRate float64, hardwareStamps bool) []string {
 	var list []string
 	t := p.Throughput
 	add := func(departs bool, format string, args ...any) {
@@ -40,7 +38,7 @@ func departures(p *profiles.Profile, family int, lineRate float64, hardwareStamp
 			list = append(list, fmt.Sprintf(format, args...))
 		}
 	}
-	shorter := func(what string, is profiles.Duration, standard time.Duration) {
+	shorter := func(what string, is result.Duration, standard time.Duration) {
 		add(time.Duration(is) < standard, "%s %g s, not %g s", what, time.Duration(is).Seconds(), standard.Seconds())
 	}
 
@@ -55,7 +53,7 @@ func departures(p *profiles.Profile, family int, lineRate float64, hardwareStamp
 
 	if slices.Contains(p.Measure, result.LoadedLatency) {
 		shorter("latency trials last", t.LatencyDuration, standardLatency)
-		shorter("the lead-in before latency is sampled is", profiles.Duration(t.LeadIn()), standardLeadIn)
+		shorter("the lead-in before latency is sampled is", result.Duration(t.LeadIn()), standardLeadIn)
 		add(t.PartialLoss > 0 || !slices.Contains(t.Loads, 100), "latency is not taken at the no-drop rate")
 		add(p.Probes < standardProbes, "latency comes from %d tagged frames, not %d", p.Probes, standardProbes)
 		add(!hardwareStamps, "latency runs between software timestamps, which meet neither definition of RFC 1242")
@@ -88,7 +86,7 @@ var alwaysDeparts = []string{
 func hardwareStamps(o *rows.Outcome) (all bool) {
 	for _, t := range o.Trials {
 		if t.Frames != nil {
-			if all = t.Frames.Timestamps == trafficgen.Hardware; !all {
+			if all = t.Frames.Timestamps == result.HardwareStamps; !all {
 				break
 			}
 		}

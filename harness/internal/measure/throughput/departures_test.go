@@ -8,16 +8,19 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
-	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // departuresOf returns those of a row that was measured on a 10G port.
-func departuresOf(p *profiles.Profile, stamps trafficgen.Timestamps) []string {
+func departuresOf(p *profiles.Profile, stamps string) []string {
+	var run result.Run
+	if err := run.Encode(p, nil); err != nil {
+		panic(err)
+	}
 	var row rows.Row
 	Rows.Describe(&rows.Outcome{
-		Run: &result.Run{Profile: *p}, Boot: &result.Boot{Ports: []result.Port{{Driver: "ice", SpeedMbps: 10_000}}},
+		Run: &run, Boot: &result.Boot{Ports: []result.Port{{Driver: "ice", SpeedMbps: 10_000}}},
 		Cell:   &result.Cell{Family: p.Families[0], FrameSize: 64},
-		Trials: []*result.Trial{{Status: result.OK, Search: &result.SearchTrial{}, Frames: &trafficgen.Result{Timestamps: stamps}}},
+		Trials: []*result.Trial{{Status: result.OK, Search: &result.SearchTrial{}, Frames: &result.Frames{Timestamps: stamps}}},
 	}, &row)
 	return row.Departures
 }
@@ -37,7 +40,7 @@ func TestRFCProfilesListWhatTheyCannotMeet(t *testing.T) {
 		"rfc2544": {"latency is the median of many tagged frames, as in RFC 8219, not the mean of one from each trial", tagged},
 		"rfc8219": {"no frames of 1522, 2048, 4096, 8192, 9216 bytes", tagged, "the smallest IPv6 frame has 78 bytes or more, and none has an extension header"},
 	} {
-		got := departuresOf(loadProfile(t, name), trafficgen.Hardware)
+		got := departuresOf(loadProfile(t, name), result.HardwareStamps)
 		if !slices.Equal(got, append(own, alwaysDeparts...)) || !slices.Contains(got, "traffic goes one way, not both") {
 			t.Errorf("%s: %q", name, got)
 		}
@@ -45,8 +48,8 @@ func TestRFCProfilesListWhatTheyCannotMeet(t *testing.T) {
 }
 
 func TestDeparturesFollowTheRun(t *testing.T) {
-	full := departuresOf(loadProfile(t, "rfc2544"), trafficgen.Hardware)
-	want := func(p *profiles.Profile, stamps trafficgen.Timestamps, want string) {
+	full := departuresOf(loadProfile(t, "rfc2544"), result.HardwareStamps)
+	want := func(p *profiles.Profile, stamps string, want string) {
 		t.Helper()
 		more := slices.DeleteFunc(departuresOf(p, stamps), func(d string) bool { return slices.Contains(full, d) })
 		if got := strings.Join(more, "; "); got != want {
@@ -61,11 +64,11 @@ func TestDeparturesFollowTheRun(t *testing.T) {
 		"throughput.max_rate=1000000":                    "the loss curve does not start at a line rate",
 		"throughput.latency_lead_in=25":                  "the lead-in before latency is sampled is 30 s, not 60 s",
 	} {
-		want(loadProfile(t, "rfc2544", strings.Fields(overrides)...), trafficgen.Hardware, departures)
+		want(loadProfile(t, "rfc2544", strings.Fields(overrides)...), result.HardwareStamps, departures)
 	}
 
 	older := loadProfile(t, "rfc2544")
 	older.Throughput = older.Throughput.Resuming(profiles.Throughput{})
-	want(older, trafficgen.Software, "the rest after a trial is 0 s, not 5 s; a trial counted even if the tester sent in bursts; "+
+	want(older, "software", "the rest after a trial is 0 s, not 5 s; a trial counted even if the tester sent in bursts; "+
 		"the lead-in before latency is sampled is 0 s, not 60 s; latency runs between software timestamps, which meet neither definition of RFC 1242")
 }

@@ -82,7 +82,7 @@ const fullLine = 99
 
 // qualify notes how fine the searches were, and whether each ended at the line rate.
 func (r rate) qualify(o *rows.Outcome, s *analysis.Sample) {
-	s.Resolution = float64(o.Run.Profile.Throughput.Width) / 100
+	s.Resolution = o.Run.Profile.Throughput.Width / 100
 	s.AtLineRate = !slices.ContainsFunc(searches(o), func(t *result.Trial) bool {
 		share, known := t.Search.LineShare(r.bounds(t.Search))
 		return !known || share < fullLine

@@ -7,7 +7,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/offload"
 )
 
 // Evidence sets the tester's counts beside the router's.
@@ -25,18 +24,18 @@ type EvidenceLine struct {
 type counter struct {
 	title  string
 	always bool // or only where some cell has a count
-	of     func(*offload.Evidence) int64
+	of     func(*result.Evidence) int64
 }
 
 var counters = []counter{
-	{"sent", true, func(e *offload.Evidence) int64 { return e.Sent }},
-	{"came back", true, func(e *offload.Evidence) int64 { return e.Returned }},
-	{"router's CPU saw", true, func(e *offload.Evidence) int64 { return e.CPUReceived }},
-	{"kernel forwarded", true, func(e *offload.Evidence) int64 { return e.KernelForwarded }},
-	{"XDP redirected", false, func(e *offload.Evidence) int64 { return e.XDPRedirected }},
-	{"XDP passed up", false, func(e *offload.Evidence) int64 { return e.XDPPassed }},
-	{"tc redirected", false, func(e *offload.Evidence) int64 { return e.TCRedirected }},
-	{"device forwarded", false, func(e *offload.Evidence) int64 { return e.DeviceForwarded }},
+	{"sent", true, func(e *result.Evidence) int64 { return e.Sent }},
+	{"came back", true, func(e *result.Evidence) int64 { return e.Returned }},
+	{"router's CPU saw", true, func(e *result.Evidence) int64 { return e.CPUReceived }},
+	{"kernel forwarded", true, func(e *result.Evidence) int64 { return e.KernelForwarded }},
+	{"XDP redirected", false, func(e *result.Evidence) int64 { return e.XDPRedirected }},
+	{"XDP passed up", false, func(e *result.Evidence) int64 { return e.XDPPassed }},
+	{"tc redirected", false, func(e *result.Evidence) int64 { return e.TCRedirected }},
+	{"device forwarded", false, func(e *result.Evidence) int64 { return e.DeviceForwarded }},
 }
 
 // EvidenceOf adds up the rounds of each cell that sent frames.
