@@ -39,7 +39,7 @@ func (s *state) startLoad(cpus []int) (p Pollers, err error) {
 		return p, errNoRouter
 	}
 	ports := s.router.spec.Ports
-	if s.router.Device().Driver != "veth" {
+	if !s.router.Device().ForwardsInline {
 		if err := s.loadEditor.SetQueues(ports.Ingress, len(cpus)); err != nil {
 			return p, err
 		}

@@ -1,10 +1,13 @@
 package kexec
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -48,8 +51,7 @@ var refusals = map[error]string{
 // Jump starts the loaded kernel. Under systemd it returns while the machine
 // shuts down; elsewhere only if it fails.
 func Jump() error {
-	err := jump()
-	if err != nil {
+	if err := jump(); err != nil {
 		// Left loaded, the kernel might be started by the owner's next reboot.
 		return errors.Join(err, os.NewSyscallError("unloading", unix.KexecFileLoad(-1, -1, "", unix.KEXEC_FILE_UNLOAD)))
 	}
@@ -67,4 +69,33 @@ func jump() error {
 		return nil
 	}
 	return fmt.Errorf("systemctl kexec: %w: %s", err, out)
+}
+
+const startupTimeout = 3 * time.Minute
+
+// AwaitStartup waits for what may come after sshd: services whose start would
+// disturb a measurement, and ports whose driver loads firmware.
+func AwaitStartup(ctx context.Context, ports []string) error {
+	ctx, cancel := context.WithTimeout(ctx, startupTimeout)
+	defer cancel()
+	if underSystemd() {
+		// A unit that has failed, or never finishes, is no reason not to measure.
+		_ = exec.CommandContext(ctx, "systemctl", "is-system-running", "--wait").Run()
+	}
+	for len(ports) > 0 {
+		switch _, err := net.InterfaceByName(ports[0]); {
+		case err == nil:
+			ports = ports[1:]
+		case ctx.Err() != nil:
+			return fmt.Errorf("port %s has not appeared; does this kernel have its driver?", ports[0])
+		default:
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+	return nil
+}
+
+func underSystemd() bool {
+	_, err := os.Stat("/run/systemd/system")
+	return err == nil
 }

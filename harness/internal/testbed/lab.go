@@ -12,6 +12,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -193,7 +194,7 @@ func (d *labDevice) openTester(ctx context.Context, b *Bed, h *Host, s Spec) err
 	b.Tester = tester
 	err = agent.SetUpPorts.Call(ctx, tester, []agent.Port{
 		{Name: d.TesterPorts[0], MTU: s.MTU, Tester: true},
-		{Name: last(d.TesterPorts), MTU: s.MTU, Tester: true, GRO: last(ports).Driver == "veth"},
+		{Name: last(d.TesterPorts), MTU: s.MTU, Tester: true, GRO: offload.DeviceOf(last(ports).Driver).ForwardsInline},
 	})
 	if err != nil || !d.External() {
 		return err
@@ -212,7 +213,7 @@ func (d *labDevice) openRouter(ctx context.Context, b *Bed, r *Router, s Spec) e
 	r.Agent, r.PID = router, pid
 	r.Ports.Ingress, r.Ports.Egress, r.Ports.MTU = d.Ports[0], last(d.Ports), s.MTU
 	// With more queues, their interrupts and the hash of the frames decide.
-	if ports[0].Driver == "veth" || ports[0].RXQueues == 1 {
+	if offload.DeviceOf(ports[0].Driver).ForwardsInline || ports[0].RXQueues == 1 {
 		b.Cores = 1
 	}
 	if len(s.Tuning.IRQCPUs) == 0 {
