@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 )
 
@@ -67,8 +68,9 @@ func (b builder) module(ctx context.Context) ([]byte, error) {
 		return ko, nil
 	}
 	ko, err := b.build(ctx)
-	if err == nil {
-		_ = store(path, ko) // without the cache it is only slower
+	if err == nil && os.MkdirAll(b.cache, 0o755) == nil {
+		_ = os.Remove(path)                                                    // or its permissions would be kept
+		_ = renameio.WriteFile(path, ko, 0o600, renameio.WithTempDir(b.cache)) // without the cache it is only slower
 	}
 	return ko, err
 }
@@ -142,21 +144,4 @@ func readOwnFile(path string) ([]byte, error) {
 		return nil, fs.ErrPermission
 	}
 	return io.ReadAll(file)
-}
-
-// store lets a reader see the whole file or none.
-func store(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "partial")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/cilium/ebpf/rlimit"
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/kmod/internal/bpftimer"
 )
 
@@ -50,10 +51,10 @@ func openHelper(port *net.Interface) (_ engine, err error) {
 func explainBPF(err error) error {
 	switch {
 	case errors.Is(err, unix.EPERM):
-		return unsupported("timing lookups with BPF needs root, or CAP_BPF and CAP_NET_ADMIN, outside any user namespace")
+		return errs.Unsupported("timing lookups with BPF needs root, or CAP_BPF and CAP_NET_ADMIN, outside any user namespace")
 	case errors.Is(err, unix.ENOSYS), errors.Is(err, ebpf.ErrNotSupported),
 		errors.Is(features.HaveProgramHelper(ebpf.SchedCLS, asm.FnFibLookup), ebpf.ErrNotSupported):
-		return unsupported("this kernel cannot run the BPF program that times lookups: " + err.Error())
+		return errs.Unsupported("this kernel cannot run the BPF program that times lookups: " + err.Error())
 	}
 	return fmt.Errorf("loading the BPF lookup timer: %w", err)
 }
@@ -108,7 +109,7 @@ func (e *helperEngine) runBatch(keys []key) (reply bpftimer.HelperReply, err err
 func checkVerdict(verdict int32, port *net.Interface) error {
 	switch {
 	case verdict == unix.BPF_FIB_LKUP_RET_FWD_DISABLED:
-		return unsupported("forwarding of this family is off on " + port.Name + ", and bpf_fib_lookup then looks nothing up; it needs a port whose forwarding sysctl is 1")
+		return errs.Unsupported("forwarding of this family is off on " + port.Name + ", and bpf_fib_lookup then looks nothing up; it needs a port whose forwarding sysctl is 1")
 	case verdict < 0:
 		return fmt.Errorf("on %s: %w", port.Name, os.NewSyscallError("bpf_fib_lookup", unix.Errno(-verdict)))
 	}

@@ -21,12 +21,6 @@ import (
 // here, for want of a privilege or of a kernel feature.
 var ErrNotSupported = errors.ErrUnsupported
 
-// unsupported is a reason in plain words that counts as ErrNotSupported.
-type unsupported string
-
-func (u unsupported) Error() string      { return string(u) }
-func (unsupported) Is(target error) bool { return target == ErrNotSupported }
-
 // Method is a way to time lookups.
 type Method string
 

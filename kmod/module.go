@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 const moduleName = "fwdbench_lookup"
@@ -86,7 +88,7 @@ func explainModule(err error) error {
 }
 
 func noModule(cause string) error {
-	return unsupported("the lookup module cannot run: " + cause)
+	return errs.Unsupported("the lookup module cannot run: " + cause)
 }
 
 // moduleRequest is the module's struct lookup_request.

@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/cilium/ebpf/btf"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // Depth says how many nodes lie above the prefixes of the kernel's main table.
@@ -48,13 +50,13 @@ func IPv6Bytes() (int64, error) {
 	}
 	types, err := btf.LoadKernelSpec()
 	if err != nil {
-		return 0, unsupported("the sizes of the kernel's structures are unknown: " + err.Error())
+		return 0, errs.Unsupported("the sizes of the kernel's structures are unknown: " + err.Error())
 	}
 	var bytes int64
 	for name, count := range map[string]int64{"fib6_node": nodes, "fib6_info": routes, "fib6_nh": routes} {
 		var s *btf.Struct
 		if err := types.TypeByName(name, &s); err != nil {
-			return 0, unsupported("the size of a kernel structure is unknown: " + err.Error())
+			return 0, errs.Unsupported("the size of a kernel structure is unknown: " + err.Error())
 		}
 		bytes += count * int64(s.Size)
 	}
@@ -77,7 +79,7 @@ func (t *Timer) IPv6Depth() (Depth, error) {
 	}
 	module, ok := t.engine.(moduleEngine)
 	if !ok {
-		return Depth{}, unsupported("only the module can see the IPv6 tree's depth")
+		return Depth{}, errs.Unsupported("only the module can see the IPv6 tree's depth")
 	}
 	var d moduleDepth
 	if _, err := module.ioctl(ioctlDepth6, unsafe.Pointer(&d)); err != nil {

@@ -4,10 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // An engine is the kernel's side of a method, for one CPU.
@@ -85,7 +89,7 @@ func (t *Timer) time(ctx context.Context, req Request, kinds ...bool) ([]Samples
 		return nil, err
 	}
 	if req.function() == routeOutputIPv6 && t.method != Module {
-		return nil, unsupported("only the module can call ip6_route_output, and these lookups are timed by BPF")
+		return nil, errs.Unsupported("only the module can call ip6_route_output, and these lookups are timed by BPF")
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -110,7 +114,7 @@ func (t *Timer) time(ctx context.Context, req Request, kinds ...bool) ([]Samples
 		// In step, one CPU would fetch into the shared cache for the others.
 		workers[i] = newWorker(e, req, i*len(req.Destinations)/len(cpus), kinds)
 	}
-	if err := runCrew(ctx, workers, cpus); err != nil {
+	if err := runWorkers(ctx, workers, cpus); err != nil {
 		return nil, err
 	}
 	samples := make([]Samples, len(kinds))
@@ -131,19 +135,84 @@ func (t *Timer) time(ctx context.Context, req Request, kinds ...bool) ([]Samples
 	return samples, nil
 }
 
-func runCrew(ctx context.Context, workers []*worker, cpus []int) error {
+func runWorkers(ctx context.Context, workers []*worker, cpus []int) error {
 	namespace, err := os.Open(ownNamespace)
 	if err != nil {
 		return err
 	}
 	defer namespace.Close()
 
-	var c crew
-	c.warming.Store(int32(len(workers)))
-	c.timing.Store(int32(len(workers)))
+	var b barriers
+	b.warming.Store(int32(len(workers)))
+	b.timing.Store(int32(len(workers)))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, w := range workers {
-		group.Go(func() error { return pinned(cpus[i], namespace, func() error { return w.work(ctx, &c) }) })
+		group.Go(func() error { return pinned(cpus[i], namespace, func() error { return w.work(ctx, &b) }) })
 	}
 	return group.Wait()
+}
+
+const ownNamespace = "/proc/thread-self/ns/net"
+
+// chooseCPUs returns the highest n of cpus, or of those that the thread may run
+// on: CPU 0 tends to serve the most interrupts.
+func chooseCPUs(cpus []int, n int) ([]int, error) {
+	if len(cpus) == 0 {
+		var allowed unix.CPUSet
+		if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+			return nil, fmt.Errorf("reading the allowed CPUs: %w", err)
+		}
+		for cpu := 0; len(cpus) < allowed.Count(); cpu++ {
+			if allowed.IsSet(cpu) {
+				cpus = append(cpus, cpu)
+			}
+		}
+	}
+	cpus = slices.Compact(slices.Sorted(slices.Values(cpus)))
+	if len(cpus) < n {
+		return nil, errs.Unsupportedf("%d CPUs are asked for, and only %d may be used", n, len(cpus))
+	}
+	return cpus[len(cpus)-n:], nil
+}
+
+// pinned calls f on that CPU and in that network namespace. It must have a
+// goroutine of its own, because the thread may have to end with it.
+func pinned(cpu int, namespace *os.File, f func() error) error {
+	runtime.LockOSThread()
+	var allowed, only unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return fmt.Errorf("reading the allowed CPUs: %w", err)
+	}
+	if cpu >= 0 {
+		only.Set(cpu)
+	}
+	if err := unix.SchedSetaffinity(0, &only); err != nil {
+		return fmt.Errorf("pinning to CPU %d: %w", cpu, err)
+	}
+	home, err := os.Open(ownNamespace)
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	if err := enter(namespace); err != nil {
+		return fmt.Errorf("joining the caller's network namespace: %w", err)
+	}
+	err = f()
+	if enter(home) == nil && unix.SchedSetaffinity(0, &allowed) == nil {
+		runtime.UnlockOSThread()
+	}
+	return err
+}
+
+// enter needs no privilege if the thread is there already.
+func enter(namespace *os.File) error {
+	want, err := namespace.Stat()
+	if err != nil {
+		return err
+	}
+	have, err := os.Stat(ownNamespace)
+	if err != nil || os.SameFile(have, want) {
+		return err
+	}
+	return unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
 }

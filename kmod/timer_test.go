@@ -77,9 +77,9 @@ func TestBothKindsTakeTurns(t *testing.T) {
 	}
 }
 
-func TestCycleCarriesOnAcrossCalls(t *testing.T) {
+func TestWorkerCarriesOnAcrossCalls(t *testing.T) {
 	e := new(fakeEngine)
-	if _, err := newCycle(e, Request{Destinations: three, Batch: 1000}).run(t.Context(), make([]int64, 9)); err != nil || len(e.seen) != 9000 {
+	if _, err := newWorker(e, Request{Destinations: three, Batch: 1000}, 0, nil).run(t.Context(), make([]int64, 9)); err != nil || len(e.seen) != 9000 {
 		t.Fatalf("%d lookups, want 9000; error %v", len(e.seen), err)
 	}
 	for i, b := range e.seen {

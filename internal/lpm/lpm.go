@@ -20,10 +20,13 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"unsafe"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/rlimit"
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // An Algorithm is a way to lay a table out and search it.
@@ -87,7 +90,7 @@ func Build(algorithm Algorithm, routes iter.Seq2[netip.Prefix, uint16], maxBytes
 		t.bytes += l.bytes
 	}
 	if t.bytes > maxBytes {
-		return nil, tooLarge(fmt.Sprintf("%s would take %s for this table, and the cap is %s", algorithm, mib(t.bytes), mib(maxBytes)))
+		return nil, errs.Unsupportedf("%s would take %s for this table, and the cap is %s", algorithm, mib(t.bytes), mib(maxBytes))
 	}
 	// Only kernels before 5.11 need this; there making the map tells if it failed.
 	_ = rlimit.RemoveMemlock()
@@ -95,7 +98,7 @@ func Build(algorithm Algorithm, routes iter.Seq2[netip.Prefix, uint16], maxBytes
 	for _, l := range layouts {
 		err := t.add(l)
 		if errors.Is(err, unix.ENOMEM) {
-			err = tooLarge(fmt.Sprintf("%s would take %s for this table, which the kernel cannot spare", algorithm, mib(t.bytes)))
+			err = errs.Unsupportedf("%s would take %s for this table, which the kernel cannot allocate", algorithm, mib(t.bytes))
 		}
 		if err != nil {
 			return nil, errors.Join(err, t.Close())
@@ -201,8 +204,31 @@ func nameOf(routes []route, kind string) string {
 
 func mib(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
 
-// tooLarge is a reason in plain words that counts as errors.ErrUnsupported.
-type tooLarge string
+// cellSize is that of union lpm_cell.
+const cellSize = 16
 
-func (e tooLarge) Error() string      { return string(e) }
-func (tooLarge) Is(target error) bool { return target == errors.ErrUnsupported }
+// arrayLayout is an array map of at least size bytes, which write fills in place.
+// They start as zeros.
+func arrayLayout(routes []route, size int, write func(memory []byte)) layout {
+	cells := (size + cellSize - 1) / cellSize
+	return layout{
+		spec: &ebpf.MapSpec{
+			Name: nameOf(routes, "array"), Type: ebpf.Array, Flags: unix.BPF_F_MMAPABLE,
+			KeySize: 4, ValueSize: cellSize, MaxEntries: uint32(cells),
+		},
+		bytes: int64(cells) * cellSize,
+		fill: func(m *ebpf.Map) error {
+			memory, err := unix.Mmap(m.FD(), 0, cells*cellSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+			if err != nil {
+				return err
+			}
+			write(memory)
+			return unix.Munmap(memory)
+		},
+	}
+}
+
+// view returns memory as numbers in this machine's byte order, which is the BPF program's.
+func view[N uint16 | uint32 | uint64](memory []byte) []N {
+	return unsafe.Slice((*N)(unsafe.Pointer(&memory[0])), len(memory)/int(unsafe.Sizeof(N(0))))
+}

@@ -2,8 +2,9 @@ package lpm
 
 import (
 	"encoding/binary"
-	"fmt"
 	"net/netip"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // maxRanges is what LPM_MAX_HALVINGS can search.
@@ -20,7 +21,7 @@ type span struct {
 func planRanges(routes []route) (layout, error) {
 	spans := flatten(routes)
 	if len(spans) > maxRanges {
-		return layout{}, tooLarge(fmt.Sprintf("%s would need %d ranges for this table, and can search %d", BinarySearch, len(spans), maxRanges))
+		return layout{}, errs.Unsupportedf("%s would need %d ranges for this table, and can search %d", BinarySearch, len(spans), maxRanges)
 	}
 	entriesAt := cellSize + len(spans)*spans[0].start.BitLen()/8
 	return arrayLayout(routes, entriesAt+2*len(spans), func(memory []byte) {

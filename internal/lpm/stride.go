@@ -1,11 +1,12 @@
 package lpm
 
 import (
-	"fmt"
 	"math"
 	"net/netip"
 	"slices"
 	"unsafe"
+
+	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 // A stride table is one array: a root that the first bytes of the address index,
@@ -40,8 +41,8 @@ func (s strideTable[E]) plan(routes []route) (layout, error) {
 	groups := s.countGroups(routes)
 	// A group's number must fit beside the flag, and an entry's index in 32 bits.
 	if most := min(int(s.groupFlag()), (math.MaxUint32-s.rootSize())/groupSize); groups > most {
-		return layout{}, tooLarge(fmt.Sprintf("%s would need %d groups for this table's routes longer than /%d, and can number %d",
-			Dir248, groups, 8*s.rootBytes, most))
+		return layout{}, errs.Unsupportedf("%s would need %d groups for this table's routes longer than /%d, and can number %d",
+			Dir248, groups, 8*s.rootBytes, most)
 	}
 	size := (s.rootSize() + groups*groupSize) * int(unsafe.Sizeof(E(0)))
 	l := arrayLayout(routes, size, func(memory []byte) { s.write(view[E](memory), routes) })
