@@ -3,16 +3,17 @@ package routes
 import (
 	"fmt"
 	"iter"
+	"math"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
 )
 
-// Pattern is the order in which traffic visits its destinations. Cache misses
+// Pattern is the order in which traffic goes to its destinations. Cache misses
 // are most of what a lookup costs, so it matters as much as the table does.
 type Pattern string
 
-// With one seed and working set, all patterns but One visit the same addresses.
+// With one seed and working set, all patterns but One use the same addresses.
 const (
 	One    Pattern = "one"    // a single address
 	Sweep  Pattern = "sweep"  // ascending order
@@ -129,4 +130,22 @@ func withZipfRepeats(addrs []netip.Addr) []netip.Addr {
 
 func shuffle(addrs []netip.Addr, rng *rand.Rand) {
 	rng.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
+}
+
+// Edges returns, sorted, the addresses at which a wrong match is likeliest: the
+// first and last of up to n sampled routes, and their neighbours outside, which
+// the table may not cover. Like Destinations, it leaves out what is never forwarded.
+func (t *Table) Edges(f Family, n int, seed uint64) []netip.Addr {
+	var edges []netip.Addr
+	for prefix := range t.Only(f).Sample(n, seed).All(f) {
+		first := prefix.Addr()
+		last := numberOf(first).withLowBits(hostBits(prefix), uint128{math.MaxUint64, math.MaxUint64}).addr(f)
+		for _, a := range []netip.Addr{first.Prev(), first, last, last.Next()} {
+			if a.IsGlobalUnicast() && offLimitsIndex(netip.PrefixFrom(a, a.BitLen())) < 0 {
+				edges = append(edges, a)
+			}
+		}
+	}
+	slices.SortFunc(edges, netip.Addr.Compare)
+	return slices.Compact(edges)
 }

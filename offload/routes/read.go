@@ -47,7 +47,7 @@ func Open(spec string, seed uint64) (*Table, Stats, error) {
 	return nil, Stats{}, fmt.Errorf("%s: %w", spec, err)
 }
 
-func open(spec string, seed uint64) (*Table, Stats, error) {
+func open(spec string, seed uint64) (t *Table, stats Stats, err error) {
 	if spec == "-" {
 		return Read(os.Stdin)
 	}
@@ -58,24 +58,19 @@ func open(spec string, seed uint64) (*Table, Stats, error) {
 		}
 		return t, Stats{Format: "synthetic", Entries: t.size()}, nil
 	}
-	t, stats, err := readFile(spec)
+	f, err := os.Open(spec)
+	if err == nil {
+		defer f.Close()
+		t, stats, err = Read(f)
+	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, Stats{}, fmt.Errorf("%w: name a readable file, - for standard input, or synthetic:full-view", pathErr.Err)
 	}
 	return t, stats, err
 }
 
-func readFile(name string) (*Table, Stats, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, Stats{}, err
-	}
-	defer f.Close()
-	return Read(f)
-}
-
-// Read reads a table, finding its compression, encoding and format from the
-// content. It returns the whole table or an error that says where the input is
+// Read reads a table, finding its compression and format from the content.
+// It returns the whole table or an error that says where the input is
 // at fault, never a part of the table.
 func Read(r io.Reader) (*Table, Stats, error) { return read(r, maxRoutes) }
 

@@ -3,6 +3,7 @@ package formats
 import (
 	"errors"
 	"regexp"
+	"strings"
 )
 
 // dialect is a line-oriented format.
@@ -16,11 +17,7 @@ type dialect struct {
 // signature joins patterns for the start of a line, in which ADDR stands for
 // an address.
 func signature(patterns ...string) *regexp.Regexp {
-	joined := ""
-	for _, p := range patterns {
-		joined += "|" + p
-	}
-	joined = regexp.MustCompile("ADDR").ReplaceAllLiteralString(joined[1:], `[\da-f]*[.:][\da-f.:]+`)
+	joined := strings.ReplaceAll(strings.Join(patterns, "|"), "ADDR", `[\da-f]*[.:][\da-f.:]+`)
 	return regexp.MustCompile(`(?im)^"?[ \t]*(?:` + joined + `)`)
 }
 
@@ -67,11 +64,7 @@ func findDialect(head []byte) dialect {
 	return dialect{name: "prefix list", newParser: newList}
 }
 
-type parserFunc func(line string, out *sink) error
-
-func (f parserFunc) parse(line string, out *sink) error { return f(line, out) }
-
-func stateless(f parserFunc) func([]byte) lineParser {
+func stateless(f lineParser) func([]byte) lineParser {
 	return func([]byte) lineParser { return f }
 }
 

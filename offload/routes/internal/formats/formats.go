@@ -18,7 +18,10 @@ import (
 // headSize is how much of the input its format is recognised from.
 const headSize = 32 << 10
 
-var errNoRoutes = errors.New("no routes found: expected prefixes such as 192.0.2.0/24, an MRT table dump, or a router's listing of its routes")
+var (
+	errNoRoutes = errors.New("no routes found: expected prefixes such as 192.0.2.0/24, an MRT table dump, or a router's listing of its routes")
+	errNotText  = errors.New("binary data, but not an MRT table dump: export the table as text, in UTF-8 or in UTF-16 with a byte-order mark")
+)
 
 // Source describes an input that was read to its end.
 type Source struct {
@@ -52,16 +55,10 @@ func Read(r io.Reader, add func(netip.Prefix) error) (Source, error) {
 }
 
 func readContent(r *bufio.Reader, out *sink) (format string, err error) {
-	raw := peek(r)
-	text := decodeText(r, raw)
-	if text == nil {
-		if isMRT(raw) {
-			return readMRT(r, out)
-		}
-		return "", errors.New("binary data, but not an MRT table dump: export the table as text")
+	if isMRT(peek(r)) {
+		return readMRT(r, out)
 	}
-
-	end := &tail{r: text}
+	end := &tail{r: decodeText(r)}
 	if format, err = readText(bufio.NewReaderSize(end, headSize), out); err == nil && end.cuts(out.last) {
 		err = fmt.Errorf("the last line breaks off at %s, which looks truncated: export the table again, or end the line", out.last)
 	}
@@ -70,6 +67,9 @@ func readContent(r *bufio.Reader, out *sink) (format string, err error) {
 
 func readText(r *bufio.Reader, out *sink) (format string, err error) {
 	head := peek(r)
+	if bytes.IndexByte(head[:min(len(head), mrtHeaderSize)], 0) >= 0 {
+		return "", errNotText
+	}
 	if start, ok := findJSON(head); ok {
 		return "JSON", readJSON(r, skipLines(r, head[:start]), out)
 	}

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/netip"
@@ -71,15 +72,13 @@ func withLineEnds(end string) func(string) string {
 }
 
 var waysToSave = map[string]func(string) string{
-	"unchanged":            func(s string) string { return s },
-	"BOM":                  func(s string) string { return "\ufeff" + s },
-	"no final newline":     func(s string) string { return strings.TrimSuffix(s, "\n") },
-	"CRLF":                 withLineEnds("\r\n"),
-	"CR":                   withLineEnds("\r"),
-	"UTF-16LE":             utf16(unicode.LittleEndian, unicode.UseBOM),
-	"UTF-16BE":             utf16(unicode.BigEndian, unicode.UseBOM),
-	"UTF-16LE without BOM": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-	"UTF-16BE without BOM": utf16(unicode.BigEndian, unicode.IgnoreBOM),
+	"unchanged":        func(s string) string { return s },
+	"BOM":              func(s string) string { return "\ufeff" + s },
+	"no final newline": func(s string) string { return strings.TrimSuffix(s, "\n") },
+	"CRLF":             withLineEnds("\r\n"),
+	"CR":               withLineEnds("\r"),
+	"UTF-16LE":         utf16(unicode.LittleEndian, unicode.UseBOM),
+	"UTF-16BE":         utf16(unicode.BigEndian, unicode.UseBOM),
 }
 
 func TestExamples(t *testing.T) {
@@ -91,6 +90,16 @@ func TestExamples(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestUTF16NeedsItsByteOrderMark(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		const text = "#\r\n10.0.0.0/8\r\n" // big-endian, its CR stands where MRT has the type of a table dump
+		example{want: "prefix list\n10.0.0.0/8"}.check(t, strings.NewReader(utf16(order, unicode.UseBOM)(text)))
+		if _, _, err := readAll(strings.NewReader(utf16(order, unicode.IgnoreBOM)("10.0.0.0/8\n"))); !errors.Is(err, errNotText) {
+			t.Errorf("without the mark: got %v", err)
+		}
 	}
 }
 

@@ -11,17 +11,10 @@ import (
 
 const maxLine = 1 << 20
 
-// lineParser reads the lines of one dialect.
-type lineParser interface {
-	parse(line string, out *sink) error
-}
+// A lineParser reads the lines of one dialect.
+type lineParser func(line string, out *sink) error
 
-// finisher is a lineParser that has something to check after the last line.
-type finisher interface {
-	finish(out *sink)
-}
-
-func readLines(r io.Reader, parser lineParser, out *sink) error {
+func readLines(r io.Reader, parse lineParser, out *sink) error {
 	number, atPager := 0, false
 	out.position = func() string { return fmt.Sprint("line ", number) }
 
@@ -39,7 +32,7 @@ func readLines(r io.Reader, parser lineParser, out *sink) error {
 		if strings.Contains(line, "\x00") {
 			return fmt.Errorf("line %d: binary data in a text file: export the table again", number)
 		}
-		if err := parser.parse(line, out); err != nil {
+		if err := parse(line, out); err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}
@@ -50,9 +43,6 @@ func readLines(r io.Reader, parser lineParser, out *sink) error {
 		return err
 	case atPager:
 		return fmt.Errorf("line %d: truncated at a pager's prompt: capture it again with paging off", number)
-	}
-	if f, ok := parser.(finisher); ok {
-		f.finish(out)
 	}
 	return nil
 }

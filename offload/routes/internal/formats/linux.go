@@ -23,7 +23,7 @@ type ipRoute struct {
 	table        string
 }
 
-func newIPRoute([]byte) lineParser { return new(ipRoute) }
+func newIPRoute([]byte) lineParser { return new(ipRoute).parse }
 
 func (p *ipRoute) parse(line string, out *sink) error {
 	line, _, _ = strings.Cut(line, "#")

@@ -33,7 +33,8 @@ var (
 )
 
 func newList(head []byte) lineParser {
-	return &list{lengthColumn: lengthColumnSignature.Match(head), flushLeft: mostlyFlushLeft(head)}
+	l := &list{lengthColumn: lengthColumnSignature.Match(head), flushLeft: mostlyFlushLeft(head)}
+	return l.parse
 }
 
 // mostlyFlushLeft reports whether at least half of the lines with a prefix start with it.

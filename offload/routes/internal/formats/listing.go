@@ -23,11 +23,11 @@ type listing struct {
 	subnetted     netip.Prefix // the last IOS heading: a classful network with its subnets' length
 	tables        int
 	foreignTable  bool // inside a Junos table that holds no IP unicast routes
-	announced     int  // routes that Junos's headings or FRR's totals promise
 }
 
 func newListing(head []byte) lineParser {
-	return &listing{gluedPathType: bytes.Contains(head, []byte("Path type: i-internal"))}
+	l := &listing{gluedPathType: bytes.Contains(head, []byte("Path type: i-internal"))}
+	return l.parse
 }
 
 var (
@@ -81,7 +81,7 @@ func (l *listing) enterTable(line string, out *sink) bool {
 		return true
 	}
 	n, _ := strconv.Atoi(m[2]) // absent but for Junos
-	l.announced += n
+	out.announced += n
 	// One table for each family is the rule.
 	if l.tables++; l.tables > 2 || l.tables == 2 && !strings.Contains(line, "6") {
 		out.note(tablesMerged)
@@ -96,7 +96,7 @@ func (l *listing) parseText(line string, words []string, out *sink) error {
 	}
 	if total := frrTotal.FindStringSubmatch(line); total != nil {
 		n, _ := strconv.Atoi(total[1]) // digits
-		l.announced += n
+		out.announced += n
 	}
 	m := entryHeading.FindStringSubmatch(line)
 	switch {
@@ -110,12 +110,6 @@ func (l *listing) parseText(line string, words []string, out *sink) error {
 		return nil
 	}
 	return out.addText(m[1] + m[2])
-}
-
-func (l *listing) finish(out *sink) {
-	if out.count < l.announced {
-		out.note(fmt.Sprintf("the listing ends after %d of the %d destinations that it counts: it is filtered or cut short", out.count, l.announced))
-	}
 }
 
 // split returns the status codes of a line and the address or prefix that

@@ -50,9 +50,11 @@ var (
 
 const notUnicast = "passed over a route that is not IP unicast"
 
+// isMRT looks at the first record's time, type and subtype. A time from the year
+// 2105 on would begin like a byte-order mark.
 func isMRT(head []byte) bool {
 	types := []byte{typeTableDump, typeTableDumpV2, typeBGP4MP, typeBGP4MPET}
-	return len(head) > 6 && head[4] == 0 && slices.Contains(types, head[5]) && head[6] == 0
+	return len(head) > 6 && head[0] < 0xfe && head[4] == 0 && slices.Contains(types, head[5]) && head[6] == 0
 }
 
 func readMRT(r io.Reader, out *sink) (format string, err error) {

@@ -45,7 +45,7 @@ func plainName(name string) string {
 	}, name)
 }
 
-// namesNextHop is asked of every key in a JSON file, and spares most the pattern.
+// namesNextHop is asked of every key in a JSON file, and skips the pattern for most.
 func namesNextHop(name string) bool {
 	return name != "" && strings.IndexByte("ngvesf", name[0]) >= 0 && nextHopName.MatchString(name)
 }

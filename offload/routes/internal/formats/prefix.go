@@ -32,7 +32,7 @@ func parseAddr(text string) (netip.Addr, bool) {
 		text = strings.TrimSuffix(text[1:], "]")
 	}
 	if !strings.ContainsAny(text, ".:") {
-		return netip.Addr{}, false // spares most words the cost of an error
+		return netip.Addr{}, false // saves most words the cost of an error
 	}
 	a, err := netip.ParseAddr(text)
 	return a.WithZone(""), err == nil

@@ -26,6 +26,7 @@ type sink struct {
 	position func() string // such as "line 12"; set by the reader
 
 	count        int
+	announced    int // routes that the input's own headings or totals promise
 	last         netip.Prefix
 	saw4, saw6   bool
 	openDefaults int  // "default" routes that wait for a family
@@ -92,6 +93,9 @@ func (s *sink) settleDefaults() error {
 }
 
 func (s *sink) finish() error {
+	if s.count < s.announced {
+		s.note(fmt.Sprintf("the listing ends after %d of the %d destinations that it counts: it is filtered or cut short", s.count, s.announced))
+	}
 	if s.count+s.openDefaults == 0 {
 		if len(s.remarks) > 0 {
 			return fmt.Errorf("%w (%s: %s)", errNoRoutes, s.remarks[0].first, s.remarks[0].text)

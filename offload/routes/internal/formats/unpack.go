@@ -12,6 +12,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 )
 
 // Limits on the input, each far above what real tables need.
@@ -159,4 +160,37 @@ func (t *tap) Read(p []byte) (n int, err error) {
 		t.n += int64(n)
 	}
 	return n, t.err
+}
+
+// xzReader insists on the stream footer. The library reports a clean end when
+// its input stops between two blocks.
+type xzReader struct {
+	decoder *xz.Reader
+	ending  xzEnding
+}
+
+func openXZ(r io.Reader) (io.ReadCloser, error) {
+	x := new(xzReader)
+	var err error
+	x.decoder, err = xz.NewReader(io.TeeReader(r, &x.ending))
+	return io.NopCloser(x), err
+}
+
+func (x *xzReader) Read(p []byte) (int, error) {
+	n, err := x.decoder.Read(p)
+	if errors.Is(err, io.EOF) && x.ending != (xzEnding{'Y', 'Z'}) {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+// xzEnding keeps the last two bytes written to it, not counting zero padding.
+type xzEnding [2]byte
+
+func (e *xzEnding) Write(p []byte) (int, error) {
+	data := bytes.TrimRight(p, "\x00")
+	for _, b := range data[max(len(data)-len(e), 0):] {
+		e[0], e[1] = e[1], b
+	}
+	return len(p), nil
 }
