@@ -1,8 +1,10 @@
 package testenv
 
 import (
+	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -135,6 +137,31 @@ func mountPrivateViews(t testing.TB) {
 	for dir, fs := range map[string]string{"/proc": "proc", "/sys": "sysfs", "/run/netns": "tmpfs"} {
 		if err := unix.Mount(fs, dir, fs, 0, ""); err != nil {
 			t.Fatalf("mounting %s: %v", dir, err)
+		}
+	}
+}
+
+// SmallDisk mounts a tmpfs of 2 MiB, in a test that is isolated. Calling fill
+// takes all the room that is left on it but for one page.
+func SmallDisk(t testing.TB) (dir string, fill func()) {
+	t.Helper()
+	if os.Getenv(isolatedTest) == "" {
+		t.Fatal("a disk is mounted only within Isolate")
+	}
+	dir = t.TempDir()
+	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, "size=2m,huge=never"); err != nil {
+		t.Fatalf("mounting a tmpfs: %v", err)
+	}
+	t.Cleanup(func() { _ = unix.Unmount(dir, unix.MNT_DETACH) })
+	return dir, func() {
+		t.Helper()
+		lastPage := filepath.Join(dir, "lastPage")
+		if err := os.WriteFile(lastPage, []byte{0}, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		defer os.Remove(lastPage)
+		if err := os.WriteFile(filepath.Join(dir, "filler"), make([]byte, 2<<20), 0o600); !errors.Is(err, unix.ENOSPC) {
+			t.Fatalf("filling the disk: %v", err)
 		}
 	}
 }

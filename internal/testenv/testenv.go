@@ -1,5 +1,5 @@
 // Package testenv gives tests the real things that they need: private
-// namespaces, witness programs, the fwdbench binary and outside data.
+// namespaces, other programs, the fwdbench binary and outside data.
 //
 // Under -short, a test that asks for root, namespaces, a guest or another
 // program is skipped, whether or not the machine has them.
@@ -123,4 +123,21 @@ func NeedAllKernels(t testing.TB) {
 	if os.Getenv("FWDBENCH_ALL_KERNELS") == "" || testing.Short() {
 		t.Skip("run by make test-kernels")
 	}
+}
+
+// Tree returns a temporary directory that holds the files, each with a newline
+// after its text as in /proc and /sys.
+func Tree(t testing.TB, files map[string]string) string {
+	t.Helper()
+	root := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(root, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return root
 }

@@ -12,9 +12,9 @@ import (
 )
 
 func TestClassify(t *testing.T) {
-	for want, wordings := range map[State][]string{
-		NotAffected: {"Not affected\n"},
-		Mitigated: {
+	for want, wordings := range map[state][]string{
+		notAffected: {"Not affected\n"},
+		mitigated: {
 			"Mitigation: Safe RET", "Mitigation; Safe RET", "Mitigation: PTE Inversion; VMX: vulnerable",
 			"Mitigation: CSV2, but not BHB", "KVM: Mitigation: Split huge pages",
 			"Vulnerable: Safe RET, no microcode", "Vulnerable: LFENCE; IBPB: conditional",
@@ -22,18 +22,18 @@ func TestClassify(t *testing.T) {
 			"Vulnerable: eIBRS with unprivileged eBPF", "Vulnerable: Unprivileged eBPF enabled",
 			"Vulnerable: untrained return thunk / IBPB on non-AMD based uarch",
 		},
-		Off: {
+		off: {
 			"Vulnerable", "Vulnerable; SMT vulnerable", "Vulnerable: No microcode", "Vulnerable, no microcode",
 			"Vulnerable: Microcode, no safe RET", "KVM: Vulnerable", "Processor vulnerable",
 			"Vulnerable, IBPB: disabled, STIBP: disabled", "Vulnerable; IBPB: disabled; BHI: Vulnerable",
 			"Vulnerable: __user pointer sanitization and usercopy barriers only; no swapgs barriers",
 			"Mitigation: Vulnerable, KVM: Not affected", "Mitigation; Vulnerable, KVM Not affected",
 		},
-		Unknown: {"", "Unknown: Dependent on hypervisor status", "Unknown: No mitigations", "Vulnerable: some new way"},
+		unknown: {"", "Unknown: Dependent on hypervisor status", "Unknown: No mitigations", "Vulnerable: some new way"},
 	} {
 		for _, wording := range wordings {
-			if got := Classify(wording); got != want {
-				t.Errorf("Classify(%q) = %v, want %v", wording, got, want)
+			if got := classify(wording); got != want {
+				t.Errorf("classify(%q) = %v, want %v", wording, got, want)
 			}
 		}
 	}
@@ -61,7 +61,7 @@ func TestRealCPUs(t *testing.T) {
 			for _, row := range file.Lscpu {
 				if name, ok := strings.CutPrefix(row.Field, "Vulnerability "); ok {
 					booted[strings.NewReplacer(" ", "_", ":", "").Replace(strings.ToLower(name))] = row.Data
-					if state := Classify(row.Data); state == Off || state == Unknown {
+					if state := classify(row.Data); state == off || state == unknown {
 						t.Errorf("%s %s is %v", row.Field, row.Data, state)
 					}
 				}
