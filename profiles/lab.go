@@ -1,12 +1,18 @@
 package profiles
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net"
+	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // External is the path of a router that someone else has configured.
@@ -21,24 +27,24 @@ type Lab struct {
 
 // A Tester is the machine that sends the frames and gets them back.
 type Tester struct {
-	Host string `json:"host,omitempty"` // an ssh destination; empty for this machine
+	Host string `json:"host,omitempty" is:"ssh"` // empty for this machine
 
 	// OTG is the URL of an Open Traffic Generator, which then is the tester.
-	OTG         string `json:"otg,omitempty"`
+	OTG         string `json:"otg,omitempty" is:"url"`
 	OTGInsecure bool   `json:"otg_insecure,omitempty"` // its certificate is not checked
 }
 
-// A Device is a router and its cabling. One whose path is External has a
-// GatewayMAC, and neither Host nor Ports.
+// A Device is a router and its cabling. An external one has a GatewayMAC, and
+// neither Host nor Ports.
 type Device struct {
-	Label       string     `json:"label"`
-	Host        string     `json:"host,omitempty"`        // an ssh destination; empty for this machine
-	Ports       []string   `json:"ports,omitempty"`       // ingress and egress
-	TesterPorts []string   `json:"tester_ports"`          // cabled to those, in that order
-	VLANs       []int      `json:"vlans,omitempty"`       // ingress and egress, where one port at each end carries both
-	Paths       []PathSpec `json:"paths,omitempty"`       // empty for the profile's
-	Reboot      bool       `json:"reboot"`                // true unless the file forbids it
-	GatewayMAC  string     `json:"gateway_mac,omitempty"` // of an external router's ingress port
+	Label       string     `json:"label" is:"label"`
+	Host        string     `json:"host,omitempty" is:"ssh"`        // empty for this machine
+	Ports       []string   `json:"ports,omitempty" is:"port"`      // ingress and egress
+	TesterPorts []string   `json:"tester_ports" is:"tester-port"`  // cabled to those, in that order
+	VLANs       []int      `json:"vlans,omitempty" range:"1,4094"` // ingress and egress, where one port at each end carries both
+	Paths       []PathSpec `json:"paths,omitempty"`                // empty for the profile's
+	Reboot      bool       `json:"reboot" default:"true"`
+	GatewayMAC  string     `json:"gateway_mac,omitempty" is:"mac"` // of an external router's ingress port
 }
 
 // External reports whether someone else has set the router up.
@@ -59,17 +65,127 @@ func (l *Lab) Hosts() []string {
 	return hosts
 }
 
-func (l Loader) deviceSchema(d *Device) map[string]setter {
-	return map[string]setter{
-		"label":        single(&d.Label, deviceLabel),
-		"host":         single(&d.Host, sshDestination),
-		"ports":        list(&d.Ports, portName),
-		"tester_ports": list(&d.TesterPorts, portName),
-		"vlans":        list(&d.VLANs, between(1, 4094)),
-		"paths":        l.paths(&d.Paths, true),
-		"reboot":       single(&d.Reboot, yesOrNo),
-		"gateway_mac":  single(&d.GatewayMAC, unicastMAC),
+const labExample = "devices: [{label: cx6, host: zen4, ports: [ens1f0, ens1f1], tester_ports: [t0, t1]}]"
+
+// LoadLab reads a lab file. An error names the file and line, the key, and what
+// would be right.
+func (l Loader) LoadLab(path string) (*Lab, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
 	}
+	defer file.Close()
+	root, err := parseFile(file, path, "lab", "a lab lists its devices, as in "+labExample)
+	if err != nil {
+		return nil, err
+	}
+	var top struct {
+		Tester  Tester    `json:"tester" empty:"ok" example:"tester: {host: tester1}"`
+		Devices yaml.Node `json:"devices"` // read one by one, so that errors name their lines
+	}
+	l.Lab = new(Lab)
+	d, from := l.decoder(true), source{file: path}
+	used, err := d.block(root, &top, from)
+	if err != nil {
+		return nil, err
+	}
+	switch t := top.Tester; {
+	case used["devices"] != nil && top.Devices.Kind != yaml.SequenceNode:
+		return nil, used["devices"].errorf("devices: takes a list, as in %s", labExample)
+	case t.OTG != "" && t.Host != "":
+		return nil, used["tester.host"].errorf("tester.host: the generator at tester.otg is the tester; remove one of the two keys")
+	case t.OTG == "" && t.OTGInsecure:
+		return nil, used["tester.otg_insecure"].errorf("tester.otg_insecure: is for a generator; remove the key, or give tester.otg")
+	case len(top.Devices.Content) == 0:
+		return nil, fmt.Errorf("%s: the lab has no devices; list them as in %s", path, labExample)
+	}
+
+	l.Lab.Tester, d.formats["tester-port"] = top.Tester, formats["port"]
+	if top.Tester.OTG != "" {
+		d.formats["tester-port"] = formatOf(portLocation, textual)
+	}
+	for _, block := range top.Devices.Content {
+		if err := d.addDevice(resolved(block), from); err != nil {
+			return nil, err
+		}
+	}
+	return l.Lab, nil
+}
+
+// addDevice reads one device, which must fit into the lab read so far.
+func (d decoder) addDevice(block *yaml.Node, from source) error {
+	whole := &entry{source: from, line: block.Line}
+	if block.Kind != yaml.MappingNode {
+		return whole.errorf("devices: each is a block, as in %s", labExample)
+	}
+	var device Device
+	used, err := d.block(block, &device, from)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(d.Kinds, func(k PathKind) bool { return k.External }); i >= 0 && device.External() && device.Paths == nil {
+		device.Paths = []PathSpec{Plain(d.Kinds[i].Name)}
+	}
+	key, fault := device.cablingFault()
+	if fault == "" {
+		key, fault = device.fault(d.Lab, slices.ContainsFunc(device.Paths, d.external))
+	}
+	if fault != "" {
+		return cmp.Or(used[key], whole).errorf("%s: %s", key, fault)
+	}
+	d.Lab.Devices = append(d.Lab.Devices, device)
+	return nil
+}
+
+// fault finds the first key that is missing or at odds with another.
+func (d Device) fault(lab *Lab, external bool) (key, fault string) {
+	isTesterPort := func(port string) bool { return slices.Contains(d.TesterPorts, port) }
+	switch {
+	case d.Label == "":
+		return "label", "missing; give the device a name for its results, as in label: zen4-cx6"
+	case slices.ContainsFunc(lab.Devices, func(other Device) bool { return other.Label == d.Label }):
+		return "label", fmt.Sprintf("%q names an earlier device; give each its own", d.Label)
+	case d.TesterPorts == nil:
+		return "tester_ports", "missing; give the tester's two, as in tester_ports: [sending, receiving]"
+	case external:
+		return d.externalFault()
+	case d.GatewayMAC != "":
+		return "gateway_mac", "only an external router has one; remove the key or set paths to [external]"
+	case d.Ports == nil:
+		return "ports", "missing; give the router's two, as in ports: [ingress, egress], or gateway_mac for an external router"
+	case lab.Tester.OTG == "" && d.Host == lab.Tester.Host && slices.ContainsFunc(d.Ports, isTesterPort):
+		return "ports", "router and tester are one machine and cannot share a port; name four ports, or give the device a host"
+	}
+	return "", ""
+}
+
+func (d Device) externalFault() (key, fault string) {
+	const untouched = "fwdbench never touches an external router; remove the key"
+	switch {
+	case d.GatewayMAC == "":
+		return "gateway_mac", "missing; give the MAC address of the external router's ingress port"
+	case d.Host != "":
+		return "host", untouched
+	case d.Ports != nil:
+		return "ports", untouched
+	}
+	return "", ""
+}
+
+// cablingFault allows two cables, or one that carries two VLANs.
+func (d Device) cablingFault() (key, fault string) {
+	const orOne = ", or one port and vlans: [10, 20]"
+	switch {
+	case d.VLANs == nil && d.Ports != nil && len(d.Ports) != 2:
+		return "ports", "takes two ports, as in [ingress, egress]" + orOne
+	case d.VLANs == nil && d.TesterPorts != nil && len(d.TesterPorts) != 2:
+		return "tester_ports", "takes two ports, as in [sending, receiving]" + orOne
+	case d.VLANs != nil && len(d.VLANs) != 2:
+		return "vlans", "takes two VLANs, as in [ingress, egress]"
+	case d.VLANs != nil && (len(d.Ports) > 1 || len(d.TesterPorts) > 1):
+		return "vlans", "is for one cable that carries both directions; give one port at each end, or remove the key"
+	}
+	return "", ""
 }
 
 var labelPattern = regexp.MustCompile(`^[[:alnum:]][\w.+-]{0,63}$`)
@@ -106,4 +222,24 @@ func unicastMAC(s string) (string, error) {
 		return "", fmt.Errorf("%q is not a unicast MAC address; give that of the router's ingress port, as in 02:00:00:00:00:01", s)
 	}
 	return mac.String(), nil
+}
+
+// generatorURL refuses a password, which every run directory would keep.
+func generatorURL(s string) (string, error) {
+	u, err := url.Parse(s)
+	switch {
+	case err == nil && u.User != nil:
+		return "", errors.New("must hold no user or password, since it is stored with the results")
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.ContainsAny(s, "?#"):
+		return "", fmt.Errorf("%q is not the URL of an Open Traffic Generator; give that of its HTTP API, as in https://tgen1:8443", s)
+	}
+	return s, nil
+}
+
+// portLocation takes any text, as each make of generator has a form of its own.
+func portLocation(s string) (string, error) {
+	if strings.TrimSpace(s) == "" {
+		return "", errors.New("a port has no location; give it as the generator's own manual does")
+	}
+	return s, nil
 }

@@ -47,7 +47,7 @@ func TestLoadLabNamesLineKeyAndFix(t *testing.T) {
 	const device = "tester: {}\ndevices:\n- label: a\n  tester_ports: [t0, t1]\n"
 	const router = device + "  ports: [r0, r1]\n"
 	for _, tt := range []struct{ text, want string }{
-		{"", "lab.yaml: a lab lists its devices"},
+		{"", "lab.yaml: the lab is empty; a lab lists its devices"},
 		{"devices: []", "lab.yaml: the lab has no devices"},
 		{"devices: a", "lab.yaml:1: devices: takes a list"},
 		{"devices: {label: a}", "lab.yaml:1: devices: takes a value or a list, not a block"},

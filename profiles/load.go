@@ -1,28 +1,16 @@
 package profiles
 
 import (
+	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/spf13/viper"
-	"go.yaml.in/yaml/v3"
 )
-
-const maxFileSize = 1 << 20
-
-// A setting is a key's value and where it was written.
-type setting struct {
-	value  *yaml.Node
-	origin string // "lab.yaml:7" or "--set"
-	dir    string // what file names in the value are relative to
-}
 
 // A Loader reads profiles and labs. It is told the names that they may use; the
 // zero Loader takes any kind of path and any measurement on trust.
@@ -39,107 +27,104 @@ func Load(name string, overrides ...string) (*Profile, error) {
 	return Loader{}.Load(name, overrides...)
 }
 
+// A profileFile has the keys of a Profile, and those whose product is its boots.
+type profileFile struct {
+	Profile
+	Kernels     []string `json:"kernels" is:"kernel" help:"A series such as 6.12, or the path of an image or a build tree."`
+	CPUs        []string `json:"cpus" is:"cpu-model" help:"QEMU's CPU models."`
+	Mitigations []string `json:"mitigations" is:"mitigations" help:"default, or kernel parameters such as mitigations=off."`
+}
+
 // Load reads the built-in profile of that name, or else the file, and lays the
 // overrides over it, each of the form KEY=VALUE. An error names the file and
 // line or the override, the key, and what would be right.
 func (l Loader) Load(name string, overrides ...string) (*Profile, error) {
-	text, dir, err := read(name)
-	if err != nil {
-		return nil, err
-	}
-	fromFile, err := parseFile(name, dir, text)
-	if err != nil {
-		return nil, err
-	}
-
-	p := defaults()
+	var p profileFile
 	p.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
-	var boots bootLists
-	sources := []map[string]*setting{fromFile}
+	fields := fieldsOf(&p)
+	i := slices.IndexFunc(fields, func(f field) bool { return f.key == "settings" })
+	settings := fields[i]
+	fields = slices.Delete(fields, i, i+1)
+
+	fromFile, err := readProfile(name, fields)
+	if err != nil {
+		return nil, err
+	}
+	layers := []entries{fromFile}
 	for _, override := range overrides {
-		settings, err := parseOverride(override)
+		layer, err := parseOverride(override, fields)
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, settings)
-	}
-	setters := l.schema(&p, &boots)
-	maps.Copy(setters, settingsSchema(&p.Settings, l.pathNames(sources)))
-	keys := slices.Sorted(maps.Keys(setters))
-
-	layers := viper.New()
-	set := layers.SetDefault
-	for _, settings := range sources {
-		if err := lay(set, settings, keys); err != nil {
-			return nil, err
-		}
-		set = layers.Set
+		layers = append(layers, layer)
 	}
 
-	for _, key := range keys {
-		s, ok := layers.Get(key).(*setting)
-		if !ok {
+	// The settings of each path are one key, which an override replaces whole.
+	d, byPath := l.decoder(false), map[string]*Settings{}
+	for _, path := range d.pathNames(layers) {
+		byPath[path] = new(Settings)
+		fields = append(fields, field{reflect.ValueOf(byPath[path]).Elem(), "settings." + path, settings.tag})
+	}
+	used, err := d.fill(fields, layers...)
+	if err != nil {
+		return nil, err
+	}
+	inUse := append(d.pathNames(nil), PathNames(p.Paths)...) // an override may have taken a path away
+	for path, s := range byPath {
+		if used["settings."+path] == nil || l.Kinds != nil && !slices.Contains(inUse, path) {
 			continue
 		}
-		if err := setters[key](s.value); err != nil {
-			return nil, fmt.Errorf("%s: %s: %w", s.origin, key, err)
+		if p.Settings == nil {
+			p.Settings = map[string]Settings{}
 		}
-		if key == "tables" {
-			anchorFiles(p.Tables, s.dir)
-		}
+		p.Settings[path] = *s
 	}
-	if err := settle(&p, boots, layers); err != nil {
+
+	anchorFiles(p.Tables, used["tables"].dir)
+	if err := p.settle(used); err != nil {
 		return nil, err
 	}
 	if err := p.settleThroughput(); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &p, nil
+	return &p.Profile, nil
 }
 
-// lay passes settings to one of viper's layers, unless a key is unknown.
-func lay(set func(string, any), settings map[string]*setting, known []string) error {
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		s := settings[key]
-		switch {
-		case key == "bed":
-			return fmt.Errorf("%s: bed: takes a block, as in bed: {kind: namespaces}", s.origin)
-		case slices.Contains(known, key):
-			set(key, s)
-		case members(key, known) != nil:
-			return fmt.Errorf("%s: %s: takes a block, with some of the keys %s", s.origin, key, strings.Join(members(key, known), ", "))
-		default:
-			if parent, _, _ := strings.Cut(key, "."); slices.Contains(known, parent) {
-				return fmt.Errorf("%s: %s: takes a value or a list, not a block", s.origin, parent)
-			}
-			return fmt.Errorf("%s: unknown key %q; %s", s.origin, key, suggest(key, known))
-		}
+func readProfile(name string, fields []field) (entries, error) {
+	from := source{file: name}
+	file, err := builtin.Open("builtin/" + name + ".yaml")
+	if err != nil {
+		from.dir = filepath.Dir(name)
+		file, err = os.Open(name)
 	}
-	return nil
-}
-
-// members lists the keys of a block.
-func members(block string, known []string) (keys []string) {
-	for _, key := range known {
-		if member, ok := strings.CutPrefix(key, block+"."); ok {
-			keys = append(keys, member)
-		}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: no such file or built-in profile; %s", name, suggest(name, Names()))
+	} else if err != nil {
+		return nil, err
 	}
-	return keys
+	defer file.Close()
+	root, err := parseFile(file, name, "profile", "'fwdbench profiles quick' prints an example (a route table goes after --table)")
+	if err != nil {
+		return nil, err
+	}
+	return from.flatten("", root, fields)
 }
 
 // settle fills in the keys that depend on others, and refuses those that clash.
-func settle(p *Profile, lists bootLists, layers *viper.Viper) error {
+func (p *profileFile) settle(used entries) error {
 	clash := func(why string, keys ...string) error {
 		for _, key := range keys {
-			if s, ok := layers.Get(key).(*setting); ok {
-				return fmt.Errorf("%s: %s: %s", s.origin, key, why)
+			if e := used[key]; e != nil {
+				return e.errorf("%s: %s", key, why)
 			}
 		}
 		return nil
 	}
+	if p.LookupMethod == "module" && p.ComparesAlgorithms() {
+		return clash("the module times only fib, and its figures cannot be compared with BPF's; use bpf, or set algorithms to fib", "lookup_method")
+	}
 	if p.Boots == nil {
-		p.Boots = lists.product()
+		p.Boots = p.product()
 	} else if err := clash("boots lists them one by one; remove one of the two keys", "kernels", "cpus", "mitigations"); err != nil {
 		return err
 	}
@@ -168,21 +153,43 @@ func anchorFiles(tables []string, dir string) {
 	}
 }
 
-func read(name string) (text []byte, dir string, err error) {
-	if slices.Contains(Names(), name) {
-		text, err = Source(name)
-		return text, "", err
+func (p *profileFile) product() []Boot {
+	orAsItIs := func(values []string) []string {
+		if values == nil {
+			return []string{""}
+		}
+		return values
 	}
-	f, err := os.Open(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, "", fmt.Errorf("%s: no such file or built-in profile; %s", name, suggest(name, Names()))
+	var boots []Boot
+	for _, kernel := range orAsItIs(p.Kernels) {
+		for _, cpu := range orAsItIs(p.CPUs) {
+			for _, mitigations := range orAsItIs(p.Mitigations) {
+				boots = append(boots, Boot{kernel, cpu, mitigations})
+			}
+		}
 	}
+	return boots
+}
+
+//go:embed builtin/*.yaml
+var builtin embed.FS
+
+// Names lists the built-in profiles.
+func Names() []string {
+	files, _ := fs.Glob(builtin, "builtin/*.yaml") // fails only on a bad pattern
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = strings.TrimSuffix(filepath.Base(file), ".yaml")
+	}
+	return names
+}
+
+// Source returns the YAML text of a built-in profile. Its first line is a
+// comment that says what the profile is for.
+func Source(name string) ([]byte, error) {
+	text, err := builtin.ReadFile("builtin/" + name + ".yaml")
 	if err != nil {
-		return nil, "", err
+		return nil, fmt.Errorf("no built-in profile %q; %s", name, suggest(name, Names()))
 	}
-	defer f.Close()
-	if text, err = io.ReadAll(io.LimitReader(f, maxFileSize+1)); len(text) > maxFileSize {
-		err = fmt.Errorf("%s: over 1 MiB, too large for a profile; a route table goes after --table", name)
-	}
-	return text, filepath.Dir(name), err
+	return text, nil
 }

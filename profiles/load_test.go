@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
@@ -20,6 +21,25 @@ func load(t *testing.T, text string, overrides ...string) (*Profile, error) {
 		t.Fatal(err)
 	}
 	return loader.Load("lab/p.yaml", overrides...)
+}
+
+// defaults is what the tags must come to.
+func defaults() Profile {
+	return Profile{
+		Bed: Bed{Kind: "namespaces"}, Tables: []string{"synthetic:full-view"}, Families: []int{4, 6}, Paths: []PathSpec{Plain("kernel")},
+		Destinations: []string{"random"}, WorkingSets: []int{50_000}, FrameSizes: []int{64}, Measure: []string{"latency"},
+		Rounds: 10, Probes: 4096, ProbeRate: 100_000, Seed: 1,
+		FIBRules: []bool{false}, IgnoreLinkdown: []bool{false}, NextHops: []string{"up"},
+		Lookup: Lookup{
+			Lookups: 50_000, Algorithms: []string{"fib"}, LookupMethod: "auto", LookupBatch: 256,
+			LookupCPUs: []int{1}, IPv6Functions: []string{"fib6_lookup"},
+		},
+		Throughput: Throughput{
+			Duration: Duration(2 * time.Second), Drain: Duration(200 * time.Millisecond), PartialLoss: 0.5, Width: 0.5, ExceedRatio: 50,
+			Loads: []int{0, 10, 50, 90}, LatencyDuration: Duration(2 * time.Second), CurveStep: 10, Engine: "packet", Queues: 1, Flows: 256,
+		},
+		Churn: Churn{Share: 1, Rate: 1000, Timeout: 10},
+	}
 }
 
 func TestBuiltInProfilesLoad(t *testing.T) {
@@ -106,7 +126,10 @@ func TestErrorsNameThePlaceTheKeyAndTheFix(t *testing.T) {
 		{"mitigations: ['mds=off; reboot']\n", "", "is no setting"},
 		{"kernels: [latest]\n", "", `"latest" names no kernel`},
 		{"boots: [{kernel: 6.1}]\ncpus: [EPYC]\n", "", "lab/p.yaml:2: cpus: boots lists them one by one"},
-		{"boots: [{kernel: 6.1}, {kernal: 6.12}]\n", "", `boots: boot 2: unknown or repeated key "kernal"`},
+		{"boots: [{kernel: 6.1}, {kernal: 6.12}]\n", "", `boots: boot 2: unknown key "kernal"; did you mean "kernel"?`},
+		{"boots: [{kernel: 6.1, kernel: 6.12}]\n", "", "boot 1: kernel: is set twice"},
+		{"boots: [{mitigations: mitigations=auto,nosmt}]\n", "", "quote a value that holds a comma"},
+		{"algorithms: [fib, bsearch]\nlookup_method: module\n", "", "lab/p.yaml:2: lookup_method: the module times only fib"},
 		{"boots: [{kernel: 6.1}, {kernel: 6.1}]\n", "", "boot 2: is listed twice"},
 		{"bed: &a {kind: *a}\n", "", "bed.kind: takes a single value"},
 		{"seed: 1\n\trounds: 3\n", "", "lab/p.yaml: yaml: line 2"},

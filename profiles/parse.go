@@ -5,87 +5,134 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// parseFile returns a profile's settings by dotted key. It reads the YAML
-// itself because viper would forget the lines, which errors must name.
-func parseFile(name, dir string, text []byte) (map[string]*setting, error) {
-	const example = "'fwdbench profiles quick' prints an example"
-	var doc, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	switch err := decoder.Decode(&doc); {
-	case errors.Is(err, io.EOF):
-		return nil, fmt.Errorf("%s: the profile is empty; %s", name, example)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w; %s", name, err, example)
-	case doc.Content[0].Kind != yaml.MappingNode:
-		return nil, fmt.Errorf("%s: a profile has lines of the form KEY: VALUE; %s (a route table goes after --table)", name, example)
-	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
-		return nil, fmt.Errorf("%s: holds more than one YAML document; give each profile a file of its own", name)
-	}
+const maxFileSize = 1 << 20
 
-	f := flattener{dir: dir, origin: func(line int) string { return fmt.Sprintf("%s:%d", name, line) }}
-	return f.flatten("", doc.Content[0])
+// parseFile returns the block that a file holds. It reads the YAML itself because
+// viper would forget the lines. Errors call the file a what, and end in the hint.
+func parseFile(file io.Reader, name, what, hint string) (*yaml.Node, error) {
+	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	var doc, second yaml.Node
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	switch err := documents.Decode(&doc); {
+	case len(text) > maxFileSize:
+		return nil, fmt.Errorf("%s: over 1 MiB, too large for a %s; %s", name, what, hint)
+	case errors.Is(err, io.EOF):
+		return nil, fmt.Errorf("%s: the %s is empty; %s", name, what, hint)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w; %s", name, err, hint)
+	case doc.Content[0].Kind != yaml.MappingNode:
+		return nil, fmt.Errorf("%s: a %s has lines of the form KEY: VALUE; %s", name, what, hint)
+	}
+	if err := documents.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
+		return nil, fmt.Errorf("%s: holds more than one YAML document; give each %s a file of its own", name, what)
+	}
+	return doc.Content[0], nil
 }
 
-// parseOverride reads KEY=VALUE, where VALUE is YAML or a list without brackets.
-func parseOverride(override string) (map[string]*setting, error) {
-	key, value, ok := strings.Cut(override, "=")
-	if !ok || key == "" || strings.TrimSpace(value) == "" {
+// parseOverride reads KEY=VALUE.
+func parseOverride(override string, fields []field) (entries, error) {
+	key, text, ok := strings.Cut(override, "=")
+	if !ok || key == "" || strings.TrimSpace(text) == "" {
 		return nil, fmt.Errorf("--set %s: write KEY=VALUE, as in --set rounds=6", override)
 	}
-	// Commas are part of a kernel parameter.
-	if strings.Contains(value, ",") && !strings.Contains(value, "=") && !strings.ContainsAny(value[:1], `[{"'`) {
-		value = "[" + value + "]"
+	value, err := parseValue(text)
+	if err != nil {
+		return nil, fmt.Errorf("--set %s: %w", override, err)
 	}
-	node := &yaml.Node{Kind: yaml.ScalarNode, Value: value}
-	if strings.ContainsAny(value[:1], `[{"'`) {
-		var doc yaml.Node
-		if err := yaml.Unmarshal([]byte(value), &doc); err != nil {
-			return nil, fmt.Errorf("--set %s: %w", override, err)
+	return source{flag: "--set " + override}.flatten(key, value, fields)
+}
+
+// parseValue reads YAML, or a list without brackets.
+func parseValue(text string) (*yaml.Node, error) {
+	if !strings.ContainsAny(text[:1], `[{"'`) {
+		if !strings.Contains(text, ",") || strings.Contains(text, "=") { // commas are part of a kernel parameter
+			return &yaml.Node{Kind: yaml.ScalarNode, Value: text}, nil
 		}
-		node = doc.Content[0]
+		text = "[" + text + "]"
 	}
-	f := flattener{origin: func(int) string { return "--set " + override }}
-	return f.flatten(key, node)
+	var doc yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &doc); err != nil {
+		return nil, err
+	}
+	return doc.Content[0], nil
 }
 
-type flattener struct {
-	dir      string
-	origin   func(line int) string
-	settings map[string]*setting
+// A source is a file or a flag. It is zero within a value, whose key tells the place.
+type source struct {
+	file, flag string
+	dir        string // what file names in it are relative to
 }
 
-func (f *flattener) flatten(key string, n *yaml.Node) (map[string]*setting, error) {
-	f.settings = map[string]*setting{}
-	return f.settings, f.add(key, n.Line, n)
+// An entry is a key's value and where it was written.
+type entry struct {
+	value *yaml.Node
+	source
+	line       int
+	afterComma bool // it has no value, in a block in braces: the rest of a value, perhaps
 }
 
-// add goes no deeper than the schema does, which also ends a cycle of aliases.
-func (f *flattener) add(key string, line int, n *yaml.Node) error {
-	key, n = strings.ToLower(key), resolved(n)
-	if n.Kind != yaml.MappingNode || strings.Contains(key, ".") || (key != "" && len(n.Content) == 0) {
-		if first, ok := f.settings[key]; ok {
-			return fmt.Errorf("%s: %s: set already at %s; remove one", f.origin(line), key, first.origin)
+// entries go by dotted key.
+type entries map[string]*entry
+
+func (e *entry) place() string {
+	if e.file != "" {
+		return fmt.Sprintf("%s:%d", e.file, e.line)
+	}
+	return e.flag
+}
+
+func (e *entry) errorf(format string, args ...any) error {
+	if e.place() == "" {
+		return fmt.Errorf(format, args...)
+	}
+	return fmt.Errorf("%s: %w", e.place(), fmt.Errorf(format, args...))
+}
+
+var errKeyNotPlain = errors.New("a key must be a plain word")
+
+// flatten returns the entries in the value of a key, or in a whole block if that
+// is empty. It goes no deeper than two keys, which also ends a cycle of aliases.
+func (s source) flatten(key string, n *yaml.Node, fields []field) (entries, error) {
+	all := entries{}
+	var add func(key string, e *entry) error
+	add = func(key string, e *entry) error {
+		whole := slices.ContainsFunc(fields, func(f field) bool { return f.key == key && f.Kind() == reflect.Map })
+		if n := e.value; key != "" && (whole || n.Kind != yaml.MappingNode || len(n.Content) == 0 || strings.Contains(key, ".")) {
+			if first := all[key]; first == nil {
+				all[key] = e
+				return nil
+			} else if first.place() != "" {
+				return e.errorf("%s: set already at %s; remove one", key, first.place())
+			}
+			return fmt.Errorf("%s: is set twice; remove one", key)
 		}
-		f.settings[key] = &setting{n, f.origin(line), f.dir}
+		for pair := range slices.Chunk(e.value.Content, 2) {
+			inner := &entry{resolved(pair[1]), s, pair[0].Line, e.value.Style == yaml.FlowStyle && pair[1].Tag == "!!null"}
+			if pair[0].Value == "" {
+				return inner.errorf("%w", errKeyNotPlain)
+			}
+			if err := add(strings.TrimPrefix(key+"."+strings.ToLower(pair[0].Value), "."), inner); err != nil {
+				return err
+			}
+		}
 		return nil
 	}
-	if key != "" {
-		key += "."
+	return all, add(strings.ToLower(key), &entry{value: n, source: s, line: n.Line})
+}
+
+func resolved(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
 	}
-	for i := 0; i < len(n.Content); i += 2 {
-		name := n.Content[i]
-		if name.Value == "" {
-			return fmt.Errorf("%s: a key must be a plain word", f.origin(name.Line))
-		}
-		if err := f.add(key+name.Value, name.Line, n.Content[i+1]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return n
 }

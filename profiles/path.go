@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,9 +23,9 @@ type PathKind struct {
 
 // A PathSpec is one entry of paths. It converts to an offload.PathSpec.
 type PathSpec struct {
-	Name    string            `json:"name"`
-	Kind    string            `json:"kind"`
-	Options map[string]string `json:"options,omitempty"`
+	Name    string            `json:"name" is:"path-name" help:"In results and under settings."`
+	Kind    string            `json:"kind" is:"path-kind"`
+	Options map[string]string `json:"options,omitempty" example:"{mode: generic}"`
 }
 
 // Plain returns the path that a kind's name stands for.
@@ -83,14 +84,6 @@ func pathName(s string) (string, error) {
 	return "", fmt.Errorf("%q will not do; use a letter and up to 31 more letters, digits, - and _, as in xdp-generic", s)
 }
 
-// known is oneOf, or takes any word if the Loader was told none.
-func known(words []string) parser[string] {
-	if words == nil {
-		return pathName
-	}
-	return oneOf(words...)
-}
-
 func (l Loader) kind(name string) PathKind {
 	if i := slices.IndexFunc(l.Kinds, func(k PathKind) bool { return k.Name == name }); i >= 0 {
 		return l.Kinds[i]
@@ -116,84 +109,59 @@ func (l Loader) labPaths() (paths []PathSpec) {
 	return paths
 }
 
-// pathNames lists those that may have settings.
-func (l Loader) pathNames(sources []map[string]*setting) []string {
-	names := append(l.kindNames(false), PathNames(slices.DeleteFunc(l.labPaths(), l.external))...)
-	for _, settings := range sources {
-		for key, s := range settings {
+// pathNames lists the paths that may have settings: the kinds, the lab's, and
+// those that the layers name.
+func (d decoder) pathNames(layers []entries) []string {
+	names := append(d.kindNames(false), PathNames(slices.DeleteFunc(d.labPaths(), d.external))...)
+	for _, layer := range layers {
+		for key, e := range layer {
 			var paths []PathSpec
-			if name, ok := strings.CutPrefix(key, "settings."); ok && l.Kinds == nil {
+			if name, ok := strings.CutPrefix(key, "settings."); ok && d.Kinds == nil {
 				names = append(names, name)
 			} else if key == "paths" {
-				_ = l.paths(&paths, false)(s.value) // reported when the key's turn comes
+				_ = d.decode(e.value, field{Value: reflect.ValueOf(&paths).Elem()}) // reported when the key's turn comes
 			}
 			names = append(names, PathNames(paths)...)
 		}
 	}
-	return names
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// paths reads a list whose entries are names of kinds, or blocks.
-func (l Loader) paths(dst *[]PathSpec, inLab bool) setter {
-	kindName := known(l.kindNames(inLab))
-	return func(n *yaml.Node) error {
-		items := n.Content
-		if n.Kind != yaml.SequenceNode {
-			items = []*yaml.Node{n}
-		}
-		if len(items) == 0 {
-			return errors.New("the list is empty; give it a value or remove the key")
-		}
-		*dst = nil
-		for _, item := range items {
-			p, err := l.path(resolved(item), kindName)
-			switch {
-			case err != nil && n.Kind == yaml.ScalarNode && strings.ContainsAny(n.Value, ",; "):
-				return fmt.Errorf("%w; write a list in brackets, as in [a, b]", err)
-			case err != nil:
-				return err
-			case slices.Contains(PathNames(*dst), p.Name):
-				return fmt.Errorf("%q is listed twice; remove one", cmp.Or(item.Value, p.Name))
-			case slices.ContainsFunc(l.labPaths(), func(q PathSpec) bool { return q.Name == p.Name && !q.equal(p) }):
-				return fmt.Errorf("%q names another path in the lab; give each its own name", p.Name)
-			}
-			*dst = append(*dst, p)
-		}
-		if len(*dst) > 1 && slices.ContainsFunc(*dst, l.external) {
+// checkPaths lets a name stand for one path in the whole run.
+func (d decoder) checkPaths(paths []PathSpec) error {
+	for i, p := range paths {
+		switch {
+		case slices.Contains(PathNames(paths[:i]), p.Name):
+			return fmt.Errorf("%q is listed twice; remove one", p.Name)
+		case slices.ContainsFunc(d.labPaths(), func(q PathSpec) bool { return q.Name == p.Name && !q.equal(p) }):
+			return fmt.Errorf("%q names another path in the lab; give each its own name", p.Name)
+		case len(paths) > 1 && d.external(p):
 			return errors.New("an external router has no other path; give it a device of its own")
 		}
-		return nil
 	}
+	return nil
 }
 
-func (l Loader) path(n *yaml.Node, kindName parser[string]) (p PathSpec, err error) {
-	if n.Kind == yaml.ScalarNode {
-		kind, err := kindName(n.Value)
-		return Plain(kind), err
+// path reads the name of a kind, or a block.
+func (d decoder) path(n *yaml.Node, p *PathSpec) (err error) {
+	switch n.Kind {
+	case yaml.ScalarNode:
+		err = d.decode(n, field{Value: reflect.ValueOf(&p.Kind).Elem(), tag: `is:"path-kind"`})
+	case yaml.MappingNode:
+		_, err = d.block(n, p, source{})
+	default:
+		err = errors.New("each is the name of a kind, or a block, as in " + pathExample)
 	}
-	setters := map[string]setter{
-		"name":    single(&p.Name, pathName),
-		"kind":    single(&p.Kind, kindName),
-		"options": named(&p.Options, "{mode: generic}", strings.ToLower, func(s string) (string, error) { return s, nil }),
-	}
-	err = eachPair(n, pathExample, func(key string, value *yaml.Node) error {
-		if set, ok := setters[strings.ToLower(key)]; ok {
-			return set(value)
-		}
-		return errors.New("unknown key; " + suggest(key, slices.Sorted(maps.Keys(setters))))
-	})
 	p.Name = cmp.Or(p.Name, p.Kind)
 	switch {
-	case err != nil:
-		return p, err
+	case err != nil || p.Kind != "" && p.equal(Plain(p.Kind)):
+		return err
 	case p.Kind == "":
-		return p, errors.New("a path has no kind; give one, as in " + pathExample)
-	case p.equal(Plain(p.Kind)):
-		return Plain(p.Kind), nil
-	case p.Name == p.Kind || l.kind(p.Name).Name != "":
-		return p, fmt.Errorf("%q stands for that kind without options; give this path a name of its own, as in %s", p.Name, pathExample)
+		return errors.New("a path has no kind; give one, as in " + pathExample)
+	case p.Name == p.Kind || d.kind(p.Name).Name != "":
+		return fmt.Errorf("%q stands for that kind without options; give this path a name of its own, as in %s", p.Name, pathExample)
 	}
-	return p, l.checkOptions(p)
+	return d.checkOptions(*p)
 }
 
 // checkOptions also gives each value its usual spelling.
@@ -207,7 +175,7 @@ func (l Loader) checkOptions(p PathSpec) (err error) {
 		case !ok:
 			return fmt.Errorf("%s: unknown option %q; %s", p.Name, name, suggest(name, slices.Sorted(maps.Keys(options))))
 		case values != nil:
-			if p.Options[name], err = oneOf(values...)(p.Options[name]); err != nil {
+			if p.Options[name], err = oneOf(values, p.Options[name]); err != nil {
 				return fmt.Errorf("%s: %s: %w", p.Name, name, err)
 			}
 		}

@@ -23,7 +23,7 @@ func TestTwoNamesOfOneKind(t *testing.T) {
 	p, err := load(t, `
 paths:
   - {kind: xdp-fib}
-  - {name: Slow, kind: xdp-fib, options: {Mode: Generic}}
+  - {name: Slow, kind: xdp-fib, options: {mode: Generic}}
 settings: {slow: {queues: 2}}`)
 	if err != nil {
 		t.Fatal(err)
@@ -46,6 +46,13 @@ settings: {slow: {queues: 2}}`)
 	}
 }
 
+func TestAnOverrideOfPathsTakesTheirSettingsAlong(t *testing.T) {
+	p, err := load(t, "paths: [{name: mine, kind: kernel}]\nsettings: {mine: {queues: 2}, flower: {queues: 3}}", "paths=kernel")
+	if err != nil || !cmp.Equal(p.Settings, map[string]Settings{"flower": {Queues: 3}}) {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
 func TestBadPathsSayWhatWouldBeRight(t *testing.T) {
 	for paths, want := range map[string]string{
 		"[external]":                       `unknown value "external"`,
@@ -55,7 +62,7 @@ func TestBadPathsSayWhatWouldBeRight(t *testing.T) {
 		"[{name: flower, kind: kernel}]":   `"flower" stands for that kind`,
 		"[{name: external, kind: kernel}]": `"external" stands for that kind`,
 		"[{name: a, kinds: kernel}]":       `did you mean "kind"?`,
-		"[[kernel]]":                       "takes a block",
+		"[[kernel]]":                       "each is the name of a kind, or a block",
 
 		"[{name: a, kind: kernel}, {name: a, kind: flower}]":   `"a" is listed twice`,
 		"[{kind: xdp-fib, options: {mode: native}}]":           "give this path a name of its own",

@@ -2,107 +2,137 @@
 // measure. The lists in a profile multiply into a matrix of cells.
 package profiles
 
-import "maps"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
-// A Profile says what to measure. Its JSON keys are those of the YAML file.
+// A Profile says what to measure. Its JSON keys are those of the YAML file, and
+// the other tags of a field say what its key takes: see field.
 type Profile struct {
-	Name string `json:"name"` // by default the file's
+	Name string `json:"name" is:"name" help:"Names the run; by default the file's name."`
 
-	Bed          Bed        `json:"bed"`
-	Tables       []string   `json:"tables"` // files, or "synthetic:" names
-	Sample       int        `json:"sample"` // at most this many routes of each table; 0 for all
-	Families     []int      `json:"families"`
-	Paths        []PathSpec `json:"paths"`
-	Destinations []string   `json:"destinations"`
-	WorkingSets  []int      `json:"working_set"` // distinct destinations
-	FrameSizes   []int      `json:"frame_sizes"` // bytes, with the FCS
-	Measure      []string   `json:"measure"`
-	Rounds       int        `json:"rounds"`
-	Probes       int        `json:"probes"`     // in each latency trial
-	ProbeRate    int        `json:"probe_rate"` // per second
-	Seed         int        `json:"seed"`
+	Bed          Bed        `json:"bed" example:"bed: {kind: namespaces}" help:"Where tester and router live. A lab replaces it."`
+	Tables       []string   `json:"tables" is:"table" default:"synthetic:full-view" help:"Files, relative to the profile, or synthetic: tables."`
+	Sample       int        `json:"sample" range:"0,20000000" help:"At most this many routes of each table; 0 for all."`
+	Families     []int      `json:"families" is:"family" default:"4,6" help:"IP versions."`
+	Paths        []PathSpec `json:"paths" default:"kernel" help:"How the router forwards."`
+	Destinations []string   `json:"destinations" enum:"one,sweep,random,zipf" default:"random" help:"The order in which frames take their destinations."`
+	WorkingSets  []int      `json:"working_set" range:"1,1000000" default:"50000" help:"Distinct destinations."`
+	FrameSizes   []int      `json:"frame_sizes" range:"64,9018" default:"64" help:"Bytes, with the FCS."`
+	Measure      []string   `json:"measure" is:"measurement" default:"latency" help:"What to measure."`
+	Rounds       int        `json:"rounds" range:"1,1000" default:"10" help:"Trials of each cell; an interval needs 6."`
+	Probes       int        `json:"probes" range:"10,1000000" default:"4096" help:"Frames in each latency trial."`
+	ProbeRate    int        `json:"probe_rate" range:"1,1000000" default:"100000" help:"The most probes a second."`
+	Seed         int        `json:"seed" range:"0,9007199254740992" default:"1" help:"Of synthetic tables, samples, destinations and the order of trials."`
 
-	// How the kernel's lookup is set up.
-	FIBRules       []bool   `json:"fib_rule"`        // a custom rule exists
-	IgnoreLinkdown []bool   `json:"ignore_linkdown"` // the sysctl ignore_routes_with_linkdown
-	NextHops       []string `json:"next_hop"`        // "up", or "down" with a second route behind it
+	FIBRules       []bool   `json:"fib_rule" default:"false" help:"The router has a custom FIB rule."`
+	IgnoreLinkdown []bool   `json:"ignore_linkdown" default:"false" help:"The sysctl ignore_routes_with_linkdown."`
+	NextHops       []string `json:"next_hop" enum:"up,down" default:"up" help:"With down, a route over a dead link goes before each of the table's."`
 
 	Lookup
-	Throughput Throughput `json:"throughput,omitzero"`
-	Churn      Churn      `json:"churn,omitzero"`
+	Throughput Throughput          `json:"throughput,omitzero" help:"How the router is loaded."`
+	Churn      Churn               `json:"churn,omitzero" help:"How routes change under traffic."`
+	Settings   map[string]Settings `json:"settings,omitempty" example:"{eswitch: switchdev, queues: 8}" help:"How the device is set, by the name of a path."`
 
-	// Settings holds, by path, how the device is to be set while that path forwards.
-	Settings map[string]Settings `json:"settings,omitempty"`
+	Boots             []Boot `json:"boots" help:"In place of the product of kernels, cpus and mitigations."`
+	CountInstructions bool   `json:"count_instructions" help:"In a guest, count instructions in place of time."`
 
-	// Boots is as listed, or else the product of the keys kernels, cpus and mitigations.
-	Boots             []Boot `json:"boots"`
-	CountInstructions bool   `json:"count_instructions"` // in a guest, in place of time
-
-	Tuning Tuning `json:"tuning,omitzero"`
+	Tuning Tuning `json:"tuning,omitzero" help:"What would otherwise add noise."`
 }
 
 // A Bed says where the tester and the router live.
 type Bed struct {
-	Kind    string   `json:"kind"`
-	Devices []string `json:"device,omitempty"` // a guest's NICs or switches, which take turns
+	Kind    string   `json:"kind" enum:"namespaces,vm" default:"namespaces" help:"Private namespaces, or a QEMU guest."`
+	Devices []string `json:"device,omitempty" enum:"virtio,rocker,veth,netdevsim" help:"A guest's ports, which take turns."`
 }
 
-// defaults holds the value of every key that a profile may leave out.
-func defaults() Profile {
-	return Profile{
-		Bed:          Bed{Kind: "namespaces"},
-		Tables:       []string{"synthetic:full-view"},
-		Families:     []int{4, 6},
-		Paths:        []PathSpec{Plain("kernel")},
-		Destinations: []string{"random"},
-		WorkingSets:  []int{50_000},
-		FrameSizes:   []int{64},
-		Measure:      []string{"latency"},
-		Rounds:       10,
-		Probes:       4096,
-		ProbeRate:    100_000,
-		Seed:         1,
-
-		FIBRules:       []bool{false},
-		IgnoreLinkdown: []bool{false},
-		NextHops:       []string{"up"},
-
-		Lookup:     defaultLookup(),
-		Throughput: defaultThroughput(),
-		Churn:      defaultChurn(),
-	}
+// Lookup holds the keys that say how lookups are timed.
+type Lookup struct {
+	Lookups       int      `json:"lookups" range:"1000,10000000" default:"50000" help:"In each lookup trial, on each CPU."`
+	Algorithms    []string `json:"algorithms" enum:"fib,lpm-trie,bsearch,dir-24-8" default:"fib" help:"Lookup algorithms; fib is the kernel's own."`
+	LookupMethod  string   `json:"lookup_method" enum:"auto,module,bpf" default:"auto" help:"auto takes the module in guests that fwdbench made, and BPF elsewhere. The module taints the kernel."`
+	LookupBatch   int      `json:"lookup_batch" range:"1,1024" default:"256" help:"Lookups between two reads of the clock."`
+	LookupCPUs    []int    `json:"lookup_cpus" range:"1,1024" default:"1" help:"How many CPUs look up at once."`
+	IPv6Functions []string `json:"ipv6_function" enum:"fib6_lookup,ip6_route_output" default:"fib6_lookup" help:"What the module calls for IPv6."`
+	LookupMemory  int      `json:"lookup_memory_mib" range:"0,1048576" help:"An algorithm's memory cap; 0 for the default."`
 }
 
-// schema binds each key to its place in p and to the values it may take.
-func (l Loader) schema(p *Profile, boots *bootLists) map[string]setter {
-	setters := map[string]setter{
-		"bed.kind":           single(&p.Bed.Kind, oneOf("namespaces", "vm")),
-		"bed.device":         list(&p.Bed.Devices, oneOf("virtio", "rocker", "veth", "netdevsim")),
-		"name":               single(&p.Name, profileName),
-		"kernels":            list(&boots.kernels, kernelName),
-		"cpus":               list(&boots.cpus, cpuModel),
-		"mitigations":        list(&boots.mitigations, mitigationSetting),
-		"boots":              bootBlocks(&p.Boots),
-		"count_instructions": single(&p.CountInstructions, yesOrNo),
-		"tables":             list(&p.Tables, tableName),
-		"sample":             single(&p.Sample, between(0, 20_000_000)),
-		"families":           list(&p.Families, family),
-		"paths":              l.paths(&p.Paths, false),
-		"destinations":       list(&p.Destinations, oneOf("one", "sweep", "random", "zipf")),
-		"working_set":        list(&p.WorkingSets, between(1, 1_000_000)),
-		"frame_sizes":        list(&p.FrameSizes, between(64, 9018)),
-		"measure":            list(&p.Measure, known(l.Measurements)),
-		"rounds":             single(&p.Rounds, between(1, 1000)),
-		"probes":             single(&p.Probes, between(10, 1_000_000)),
-		"probe_rate":         single(&p.ProbeRate, between(1, 1_000_000)),
-		"fib_rule":           list(&p.FIBRules, yesOrNo),
-		"ignore_linkdown":    list(&p.IgnoreLinkdown, yesOrNo),
-		"next_hop":           list(&p.NextHops, oneOf("up", "down")),
-		"seed":               single(&p.Seed, between(0, 1<<53)),
+// ComparesAlgorithms reports whether there are any beside the kernel's own.
+// They run under BPF, and so then must the kernel's.
+func (l Lookup) ComparesAlgorithms() bool {
+	return slices.ContainsFunc(l.Algorithms, func(a string) bool { return a != "fib" })
+}
+
+// Churn says how routes change under traffic.
+type Churn struct {
+	Share   RouteShare `json:"share" is:"share" default:"1%" help:"Of the routes of each family, such as 1%."`
+	Rate    int        `json:"rate" range:"1,1000000" default:"1000" help:"Withdrawals and announcements a second."`
+	Timeout int        `json:"timeout" range:"1,3600" default:"10" help:"Seconds after the last update, by which all must have taken effect."`
+}
+
+// A RouteShare is a part of a table in percent. As text it reads "1%".
+type RouteShare float64
+
+// MarshalText implements [encoding.TextMarshaler].
+func (s RouteShare) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%v%%", float64(s)), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *RouteShare) UnmarshalText(text []byte) (err error) {
+	*s, err = shareOfRoutes(string(text))
+	return err
+}
+
+// Settings say how a device is set for one path. What is unset stays as it was found.
+type Settings struct {
+	Eswitch   string            `json:"eswitch,omitempty" enum:"legacy,switchdev"`
+	Params    map[string]string `json:"params,omitempty" is:"param" example:"{flow_steering_mode: smfs}" help:"Devlink's parameters."`
+	Resources map[string]uint64 `json:"resources,omitempty" range:"0,9007199254740992" keys:"devlink-path" example:"{/kvd/linear: 98304}" help:"Sizes, by devlink's path."`
+	Queues    int               `json:"queues,omitempty" range:"1,4096" help:"Of each port."`
+}
+
+// Tuning sets what would otherwise add noise. What is unset is left alone.
+type Tuning struct {
+	TesterCPU    *int  `json:"tester_cpu,omitempty" range:"0,8191" help:"The CPU that sends."`
+	IRQCPUs      []int `json:"irq_cpus,omitempty" is:"cpu-list" help:"Over which each port's interrupts are spread, such as 2-5."`
+	Queues       int   `json:"queues,omitempty" range:"1,4096" help:"Of each of the router's ports."`
+	RXUsecs      *int  `json:"rx_usecs,omitempty" range:"0,1000000" help:"Interrupt coalescing, which then is not adaptive."`
+	TXUsecs      *int  `json:"tx_usecs,omitempty" range:"0,1000000" help:"Interrupt coalescing, which then is not adaptive."`
+	PauseFrames  *bool `json:"pause_frames,omitempty" help:"Obey and send pause frames."`
+	FrequencyKHz int   `json:"frequency,omitempty" is:"frequency" help:"Of every CPU, such as 2.4GHz."`
+	Boost        *bool `json:"boost,omitempty" help:"Turbo boost."`
+}
+
+// HostKeys lists the keys that are set and that change a host or its ports, as
+// in "tuning.queues".
+func (t Tuning) HostKeys() (keys []string) {
+	t.TesterCPU = nil
+	for _, f := range fieldsOf(&t) {
+		if !f.IsZero() {
+			keys = append(keys, "tuning."+f.key)
+		}
 	}
-	maps.Copy(setters, tuningSchema(&p.Tuning))
-	maps.Copy(setters, lookupSchema(&p.Lookup))
-	maps.Copy(setters, throughputSchema(&p.Throughput))
-	maps.Copy(setters, churnSchema(&p.Churn))
-	return setters
+	slices.Sort(keys)
+	return keys
+}
+
+// A Boot is one kernel with one command line on one CPU. What is empty is left
+// as the machine has it.
+type Boot struct {
+	Kernel      string `json:"kernel,omitempty" is:"kernel"`           // a series such as "6.12", or the path of an image or a build tree
+	CPU         string `json:"cpu,omitempty" is:"cpu-model"`           // a QEMU model
+	Mitigations string `json:"mitigations,omitempty" is:"mitigations"` // "default", or kernel parameters
+}
+
+// Parameters returns what the boot adds to the kernel's command line.
+func (b Boot) Parameters() string {
+	if b.Mitigations == "default" {
+		return ""
+	}
+	return b.Mitigations
+}
+
+func (b Boot) String() string {
+	return strings.Join(slices.DeleteFunc([]string{b.Kernel, b.CPU, b.Mitigations}, func(s string) bool { return s == "" }), ", ")
 }

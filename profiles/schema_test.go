@@ -4,11 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
+	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 )
@@ -17,14 +16,25 @@ const schemaFile = "profile.schema.json"
 
 // A rule is as much of a JSON Schema as the loader can be held to.
 type rule struct {
-	Properties       map[string]rule
-	AnyOf            []rule
-	Enum             []any
-	Minimum, Maximum *int
+	Properties           map[string]rule
+	AnyOf                []rule
+	AdditionalProperties block
+	Enum                 []any
+	Minimum, Maximum     *int
 }
 
-func TestSchemaHasTheLoadersKeysAndValues(t *testing.T) {
-	text, err := os.ReadFile(schemaFile)
+// A block is the value of additionalProperties, which may be false.
+type block struct{ Properties map[string]rule }
+
+func (b *block) UnmarshalJSON(text []byte) error {
+	if string(text) == "false" {
+		return nil
+	}
+	return json.Unmarshal(text, (*struct{ Properties map[string]rule })(b))
+}
+
+func TestSchemaAndLoaderAgreeOnValues(t *testing.T) {
+	text, err := json.Marshal(loader.JSONSchema())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,13 +51,11 @@ func TestSchemaHasTheLoadersKeysAndValues(t *testing.T) {
 			rules[key] = r
 		}
 	}
-	setters := func() map[string]setter {
-		all := loader.schema(new(Profile), new(bootLists))
-		maps.Copy(all, settingsSchema(new(map[string]Settings), loader.pathNames(nil)))
-		return all
+	for key, r := range top.Properties["settings"].AdditionalProperties.Properties {
+		rules["settings="+key] = r
 	}
-	if diff := cmp.Diff(slices.Sorted(maps.Keys(setters())), slices.Sorted(maps.Keys(rules))); diff != "" {
-		t.Fatalf("keys (-loader +schema):\n%s", diff)
+	if len(rules) < 50 {
+		t.Fatalf("the schema has only the keys %v", slices.Sorted(maps.Keys(rules)))
 	}
 
 	for key, r := range rules {
@@ -62,7 +70,11 @@ func TestSchemaHasTheLoadersKeysAndValues(t *testing.T) {
 			allowed = map[any]bool{*r.Minimum - 1: false, *r.Minimum: true, *r.Maximum: true, *r.Maximum + 1: false}
 		}
 		for value, want := range allowed {
-			if err := setters()[key](&yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}); (err == nil) != want {
+			override := fmt.Sprint(key, "=", value)
+			if member, ok := strings.CutPrefix(key, "settings="); ok {
+				override = fmt.Sprintf("settings.kernel={%s: %v}", member, value)
+			}
+			if _, err := load(t, "bed: {kind: vm}", override); (err == nil) != want {
 				t.Errorf("%s: %v: the schema allows it: %t; the loader says %v", key, value, want, err)
 			}
 		}
@@ -92,7 +104,10 @@ func TestBuiltinProfilesFitTheSchema(t *testing.T) {
 			t.Errorf("%s: as written: %v; as resolved: %v", name, asWritten, asResolved)
 		}
 	}
-	for _, bad := range []string{"round: 6", "paths: [dpdk]", "bed: {kind: vm, disk: 1}"} {
+	if err := validate([]byte("paths: [kernel, {name: slow, kind: xdp-fib, options: {mode: generic}}]\nsettings: {slow: {queues: 2}}")); err != nil {
+		t.Error(err)
+	}
+	for _, bad := range []string{"round: 6", "paths: [dpdk]", "paths: [{kind: dpdk}]", "settings: {kernel: {queue: 1}}", "bed: {kind: vm, disk: 1}"} {
 		if validate([]byte(bad)) == nil {
 			t.Errorf("the schema allows %s", bad)
 		}

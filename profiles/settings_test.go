@@ -33,7 +33,7 @@ func TestBadSettingsSayWhatWouldBeRight(t *testing.T) {
 	for settings, want := range map[string]string{
 		"{flowr: {queues: 1}}":             `did you mean "settings.flower"?`,
 		"{flower: switchdev}":              "settings.flower: takes a block",
-		"{flower: {eswich: legacy}}":       `eswich: unknown key; did you mean "eswitch"?`,
+		"{flower: {eswich: legacy}}":       `unknown key "eswich"; did you mean "eswitch"?`,
 		"{flower: {eswitch: on}}":          "use one of: legacy, switchdev",
 		"{kernel: {queues: 0}}":            "queues: \"0\" will not do",
 		"{kernel: {queues: 1, queues: 2}}": "set twice",

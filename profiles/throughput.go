@@ -2,70 +2,37 @@ package profiles
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // Throughput says how the router is loaded.
 type Throughput struct {
 	// The search, and the trials of a loss curve.
-	Duration    Duration `json:"duration"` // of a full trial
-	Drain       Duration `json:"drain"`    // the wait for late frames after each
-	PartialLoss Percent  `json:"partial_loss"`
-	Width       Percent  `json:"width"`              // between the bounds
-	MaxRate     int      `json:"max_rate,omitempty"` // frames a second
-	Cores       []int    `json:"cores,omitempty"`    // of the router; none leaves it to the bed
+	Duration    Duration `json:"duration" range:"50ms,1h" default:"2s" help:"Of a full trial, such as 2s."`
+	Drain       Duration `json:"drain" range:"1ms,1m" default:"200ms" help:"The wait for late frames after each trial."`
+	PartialLoss Percent  `json:"partial_loss" range:"0,50" default:"0.5%" help:"The loss that PDR allows, such as 0.5%."`
+	Width       Percent  `json:"width" range:"0.01,50" default:"0.5%" help:"Between the bounds of a search, in percent."`
+	MaxRate     int      `json:"max_rate,omitempty" range:"100,2000000000" help:"Frames a second."`
+	Cores       []int    `json:"cores,omitempty" range:"1,1024" help:"Of the router; none leaves it to the bed."`
 
 	// A load passes if, of trials that last DurationSum together, no more than ExceedRatio lose too much.
-	DurationSum Duration `json:"duration_sum,omitzero"`
-	ExceedRatio Percent  `json:"exceed_ratio"`
+	DurationSum Duration `json:"duration_sum,omitzero" range:"50ms,24h" help:"Of the trials that decide about one load, such as 6s."`
+	ExceedRatio Percent  `json:"exceed_ratio" range:"0,90" default:"50%" help:"The share of those trials that may lose too much, such as 50%."`
 
-	Rest Duration `json:"rest,omitzero"` // after each load
+	Rest Duration `json:"rest,omitzero" range:"0s,1h" help:"The pause after each load, such as 5s."`
 
-	Loads           []int    `json:"loads"` // at which latency is taken, in percent of PDR
-	LatencyDuration Duration `json:"latency_duration"`
-	LatencyLeadIn   Percent  `json:"latency_lead_in,omitzero"` // the first part of that time, which gives no samples
-	CurveStep       int      `json:"curve_step"`               // in percent of the highest rate
+	Loads           []int    `json:"loads" is:"whole-percent" range:"0,100" empty:"ok" default:"0,10,50,90" help:"At which latency is taken, in percent of PDR."`
+	LatencyDuration Duration `json:"latency_duration" range:"50ms,1h" default:"2s" help:"Of a latency trial under load."`
+	LatencyLeadIn   Percent  `json:"latency_lead_in,omitzero" range:"0,90" help:"The first part of that time, which gives no samples, in percent."`
+	CurveStep       int      `json:"curve_step" is:"whole-percent" range:"1,50" default:"10" help:"Of the loss curve, in percent of the highest rate."`
 
 	// The generator.
-	Engine string `json:"engine"`
-	Queues int    `json:"queues"` // sending threads
-	Flows  int    `json:"flows"`
-}
-
-func defaultThroughput() Throughput {
-	return Throughput{
-		Duration: Duration(2 * time.Second), Drain: Duration(200 * time.Millisecond), PartialLoss: 0.5, Width: 0.5, ExceedRatio: 50,
-		Loads: []int{0, 10, 50, 90}, LatencyDuration: Duration(2 * time.Second), CurveStep: 10,
-		Engine: "packet", Queues: 1, Flows: 256,
-	}
-}
-
-func throughputSchema(t *Throughput) map[string]setter {
-	trialTime := timeBetween(50*time.Millisecond, time.Hour)
-	return map[string]setter{
-		"throughput.duration":         single(&t.Duration, trialTime),
-		"throughput.drain":            single(&t.Drain, timeBetween(time.Millisecond, time.Minute)),
-		"throughput.partial_loss":     single(&t.PartialLoss, percentBetween(0, 50)),
-		"throughput.width":            single(&t.Width, percentBetween(0.01, 50)),
-		"throughput.duration_sum":     single(&t.DurationSum, timeBetween(50*time.Millisecond, 24*time.Hour)),
-		"throughput.exceed_ratio":     single(&t.ExceedRatio, percentBetween(0, 90)),
-		"throughput.rest":             single(&t.Rest, timeBetween(0, time.Hour)),
-		"throughput.latency_lead_in":  single(&t.LatencyLeadIn, percentBetween(0, 90)),
-		"throughput.max_rate":         single(&t.MaxRate, between(100, 2_000_000_000)),
-		"throughput.cores":            list(&t.Cores, between(1, 1024)),
-		"throughput.loads":            listOrNone(&t.Loads, wholePercent(0, 100)),
-		"throughput.latency_duration": single(&t.LatencyDuration, trialTime),
-		"throughput.curve_step":       single(&t.CurveStep, wholePercent(1, 50)),
-		"throughput.engine":           single(&t.Engine, oneOf("packet", "xdp")),
-		"throughput.queues":           single(&t.Queues, between(1, 128)),
-		"throughput.flows":            single(&t.Flows, between(1, 16384)),
-	}
+	Engine string `json:"engine" enum:"packet,xdp" default:"packet" help:"AF_PACKET or AF_XDP."`
+	Queues int    `json:"queues" range:"1,128" default:"1" help:"Sending threads."`
+	Flows  int    `json:"flows" range:"1,16384" default:"256" help:"UDP source ports, for RSS."`
 }
 
 // SettleDurationSum gives a load three trials unless told otherwise, or one if none may exceed.
@@ -110,17 +77,6 @@ func (p *Profile) settleThroughput() error {
 	return nil
 }
 
-// listOrNone is a list that may be empty.
-func listOrNone[T comparable](dst *[]T, parse parser[T]) setter {
-	return func(n *yaml.Node) error {
-		if n.Kind == yaml.SequenceNode && len(n.Content) == 0 {
-			*dst = []T{}
-			return nil
-		}
-		return list(dst, parse)(n)
-	}
-}
-
 // A Duration is written as "1.5s" or "200ms", in JSON too.
 type Duration time.Duration
 
@@ -138,27 +94,5 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	return err
 }
 
-func timeBetween(low, high time.Duration) parser[Duration] {
-	return func(s string) (d Duration, err error) {
-		if d.UnmarshalText([]byte(s)) != nil || d < Duration(low) || d > Duration(high) {
-			return 0, fmt.Errorf("%q will not do; give a time from %v to %v, as in 2s", s, low, high)
-		}
-		return d, nil
-	}
-}
-
 // A Percent is written with or without its sign: 0.5 is 0.5%.
 type Percent float64
-
-func percentBetween(low, high float64) parser[Percent] {
-	return func(s string) (Percent, error) {
-		if p, err := strconv.ParseFloat(strings.Trim(s, " %"), 64); err == nil && p >= low && p <= high {
-			return Percent(p), nil
-		}
-		return 0, fmt.Errorf("%q will not do; give a percentage from %v to %v, as in 0.5%%", s, low, high)
-	}
-}
-
-func wholePercent(low, high int) parser[int] {
-	return func(s string) (int, error) { return between(low, high)(strings.TrimSuffix(s, "%")) }
-}

@@ -38,7 +38,7 @@ func TestThroughputValuesAsPeopleWriteThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := defaultThroughput()
+	want := defaults().Throughput
 	want.Duration, want.Drain = Duration(time.Minute), Duration(time.Second/2)
 	want.DurationSum = Duration(3 * time.Minute)
 	want.PartialLoss, want.Width, want.Loads, want.Cores = 0.1, 2, []int{25, 100}, []int{4}

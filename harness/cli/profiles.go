@@ -14,7 +14,7 @@ import (
 )
 
 func profilesCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, schema bool
 	cmd := &cobra.Command{
 		Use:   "profiles [NAME]",
 		Short: "List the built-in profiles, or print one to start your own from",
@@ -24,13 +24,19 @@ func profilesCommand() *cobra.Command {
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: profiles.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
+			switch {
+			case schema && len(args) > 0:
+				return errs.Inputf("--schema is the same for every profile; give no name")
+			case schema:
+				return printJSON(cmd.OutOrStdout(), harness.Loader(nil).JSONSchema())
+			case len(args) == 0:
 				return listProfiles(cmd.OutOrStdout(), asJSON)
 			}
 			return printProfile(cmd.OutOrStdout(), args[0], asJSON)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of profiles, for editors")
 	return cmd
 }
 
