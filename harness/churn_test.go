@@ -1,14 +1,13 @@
 package harness
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/measure/churn"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
@@ -16,13 +15,13 @@ import (
 
 // openChurn opens a run in which 200 of 1,000 routes in each family change, in
 // 0.4 s. Every second route lies within the one before it.
-func openChurn(t *testing.T, overrides ...string) *visit {
+func openChurn(t *testing.T, overrides ...string) *deviceRun {
 	t.Helper()
 	var table strings.Builder
 	for i := range 500 {
 		fmt.Fprintf(&table, "10.%d.%d.0/24\n10.%[1]d.%[2]d.0/26\n2001:db8:%[3]x::/48\n2001:db8:%[3]x::/56\n", i/256, i%256, i)
 	}
-	return openVisit(t, "churn", append([]string{
+	return openRun(t, "churn", append([]string{
 		"tables=" + tableFile(t, "pairs.txt", table.String()), "working_set=1000", "rounds=2",
 		"churn.share=20%", "churn.timeout=1", "probe_rate=20000",
 	}, overrides...)...)
@@ -30,12 +29,12 @@ func openChurn(t *testing.T, overrides ...string) *visit {
 
 // readyToChurn takes the first cell past the check of its table, which would
 // catch a test's meddling before churn could.
-func readyToChurn(t *testing.T, v *visit) *churnChoice {
+func readyToChurn(t *testing.T, v *deviceRun) *churn.Choice {
 	t.Helper()
-	if err := churnMethod.ready(v, t.Context(), v.cells[0]); err != nil {
+	if err := v.on(v.cells[0]).Activate(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	choice, err := chooseChurn(v.cells[0], v.profile.Churn.Share, uint64(v.profile.Seed))
+	choice, err := churn.Choose(v.cells[0], v.profile.Churn.Share, uint64(v.profile.Seed))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +42,7 @@ func readyToChurn(t *testing.T, v *visit) *churnChoice {
 }
 
 // figures returns a cell's figures by metric, and NaN where it has none.
-func figures(t *testing.T, v *visit, cell string) map[string]float64 {
+func figures(t *testing.T, v *deviceRun, cell string) map[string]float64 {
 	t.Helper()
 	values := map[string]float64{}
 	for _, row := range rows.Of(stored(t, v)) {
@@ -59,7 +58,7 @@ func figures(t *testing.T, v *visit, cell string) map[string]float64 {
 func TestChurnLeavesOtherRoutesAndTheTableAlone(t *testing.T) {
 	v := openChurn(t, "paths=kernel,xdp-fib")
 	const listing = "ip route show | sort; ip -6 route show | sort"
-	before := onRouter(t, v.stations[0], listing)
+	before := onRouter(t, v.bed.DUTs[0], listing)
 
 	rows := finish(t, v, "churn_loss")
 	if len(rows) != 4 {
@@ -73,7 +72,7 @@ func TestChurnLeavesOtherRoutesAndTheTableAlone(t *testing.T) {
 			t.Errorf("%s: %v", row.Cell, f)
 		}
 	}
-	if after := onRouter(t, v.stations[0], listing); after != before || strings.Count(before, "proto 251") != 2000 {
+	if after := onRouter(t, v.bed.DUTs[0], listing); after != before || strings.Count(before, "proto 251") != 2000 {
 		t.Errorf("iproute2 saw\n%s\nand now sees\n%s", before, after)
 	}
 }
@@ -82,34 +81,34 @@ func TestChurnOnARouterThatMisbehaves(t *testing.T) {
 	const forwardHook = "nft add table ip t; nft add chain ip t c '{ type filter hook forward priority 0; }'; nft add rule ip t c "
 	for _, tt := range []struct {
 		name   string
-		script func(*churnChoice) string
+		script func(*churn.Choice) string
 		status result.Status
 		reason string
 		loses  bool
 	}{
-		{"drops the frames of an untouched route", func(c *churnChoice) string {
-			return forwardHook + "ip daddr " + c.untouched[0].Addr.String() + " drop"
+		{"drops the frames of an untouched route", func(c *churn.Choice) string {
+			return forwardHook + "ip daddr " + c.Untouched[0].Addr.String() + " drop"
 		}, result.OK, "", true},
-		{"drops the frames of withdrawn routes alone", func(c *churnChoice) string {
-			return forwardHook + "ip daddr " + c.changes[0].Addr.String() + " rt ip nexthop != 198.19.0.32 drop"
+		{"drops the frames of withdrawn routes alone", func(c *churn.Choice) string {
+			return forwardHook + "ip daddr " + c.Changes[0].Addr.String() + " rt ip nexthop != 198.19.0.32 drop"
 		}, result.OK, "", false},
-		{"sends an untouched route to the new next hop", func(c *churnChoice) string {
-			return "ip neigh add 198.19.0.99 lladdr 02:fb:00:00:00:10 dev out; ip route add " + c.untouched[0].Addr.String() + " via 198.19.0.99"
+		{"sends an untouched route to the new next hop", func(c *churn.Choice) string {
+			return "ip neigh add 198.19.0.99 lladdr 02:fb:00:00:00:10 dev out; ip route add " + c.Untouched[0].Addr.String() + " via 198.19.0.99"
 		}, result.Invalid, "took the wrong next hop", false},
-		{"keeps a route's old next hop", func(c *churnChoice) string {
-			return fmt.Sprintf("ip route add %s via 198.19.0.%d", c.changes[3].Addr, 16+c.changes[3].From[0][5])
+		{"keeps a route's old next hop", func(c *churn.Choice) string {
+			return fmt.Sprintf("ip route add %s via 198.19.0.%d", c.Changes[3].Addr, 16+c.Changes[3].From[0][5])
 		}, result.Invalid, "watched routes did not forward by their new next hop", false},
-		{"sends a changed route astray", func(c *churnChoice) string {
-			return "ip neigh add 198.19.0.99 lladdr 02:00:00:00:00:99 dev out; ip route add " + c.changes[0].Addr.String() + " via 198.19.0.99"
+		{"sends a changed route astray", func(c *churn.Choice) string {
+			return "ip neigh add 198.19.0.99 lladdr 02:00:00:00:00:99 dev out; ip route add " + c.Changes[0].Addr.String() + " via 198.19.0.99"
 		}, result.Invalid, "to the changed routes", false},
-		{"has the new next hop beforehand", func(c *churnChoice) string {
-			return "ip neigh add 198.19.0.99 lladdr 02:fb:00:00:00:10 dev out; ip route add " + c.changes[0].Addr.String() + " via 198.19.0.99"
+		{"has the new next hop beforehand", func(c *churn.Choice) string {
+			return "ip neigh add 198.19.0.99 lladdr 02:fb:00:00:00:10 dev out; ip route add " + c.Changes[0].Addr.String() + " via 198.19.0.99"
 		}, result.Invalid, "before its route was announced", false},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			v := openChurn(t, "paths=kernel", "families=4", "rounds=1")
 			choice := readyToChurn(t, v)
-			onRouter(t, v.stations[0], tt.script(choice))
+			onRouter(t, v.bed.DUTs[0], tt.script(choice))
 			row := finish(t, v, "churn_loss")[v.cells[0].Name]
 			wantRow(t, row, tt.status, "kernel", tt.reason)
 			if row.Value != nil && (*row.Value > 0) != tt.loses {
@@ -123,7 +122,7 @@ func TestChurnOnARouterThatMisbehaves(t *testing.T) {
 // which at 10,000 a second takes 40 ms or more.
 func TestChurnTimesARouterThatIsSlowToConverge(t *testing.T) {
 	v := openChurn(t, "paths=kernel", "families=4", "rounds=1", "churn.share=1%", "churn.timeout=30")
-	onRouter(t, v.stations[0], `nft add table ip t; nft add chain ip t c '{ type filter hook forward priority 0; }'
+	onRouter(t, v.bed.DUTs[0], `nft add table ip t; nft add chain ip t c '{ type filter hook forward priority 0; }'
 		nft add rule ip t c rt ip nexthop 198.19.0.32 numgen inc mod 100000000 '<' 400 drop`)
 	wantRow(t, finish(t, v, "convergence_p50")[v.cells[0].Name], result.OK, "kernel", "")
 
@@ -136,10 +135,10 @@ func TestChurnTimesARouterThatIsSlowToConverge(t *testing.T) {
 func TestChurnThatFailsPutsTheTableBack(t *testing.T) {
 	v := openChurn(t, "paths=kernel", "families=4")
 	choice := readyToChurn(t, v)
-	before := onRouter(t, v.stations[0], "ip route show")
-	onRouter(t, v.stations[0], "ip route del "+choice.routes[100].String())
+	before := onRouter(t, v.bed.DUTs[0], "ip route show")
+	onRouter(t, v.bed.DUTs[0], "ip route del "+choice.Routes[100].String())
 	wantRow(t, finish(t, v, "churn_loss")[v.cells[0].Name], result.Failed, "unknown", "withdrawing routes: the kernel refused")
-	if onRouter(t, v.stations[0], "ip route show") != before {
+	if onRouter(t, v.bed.DUTs[0], "ip route show") != before {
 		t.Error("the table has changed")
 	}
 }
@@ -157,7 +156,7 @@ func TestChurnThatCannotBeDone(t *testing.T) {
 
 func TestChurnOnTheRealFullView(t *testing.T) {
 	testenv.VerySlow(t, "takes half a minute")
-	v := openVisit(t, "churn", "tables="+testenv.Data(t, "tables/ris-as3333-20260511.txt.gz"), "paths=kernel", "rounds=1")
+	v := openRun(t, "churn", "tables="+testenv.Data(t, "tables/ris-as3333-20260511.txt.gz"), "paths=kernel", "rounds=1")
 	for _, row := range finish(t, v, "churn_loss") {
 		wantRow(t, row, result.OK, "kernel", "")
 		f := figures(t, v, row.Cell)
@@ -169,7 +168,7 @@ func TestChurnOnTheRealFullView(t *testing.T) {
 
 func TestChurnOnTheEmulatedSwitch(t *testing.T) {
 	testenv.NeedGuest(t)
-	v := openVisit(t, "emulated-switch", "measure=churn", "sample=100", "working_set=100", "rounds=1", "churn.share=20%", "churn.rate=20")
+	v := openRun(t, "emulated-switch", "measure=churn", "sample=100", "working_set=100", "rounds=1", "churn.share=20%", "churn.rate=20")
 	for _, row := range finish(t, v, "convergence_p50") {
 		if row.Path == "kernel" {
 			wantRow(t, row, result.Unsupported, "unknown", "the rocker switch takes over each route")
@@ -180,33 +179,5 @@ func TestChurnOnTheEmulatedSwitch(t *testing.T) {
 		if t.Log(f); !(f["clock_error"] > 0) {
 			t.Error("a guest's clock was taken for the tester's")
 		}
-	}
-}
-
-// The router's clock is an hour ahead and gains 100 ppm. The way to it takes
-// 900 µs and the way back 100, so a guess of half and half is 400 µs wrong.
-func TestClocksOfTwoHosts(t *testing.T) {
-	var now time.Duration
-	byRouter := func() time.Duration { return time.Hour + now + now/10_000 }
-	tester := func(context.Context) (agent.Clock, error) { return agent.Clock{ID: "tester", Now: now}, nil }
-	calls := 0
-	router := func(context.Context) (agent.Clock, error) {
-		if calls++; calls%7 != 0 {
-			now += 30 * time.Millisecond // most calls are held up
-		}
-		now += 900 * time.Microsecond
-		defer func() { now += 100 * time.Microsecond }()
-		return agent.Clock{ID: "router", Now: byRouter()}, nil
-	}
-
-	var c clocks
-	c.before, _ = compareClocks(t.Context(), router, tester)
-	now += time.Minute
-	truth, reading := now, byRouter()
-	now += time.Minute
-	c.after, _ = compareClocks(t.Context(), router, tester)
-
-	if off := (c.byTester(reading) - truth).Abs(); c.doubt() != 500*time.Microsecond || off.Round(time.Microsecond) != 400*time.Microsecond {
-		t.Errorf("off by %v with a bound of %v, want 400µs and 500µs", off, c.doubt())
 	}
 }

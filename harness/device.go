@@ -6,19 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
+	"github.com/fwdbench/fwdbench/harness/internal/measure"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
-// A device is one router under test.
+// A device is one router of the comparison.
 type device struct {
 	label   string
 	builder testbed.Builder
-	paths   []string
+	paths   []profiles.PathSpec
 	boots   []*boot
 
-	uncabled bool // no frame can reach it
+	unsupported map[*matrix.Cell]error // why it can never measure these
 }
 
 // A boot is a device with one kernel, CPU and mitigation setting.
@@ -26,30 +30,14 @@ type boot struct {
 	profiles.Boot
 	device *device
 	index  int // in the run
-	cells  []*cell
+	cells  []*matrix.Cell
 }
 
-// check says why this kind of device cannot measure the cell, whatever its bed
-// turns out to be. An external router must hold the profile's largest table.
-func (d *device) check(c *cell, largest *table) error {
-	switch m := methodOf(c); {
-	case d.uncabled && !m.installs:
-		return unsupported(d.label + " takes routes but forwards nothing, so only install and capacity are measured on it")
-	case !d.external():
-		return nil
-	case !m.external:
-		return unsupported(c.Measure + " is measured from inside a router, and fwdbench only sends frames through an external one")
-	case c.table != largest:
-		return unsupported("an external router keeps one table, the profile's largest; load this one and measure it in a run of its own")
-	case c.Variant != result.Variant{}:
-		return unsupported("fwdbench cannot add a rule or a dead link to an external router")
-	}
-	return nil
+// external reports whether someone else has set the router up. It then has no other path.
+func (d *device) external() bool {
+	kind, _ := offload.KindOf(d.paths[0].Kind)
+	return kind.External
 }
-
-// external reports whether someone else has set the router up, so that we know
-// neither its table nor its counters.
-func (d *device) external() bool { return slices.Contains(d.paths, profiles.External) }
 
 // listDevices returns what the run compares, with boots but no cells yet.
 func (r *runner) listDevices() (devices []*device, err error) {
@@ -81,16 +69,16 @@ func (r *runner) profileDevice() ([]*device, error) {
 		if !slices.Equal(p.Boots, []profiles.Boot{{}}) {
 			return nil, errors.New(p.Name + ": kernels, cpus, mitigations and boots need a machine to boot; set bed.kind to vm, or give a lab")
 		}
-		return []*device{{label: "veth", builder: testbed.Namespaces{}, paths: profiles.PathNames(p.Paths)}}, nil
+		return []*device{{label: "veth", builder: testbed.Namespaces{}, paths: p.Paths}}, nil
 	}
 	var devices []*device
 	for _, name := range p.Bed.Devices {
-		d := &device{label: name, builder: testbed.NewVM(p, name, r.step), paths: profiles.PathNames(p.Paths)}
+		d := &device{label: name, builder: testbed.NewVM(p, name, r.step), paths: p.Paths}
 		if d.builder.Properties().Uncabled {
-			if !slices.Contains(p.Measure, result.Install) && !slices.Contains(p.Measure, result.Capacity) {
+			if !slices.ContainsFunc(p.Measure, func(name string) bool { return measure.Named(name).Installs }) {
 				return nil, errors.New(p.Name + ": netdevsim takes routes but forwards nothing; measure install or capacity on it")
 			}
-			d.paths, d.uncabled = []string{"switchdev"}, true
+			d.paths = []profiles.PathSpec{profiles.Plain("switchdev")}
 		}
 		devices = append(devices, d)
 	}
@@ -104,9 +92,9 @@ func (r *runner) labDevices() ([]*device, error) {
 	}
 	var devices []*device
 	for _, spec := range r.opts.Lab.Devices {
-		d := &device{label: spec.Label, paths: profiles.PathNames(spec.Paths)}
+		d := &device{label: spec.Label, paths: spec.Paths}
 		if d.paths == nil {
-			d.paths = profiles.PathNames(p.Paths)
+			d.paths = p.Paths
 		}
 		var err error
 		if d.builder, err = testbed.ForDevice(r.opts.Lab, spec, r.opts.AllowReboot, r.step); err != nil {
@@ -131,56 +119,93 @@ func selectDevices(devices []*device, labels []string) ([]*device, error) {
 	return slices.DeleteFunc(devices, func(d *device) bool { return labels != nil && !slices.Contains(labels, d.label) }), nil
 }
 
-// A shift is the cells of a boot that one bed can measure.
-type shift struct {
-	boot  *boot
-	cells []*cell
+// multiply gives each boot of each device its cells.
+func (r *runner) multiply() error {
+	p := &r.profile
+	bases, err := matrix.Bases(p, r.tables)
+	if err != nil {
+		return err
+	}
+	largest := slices.MaxFunc(r.tables, func(a, b *matrix.Table) int { return a.Len() - b.Len() })
+	for _, d := range r.devices {
+		d.unsupported = map[*matrix.Cell]error{}
+		for _, b := range d.boots {
+			for _, base := range bases {
+				for _, m := range measure.All {
+					if base.Measure = m.Rows.Name; slices.Contains(p.Measure, base.Measure) {
+						b.cells = append(b.cells, m.Cells(p, base, d.paths)...)
+					}
+				}
+			}
+
+			// A name starts with as much of the boot as there is to choose.
+			prefix := []string{b.Kernel, b.CPU, b.Mitigations}
+			if len(r.devices) > 1 {
+				prefix = slices.Insert(prefix, 0, d.label)
+			}
+			prefix = slices.DeleteFunc(prefix, func(s string) bool { return s == "" })
+			for _, c := range b.cells {
+				c.Name, c.Boot, c.Done = strings.Join(append(prefix, c.Name), "/"), b.index, map[int]bool{}
+				if why := d.check(c, largest); why != nil {
+					d.unsupported[c], c.Ended = why, true
+				}
+			}
+		}
+	}
+	if !slices.ContainsFunc(r.cells(), func(c *matrix.Cell) bool { return !c.Ended }) {
+		return fmt.Errorf("%s: nothing in this profile can be measured on %s; add latency to measure, with no rule or dead link", p.Name, r.devices[0].label)
+	}
+	return nil
 }
 
-// shifts gives each variant a bed of its own, unless it can have a router of its own.
-func (d *device) shifts() (shifts []shift) {
+// check says why this kind of device cannot measure the cell, whatever its bed
+// turns out to be. An external router must hold the profile's largest table.
+func (d *device) check(c *matrix.Cell, largest *matrix.Table) error {
+	switch m := measure.Named(c.Measure); {
+	case d.builder.Properties().Uncabled && !m.Installs:
+		return errs.Unsupported(d.label + " takes routes but forwards nothing, so only install and capacity are measured on it")
+	case !d.external():
+		return nil
+	case !m.External:
+		return errs.Unsupported(c.Measure + " is measured from inside a router, and fwdbench only sends frames through an external one")
+	case c.Routes != largest:
+		return errs.Unsupported("an external router keeps one table, the profile's largest; load this one and measure it in a run of its own")
+	case c.Variant != result.Variant{}:
+		return errs.Unsupported("fwdbench cannot add a rule or a dead link to an external router")
+	}
+	return nil
+}
+
+// A bootGroup is the cells of a boot that one bed can measure.
+type bootGroup struct {
+	*boot
+	members []*matrix.Cell
+}
+
+// bootGroups gives each variant a bed of its own, unless it can have a router of its own.
+func (d *device) bootGroups() (groups []bootGroup) {
 	for _, b := range d.boots {
-		supported := slices.DeleteFunc(slices.Clone(b.cells), func(c *cell) bool { return c.unsupported != nil })
-		for _, cells := range groupBy(supported, func(c *cell) any {
+		supported := slices.DeleteFunc(slices.Clone(b.cells), func(c *matrix.Cell) bool { return d.unsupported[c] != nil })
+		for _, cells := range matrix.GroupBy(supported, func(c *matrix.Cell) any {
 			if d.builder.Properties().SideBySide {
 				return nil
 			}
 			return c.Variant
 		}) {
-			shifts = append(shifts, shift{b, cells})
+			groups = append(groups, bootGroup{b, cells})
 		}
-	}
-	return shifts
-}
-
-// pending lists the cells that lack one of these rounds.
-func pending(cells []*cell, first, last int) []*cell {
-	return slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool { return c.firstMissing(first, last) == 0 })
-}
-
-// seats deals the cells out to routers. Each table on each path gets one of its
-// own where the bed allows: two paths on one table would warm the caches for each other.
-func (b *boot) seats(cells []*cell) [][]*cell {
-	if !b.device.builder.Properties().SideBySide {
-		return [][]*cell{cells}
-	}
-	return groupBy(cells, (*cell).seat)
-}
-
-func (r *runner) order(b *boot, routers int) testbed.Spec {
-	return testbed.Spec{Boot: b.Boot, Routers: routers, Tuning: r.profile.Tuning, MTU: testbed.MTUFor(slices.Max(r.profile.FrameSizes))}
-}
-
-// groupBy keeps the order in which keys first appear, and that within each group.
-func groupBy(cells []*cell, key func(*cell) any) (groups [][]*cell) {
-	index := map[any]int{}
-	for _, c := range cells {
-		i, ok := index[key(c)]
-		if !ok {
-			i, groups = len(groups), append(groups, nil)
-			index[key(c)] = i
-		}
-		groups[i] = append(groups[i], c)
 	}
 	return groups
+}
+
+// byRouter groups the cells that share a router.
+func (d *device) byRouter(cells []*matrix.Cell) [][]*matrix.Cell {
+	if !d.builder.Properties().SideBySide {
+		return [][]*matrix.Cell{cells}
+	}
+	return matrix.GroupBy(cells, (*matrix.Cell).RouterKey)
+}
+
+func (r *runner) bedSpec(b *boot, routers int) testbed.Spec {
+	return testbed.Spec{Boot: b.Boot, Routers: routers, Tuning: r.profile.Tuning, MTU: testbed.MTUFor(slices.Max(r.profile.FrameSizes))}
 }

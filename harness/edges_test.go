@@ -19,7 +19,7 @@ func TestCorrectnessPassFindsFaultsAtTheEdgesOfRoutes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := openSmall(t, table, "families=4", "paths=kernel", "measure=latency")
-			onRouter(t, v.stations[0], tt.fault)
+			onRouter(t, v.bed.DUTs[0], tt.fault)
 			wantRow(t, finish(t, v, "latency_p50")["kernel/t.txt/ipv4/random/64B"], result.Invalid, "unknown", tt.reason)
 		})
 	}
@@ -35,7 +35,7 @@ func TestCorrectnessPassLeavesRandomLossAndSilenceToTheTrials(t *testing.T) {
 	const hook = "nft add table ip t; nft add chain ip t c '{ type filter hook forward priority 0; }'; nft add rule ip t c "
 	for fault, want := range map[string]result.Status{"numgen inc mod 10 == 0 drop": result.Lossy, "drop": result.Invalid} {
 		v := openSmall(t, "families=4", "paths=kernel", "measure=latency", "rounds=1")
-		onRouter(t, v.stations[0], hook+fault)
+		onRouter(t, v.bed.DUTs[0], hook+fault)
 		if row := finish(t, v, "loss")[v.cells[0].Name]; row.Status != want || stored(t, v).Trials[0].Evidence == nil {
 			t.Errorf("%s: %+v", fault, row)
 		} else if trial := stored(t, v).Trials[0]; want == result.Lossy && trial.CheckedAddresses == 0 && len(row.Findings) == 0 {

@@ -9,7 +9,10 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
+	"github.com/fwdbench/fwdbench/harness/internal/measure/latency"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/guest"
 	"github.com/fwdbench/fwdbench/internal/testenv"
@@ -17,7 +20,7 @@ import (
 
 // switchHits asks QEMU, behind the guest's back, how many frames each route of
 // the switch has sent out of a port, and how many frames went to the CPU.
-func switchHits(t *testing.T, s *station) (forwarded map[string]int64, toCPU int64) {
+func switchHits(t *testing.T, s *trial.DUT) (forwarded map[string]int64, toCPU int64) {
 	t.Helper()
 	const unicastRouting, l3Unicast = 30, 2
 	var flows []struct {
@@ -44,19 +47,19 @@ func switchHits(t *testing.T, s *station) (forwarded map[string]int64, toCPU int
 	return forwarded, toCPU
 }
 
-// witnessed measures one more round of a cell that is ready and warm, and
+// countedByQEMU measures one more round of a cell that is ready and warm, and
 // returns its trial with what QEMU counted meanwhile.
-func witnessed(t *testing.T, v *visit, c *cell, round int) (trial result.Trial, forwarded map[string]int64, toCPU int64) {
+func countedByQEMU(t *testing.T, v *deviceRun, c *matrix.Cell, round int) (_ result.Trial, forwarded map[string]int64, toCPU int64) {
 	t.Helper()
-	if err := v.warmUp(t.Context(), sitting{c}); err != nil {
+	if err := trial.WarmUp(t.Context(), v.on(c)); err != nil {
 		t.Fatal(err)
 	}
-	before, cpuBefore := switchHits(t, c.station)
-	trials, err := v.timeFrames(t.Context(), sitting{c}, round)
+	before, cpuBefore := switchHits(t, v.on(c).DUT)
+	trials, err := latency.Method.RunInterleaved(t.Context(), []*trial.Trial{v.bed.Trial(c, round)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	after, cpuAfter := switchHits(t, c.station)
+	after, cpuAfter := switchHits(t, v.on(c).DUT)
 	forwarded = map[string]int64{}
 	for route, hits := range after {
 		if hits != before[route] {
@@ -69,11 +72,11 @@ func witnessed(t *testing.T, v *visit, c *cell, round int) (trial result.Trial, 
 func TestEmulatedSwitch(t *testing.T) {
 	testenv.NeedGuest(t)
 	const probes = 200
-	v := openVisit(t, "emulated-switch", "tables=synthetic:full-view,"+tableFile(t, "nested.txt", nested),
+	v := openRun(t, "emulated-switch", "tables=synthetic:full-view,"+tableFile(t, "nested.txt", nested),
 		"sample=100", "families=4,6", "working_set=100", "probes=200", "probe_rate=200", "rounds=2", "lookups=1000")
-	cellFor := func(path string) *cell {
-		c := v.cells[slices.IndexFunc(v.cells, func(c *cell) bool { return c.Path == path && c.Table == "nested.txt" })]
-		if err := v.activatePath(t.Context(), c); err != nil {
+	cellFor := func(path string) *matrix.Cell {
+		c := v.cells[slices.IndexFunc(v.cells, func(c *matrix.Cell) bool { return c.Path == path && c.Table == "nested.txt" })]
+		if err := v.on(c).Activate(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		return c
@@ -82,7 +85,7 @@ func TestEmulatedSwitch(t *testing.T) {
 	t.Run("rows", func(t *testing.T) { checkSwitchRows(t, v) })
 
 	t.Run("QEMU agrees that the CPU forwarded", func(t *testing.T) {
-		trial, forwarded, toCPU := witnessed(t, v, cellFor("kernel"), 3)
+		trial, forwarded, toCPU := countedByQEMU(t, v, cellFor("kernel"), 3)
 		if trial.ForwardedBy != result.ByKernel || len(forwarded) != 0 || toCPU != probes {
 			t.Errorf("we say %s; QEMU forwarded %v and gave the CPU %d", trial.ForwardedBy, forwarded, toCPU)
 		}
@@ -90,13 +93,13 @@ func TestEmulatedSwitch(t *testing.T) {
 
 	t.Run("QEMU agrees route by route that the switch forwarded", func(t *testing.T) {
 		c := cellFor("switchdev")
-		trial, forwarded, toCPU := witnessed(t, v, c, 3)
+		trial, forwarded, toCPU := countedByQEMU(t, v, c, 3)
 		if trial.ForwardedBy != result.ByHardware || toCPU != 0 {
 			t.Errorf("we say %s; QEMU gave the CPU %d", trial.ForwardedBy, toCPU)
 		}
-		want, targets := map[string]int64{}, c.traffic.slice(3, probes)
+		want, targets := map[string]int64{}, c.Traffic.OfRound(3, probes)
 		for i := range probes {
-			route, _ := c.table.matcher().Match(targets[i%len(targets)].Addr)
+			route, _ := c.Routes.Matcher().Match(targets[i%len(targets)].Addr)
 			want[route.String()]++
 		}
 		if diff := gocmp.Diff(want, forwarded); diff != "" {
@@ -106,13 +109,13 @@ func TestEmulatedSwitch(t *testing.T) {
 
 	t.Run("flagged routes through the CPU are invalid", func(t *testing.T) {
 		c := cellFor("switchdev")
-		if err := agent.Activate.Call(t.Context(), c.station.Agent, "kernel"); err != nil {
+		if err := agent.Activate.Call(t.Context(), v.on(c).DUT.Agent, "kernel"); err != nil {
 			t.Fatal(err)
 		}
-		if held := c.station.programmed["switchdev"]; held.Flagged != c.table.IPv4 {
-			t.Fatalf("%d of %d routes are flagged offloaded", held.Flagged, c.table.IPv4)
+		if held := v.on(c).DUT.Programmed["switchdev"]; held.Flagged != c.Routes.IPv4 {
+			t.Fatalf("%d of %d routes are flagged offloaded", held.Flagged, c.Routes.IPv4)
 		}
-		trial, _, toCPU := witnessed(t, v, c, 4)
+		trial, _, toCPU := countedByQEMU(t, v, c, 4)
 		if trial.Status != result.Invalid || trial.ForwardedBy != result.ByKernel || toCPU != probes ||
 			!strings.Contains(trial.Reason, "the switchdev path did not forward these frames") {
 			t.Errorf("%s, forwarded by %s: %s; QEMU gave the CPU %d", trial.Status, trial.ForwardedBy, trial.Reason, toCPU)
@@ -120,7 +123,7 @@ func TestEmulatedSwitch(t *testing.T) {
 	})
 }
 
-func checkSwitchRows(t *testing.T, v *visit) {
+func checkSwitchRows(t *testing.T, v *deviceRun) {
 	for _, row := range finish(t, v, "latency_p50") {
 		switch {
 		case row.Family == 6:

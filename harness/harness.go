@@ -1,17 +1,23 @@
 // Package harness runs a profile: it multiplies it into cells, builds a bed,
 // measures every cell in interleaved rounds, and stores each trial with its
 // evidence in a run directory, which package result reads.
+//
+// To follow a run, read [Run], then device.go, then devicerun.go.
 package harness
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
+	"github.com/fwdbench/fwdbench/harness/internal/measure"
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -50,17 +56,32 @@ func ServeAgent() {
 	agentHooked.Store(true)
 }
 
+// Loader reads labs and profiles, and knows the kinds of path and the
+// measurements that Run does. A profile may refer to the paths of lab, which may be nil.
+func Loader(lab *profiles.Lab) profiles.Loader {
+	l := profiles.Loader{Lab: lab}
+	for _, kind := range offload.Kinds() {
+		l.Kinds = append(l.Kinds, profiles.PathKind{Name: kind.Name, External: kind.External, Options: kind.Options})
+	}
+	for _, m := range measure.All {
+		l.Measurements = append(l.Measurements, m.Rows.Name)
+	}
+	return l
+}
+
 // Run measures a profile. It needs CAP_SYS_ADMIN, CAP_NET_ADMIN and CAP_NET_RAW,
 // if only in a user namespace.
 //
 // A cell that cannot be measured is a result and no error. Whatever the error,
-// the trials that were finished are in the run directory.
+// the trials that were finished are in the run directory. If it is errs.ErrInput,
+// nothing was changed.
 func Run(ctx context.Context, p *profiles.Profile, opts Options) (err error) {
 	r, err := newRunner(p, opts)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.record.close()) }()
+
 	if guess := time.Duration(r.preview().Seconds) * time.Second; guess > 10*time.Minute {
 		r.step(fmt.Sprintf("this run will take roughly %.1f hours", guess.Hours()))
 	}
@@ -72,8 +93,120 @@ func Run(ctx context.Context, p *profiles.Profile, opts Options) (err error) {
 			return err
 		}
 	}
-	if r.left != nil && !r.record.written {
-		return errs.Input(r.left)
+	if !r.record.written {
+		return errs.Input(r.skipped)
 	}
-	return r.left
+	return r.skipped
+}
+
+// A runner is one run under way.
+type runner struct {
+	profile profiles.Profile
+	opts    Options
+	tables  []*matrix.Table
+	devices []*device
+	record  *record
+	skipped error      // why beds of a resumed run were passed over
+	random  *rand.Rand // orders boots and cells
+}
+
+// newRunner checks all input, and changes nothing.
+func newRunner(p *profiles.Profile, opts Options) (*runner, error) {
+	r := &runner{profile: *p, opts: opts, random: rand.New(rand.NewPCG(uint64(p.Seed), 0))}
+	return r, errs.Input(r.plan())
+}
+
+func (r *runner) plan() (err error) {
+	if err := checkDir(r.opts.Dir, r.opts.Resume); err != nil {
+		return err
+	}
+	if r.devices, err = r.listDevices(); err != nil {
+		return err
+	}
+	r.step("reading tables")
+	if r.tables, err = matrix.OpenTables(&r.profile, r.opts.Table); err != nil {
+		return err
+	}
+	if err := r.multiply(); err != nil {
+		return err
+	}
+
+	// The run holds every device, also those whose turn comes after a recabling.
+	whole := r.describe()
+	if r.devices, err = selectDevices(r.devices, r.opts.Only); err != nil {
+		return err
+	}
+	r.record, err = openRecord(r.opts, &r.profile, whole, r.cells())
+	return err
+}
+
+// prepare fetches and checks what the beds need, so that no run stops for it halfway.
+func (r *runner) prepare(ctx context.Context) error {
+	if !agentHooked.Load() {
+		return errors.New("the program must call harness.ServeAgent before harness.Run")
+	}
+	for i, d := range r.devices {
+		if err := d.builder.Prepare(ctx, i == 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// measureDevice boots anew for every round where there are boots to compare, in
+// a new order each time: a boot's memory layout and the hour are part of its figures.
+func (r *runner) measureDevice(ctx context.Context, d *device) (err error) {
+	defer func() {
+		ctx := context.WithoutCancel(ctx)   // the device is put back even after an interrupt
+		if err == nil || r.record.written { // refused input leaves no run directory
+			err = errors.Join(err, r.endUnsupported(ctx, d))
+		}
+		err = errors.Join(err, d.builder.Close(ctx))
+	}()
+
+	groups := d.bootGroups()
+	if len(groups) == 1 {
+		return r.runDevice(ctx, groups[0], 1, r.profile.Rounds)
+	}
+	for round := 1; round <= r.profile.Rounds; round++ {
+		r.random.Shuffle(len(groups), func(i, j int) { groups[i], groups[j] = groups[j], groups[i] })
+		for _, g := range groups {
+			if err := r.runDevice(ctx, g, round, round); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// endUnsupported gives a trial to each cell that the device needs no bed to refuse.
+func (r *runner) endUnsupported(ctx context.Context, d *device) error {
+	for _, b := range d.boots {
+		for _, c := range b.cells {
+			if why := d.unsupported[c]; why != nil {
+				if err := r.record.end(ctx, 1, why, c); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// cells lists those of every device.
+func (r *runner) cells() (cells []*matrix.Cell) {
+	for _, d := range r.devices {
+		for _, b := range d.boots {
+			cells = append(cells, b.cells...)
+		}
+	}
+	return cells
+}
+
+func (r *runner) step(step string) { r.progress(step, 0, 0) }
+
+func (r *runner) progress(step string, done, total int) {
+	if r.opts.Progress != nil {
+		r.opts.Progress(step, done, total)
+	}
 }

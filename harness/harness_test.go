@@ -6,7 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -38,8 +40,8 @@ func tableFile(t *testing.T, name, content string) string {
 	return path
 }
 
-// openVisit takes a run as far as its first trial, so that a test can meddle.
-func openVisit(t *testing.T, profile string, overrides ...string) *visit {
+// openRun takes a run as far as its first trial, so that a test can meddle.
+func openRun(t *testing.T, profile string, overrides ...string) *deviceRun {
 	t.Helper()
 	testenv.NeedRoot(t)
 	p, err := profiles.Load(profile, overrides...)
@@ -54,7 +56,7 @@ func openVisit(t *testing.T, profile string, overrides ...string) *visit {
 		testenv.Lacking(t, "a guest: "+err.Error())
 	}
 	b := r.devices[0].boots[0]
-	v := &visit{runner: r, boot: b, first: 1, last: p.Rounds, cells: b.cells}
+	v := &deviceRun{runner: r, boot: b, first: 1, last: p.Rounds, cells: b.cells}
 	t.Cleanup(func() {
 		if err := errors.Join(v.close(), r.record.close()); err != nil {
 			t.Error(err)
@@ -66,16 +68,19 @@ func openVisit(t *testing.T, profile string, overrides ...string) *visit {
 	return v
 }
 
+// on returns the first round's trial of a cell.
+func (d *deviceRun) on(c *matrix.Cell) *trial.Trial { return d.bed.Trial(c, 1) }
+
 // openSmall opens a quick run that takes a fraction of a second.
-func openSmall(t *testing.T, overrides ...string) *visit {
+func openSmall(t *testing.T, overrides ...string) *deviceRun {
 	t.Helper()
-	return openVisit(t, "quick", append([]string{
+	return openRun(t, "quick", append([]string{
 		"tables=" + tableFile(t, "nested.txt", nested), "paths=kernel,xdp-fib", "working_set=200", "probes=200", "rounds=2", "lookups=1000",
 	}, overrides...)...)
 }
 
 // finish measures, and returns the rows of one metric by cell.
-func finish(t *testing.T, v *visit, metric string) map[string]rows.Row {
+func finish(t *testing.T, v *deviceRun, metric string) map[string]rows.Row {
 	t.Helper()
 	if err := v.measure(t.Context()); err != nil {
 		t.Fatal(err)
@@ -83,7 +88,7 @@ func finish(t *testing.T, v *visit, metric string) map[string]rows.Row {
 	return rowsOf(t, v, metric)
 }
 
-func stored(t *testing.T, v *visit) *result.Run {
+func stored(t *testing.T, v *deviceRun) *result.Run {
 	t.Helper()
 	run, err := result.Read(v.opts.Dir)
 	if err != nil {
@@ -92,7 +97,7 @@ func stored(t *testing.T, v *visit) *result.Run {
 	return run
 }
 
-func rowsOf(t *testing.T, v *visit, metric string) map[string]rows.Row {
+func rowsOf(t *testing.T, v *deviceRun, metric string) map[string]rows.Row {
 	t.Helper()
 	all := map[string]rows.Row{}
 	for _, row := range rows.Of(stored(t, v)) {

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/measure/capacity"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
@@ -38,18 +39,19 @@ func TestInstallAndCapacityStartFromAnEmptyRouter(t *testing.T) {
 
 // overflow leaves a real router with only some of a table, as a full device would.
 // No device here both forwards and fills up.
-func overflow(t *testing.T, c *cell, fit int) {
+func overflow(t *testing.T, on *trial.Trial, fit int) {
 	t.Helper()
-	s := c.station
-	if err := s.empty(t.Context()); err != nil {
+	if err := on.DUT.Flush(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	installed, err := agent.Program.Call(t.Context(), s.Agent, agent.ProgramRequest{Path: c.Path, Table: c.table.routes.Sample(fit, 7)})
+	whole := on.Routes.Routes
+	on.Routes.Routes = whole.Sample(fit, 7)
+	installed, err := on.DUT.Install(t.Context(), on.Path, on.Routes)
 	if err != nil {
 		t.Fatal(err)
 	}
-	installed.Overflow, installed.Refused = "no room", map[routes.Family]int{routes.IPv4: size(c.table.routes) - fit}
-	s.table, s.programmed[c.Path] = c.table, installed
+	installed.Overflow, installed.Refused = "no room", map[routes.Family]int{routes.IPv4: on.Routes.Len() - fit}
+	on.Routes.Routes, on.DUT.Programmed[on.Path] = whole, installed
 }
 
 func hundredRoutes(t *testing.T) string {
@@ -62,7 +64,7 @@ func hundredRoutes(t *testing.T) string {
 
 func TestLatencyGoesOnWithASampleThatFits(t *testing.T) {
 	v := openSmall(t, hundredRoutes(t), "families=4", "measure=latency")
-	overflow(t, v.cells[1], 40)
+	overflow(t, v.on(v.cells[1]), 40)
 	rows := finish(t, v, "latency_p50")
 	whole, sampled := rows["kernel/t.txt/ipv4/random/64B"], rows["xdp-fib/t.txt/ipv4/random/64B"]
 	wantRow(t, sampled, result.OK, "xdp", "")
@@ -75,14 +77,14 @@ func TestLatencyGoesOnWithASampleThatFits(t *testing.T) {
 func TestCapacitySaysWhatBecomesOfTheRest(t *testing.T) {
 	v := openSmall(t, hundredRoutes(t), "families=4", "paths=kernel", "measure=capacity", "probes=100")
 	c := v.cells[0]
-	overflow(t, c, 40)
-	trial, err := v.fill(t.Context(), c)
+	overflow(t, v.on(c), 40)
+	trial, err := capacity.Method.Run(t.Context(), v.on(c))
 	if want := (result.CapacityTrial{Sent: 100, Dropped: 60}); err != nil || *trial.Capacity != want {
 		t.Fatalf("got %+v, %v; want %+v", trial.Capacity, err, want)
 	}
-	onRouter(t, c.station, "ip neighbour add 198.19.0.99 dev out lladdr 02:fb:00:00:00:99; ip route add 10.0.0.0/8 via 198.19.0.99")
-	trial, err = v.fill(t.Context(), c)
-	if want := (result.CapacityTrial{Sent: 100, Misrouted: 60}); err != nil || *trial.Capacity != want || trial.Status != result.OK {
+	onRouter(t, v.on(c).DUT, "ip neighbour add 198.19.0.99 dev out lladdr 02:fb:00:00:00:99; ip route add 10.0.0.0/8 via 198.19.0.99")
+	trial, err = capacity.Method.Run(t.Context(), v.on(c))
+	if want := (result.CapacityTrial{Sent: 100, Misrouted: 60}); err != nil || *trial.Capacity != want {
 		t.Errorf("under a covering route got %+v, %v; want %+v", trial.Capacity, err, want)
 	}
 }

@@ -6,7 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/measure/lookup"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -62,8 +63,8 @@ func TestEveryAlgorithmHasALatency(t *testing.T) {
 
 func TestAlgorithmThatDisagreesWithTheReferenceIsNotTimed(t *testing.T) {
 	v := openSmall(t, "measure=lookup", "families=4", "algorithms=fib,lpm-trie,bsearch,dir-24-8")
-	other := routes.NewMatcher(routes.New(v.tables[0].routes.At(routes.IPv4, 0))) // the default route alone
-	v.tables[0].matcher = func() *routes.Matcher { return other }
+	other := routes.NewMatcher(routes.New(v.tables[0].Routes.At(routes.IPv4, 0))) // the default route alone
+	v.tables[0].Matcher = func() *routes.Matcher { return other }
 
 	rows := finish(t, v, "lookup_p50")
 	for _, row := range rows {
@@ -79,10 +80,10 @@ func TestAlgorithmThatDisagreesWithTheReferenceIsNotTimed(t *testing.T) {
 func TestRouteThatVanishesBetweenRoundsSpoilsTheLookup(t *testing.T) {
 	v := openSmall(t, "measure=lookup", "families=4")
 	c := v.cells[0]
-	if err := v.prepareLookups(t.Context(), c); err != nil {
+	if err := lookup.Method.Prepare(t.Context(), v.on(c)); err != nil {
 		t.Fatal(err)
 	}
-	onRouter(t, c.station, "ip route flush proto 251")
+	onRouter(t, v.on(c).DUT, "ip route flush proto 251")
 	wantRow(t, finish(t, v, "lookup_p50")[c.Name], result.Invalid, "", "though the table covers every destination")
 }
 
@@ -90,12 +91,11 @@ func TestRouteThatVanishesBetweenRoundsSpoilsTheLookup(t *testing.T) {
 func TestInterruptedLookupsEndInTheAgentToo(t *testing.T) {
 	v := openSmall(t, "measure=lookup", "families=6", "lookup_batch=1024")
 	c := v.cells[0]
-	long := agent.LookupRequest{Subject: c.subject(), Request: c.lookupRequest(&v.profile)}
-	long.Request.Lookups = 1e9
+	v.profile.Lookups = 1e9
 
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := agent.Interruptible(ctx, agent.TimeLookups, c.station.Agent, long); err == nil || !strings.Contains(err.Error(), "timing lookups: context canceled") {
+	if _, err := lookup.Method.RunInterleaved(ctx, []*trial.Trial{v.on(c)}); err == nil || !strings.Contains(err.Error(), "timing lookups: context canceled") {
 		t.Errorf("got %v, want the agent's own word that it stopped", err)
 	}
 }

@@ -15,12 +15,13 @@ import (
 	"github.com/cilium/ebpf/link"
 
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
 // onRouter runs a script in a router's namespace.
-func onRouter(t *testing.T, s *station, script string) string {
+func onRouter(t *testing.T, s *trial.DUT, script string) string {
 	t.Helper()
 	testenv.NeedPrograms(t, "nsenter", "ip", "nft")
 	return testenv.Shell(t, fmt.Sprintf("nsenter --net=/proc/%d/ns/net sh -e <<'END'\n%s\nEND", s.PID, script))
@@ -61,7 +62,7 @@ func TestEachPathForwardsAsItself(t *testing.T) {
 			t.Errorf("%s sent frames of %d bytes", trial.Cell, trial.Frames.FrameSize)
 		}
 	}
-	if n := strings.Count(onRouter(t, v.stations[0], "ip route show proto 251; ip -6 route show proto 251"), "\n"); n != 9 {
+	if n := strings.Count(onRouter(t, v.bed.DUTs[0], "ip route show proto 251; ip -6 route show proto 251"), "\n"); n != 9 {
 		t.Errorf("iproute2 sees %d routes, want 9", n)
 	}
 }
@@ -70,10 +71,10 @@ func TestXDPThatPassesFramesUpIsInvalid(t *testing.T) {
 	v := openSmall(t, "measure=latency")
 	for _, c := range v.cells {
 		if c.Path == "xdp-fib" {
-			if err := v.activatePath(t.Context(), c); err != nil {
+			if err := v.on(c).Activate(t.Context()); err != nil {
 				t.Fatal(err)
 			}
-			replaceXDP(t, c.station.PID)
+			replaceXDP(t, v.on(c).DUT.PID)
 		}
 	}
 	for _, row := range finish(t, v, "latency_p50") {
@@ -135,10 +136,10 @@ func TestRouterThatMisbehaves(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			v := openSmall(t, "measure=latency", "paths=kernel", "families=4")
-			if err := v.activatePath(t.Context(), v.cells[0]); err != nil { // the fault comes after the correctness pass
+			if err := v.on(v.cells[0]).Activate(t.Context()); err != nil { // the fault comes after the correctness pass
 				t.Fatal(err)
 			}
-			onRouter(t, v.stations[0], tt.script)
+			onRouter(t, v.bed.DUTs[0], tt.script)
 			wantRow(t, finish(t, v, "latency_p50")[v.cells[0].Name], tt.status, tt.by, tt.reason)
 			if loss := rowsOf(t, v, "loss")[v.cells[0].Name]; tt.status == result.Lossy && (loss.Value == nil || *loss.Value != 10) {
 				t.Errorf("want a loss of 10%%: %+v", loss)
@@ -149,13 +150,13 @@ func TestRouterThatMisbehaves(t *testing.T) {
 
 func TestLookupThatMissesIsInvalid(t *testing.T) {
 	v := openSmall(t, "measure=lookup", "families=6")
-	onRouter(t, v.stations[0], "ip route del 2001:db8::/32")
+	onRouter(t, v.bed.DUTs[0], "ip route del 2001:db8::/32")
 	wantRow(t, finish(t, v, "lookup_p50")[v.cells[0].Name], result.Invalid, "", "lookups found no route")
 }
 
 func TestRouterThatDiesCostsItsOwnCellsAlone(t *testing.T) {
 	v := openSmall(t, "measure=latency")
-	if err := syscall.Kill(v.stations[1].PID, syscall.SIGKILL); err != nil {
+	if err := syscall.Kill(v.bed.DUTs[1].PID, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
 	for _, row := range finish(t, v, "latency_p50") {

@@ -6,6 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
+	"github.com/fwdbench/fwdbench/harness/internal/measure"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -32,9 +35,9 @@ func DryRun(p *profiles.Profile, opts Options) (Preview, error) {
 func (r *runner) preview() Preview {
 	preview, seconds := Preview{Cells: []string{}, Changes: []string{}}, 0.0
 	for _, d := range r.devices {
-		shifts, reboots := d.shifts(), preview.Reboots
-		for _, s := range shifts {
-			seconds += r.previewShift(&preview, s, len(shifts) == 1)
+		groups, reboots := d.bootGroups(), preview.Reboots
+		for _, g := range groups {
+			seconds += r.previewGroup(&preview, g, len(groups) == 1)
 		}
 		if d.builder.Properties().Reboots && preview.Reboots > reboots {
 			preview.Reboots++ // the way home
@@ -44,75 +47,67 @@ func (r *runner) preview() Preview {
 	return preview
 }
 
-// A pace is how fast a kind of bed is, as seen on a small machine.
-type pace struct{ start, route, frame, lookup float64 } // in seconds
-
-func (pace pace) probe(p *profiles.Profile) float64 { return max(pace.frame, 1/float64(p.ProbeRate)) }
-
-func (r *runner) paceOf(b *boot) pace {
-	speed := b.device.builder.Properties().Speed
-	if b.switchesHost() {
-		speed.Start = speed.Reboot
-	}
-	return pace{speed.Start, speed.Route, speed.Frame, speed.Lookup}
-}
-
-func (r *runner) settingChanges(d *device) (changes []string) {
+// deviceChanges lists those that the paths and the measurements make.
+func (r *runner) deviceChanges(d *device) (changes []string) {
 	for _, path := range d.paths {
-		if settings, ok := r.profile.Settings[path]; ok {
+		if settings, ok := r.profile.Settings[path.Name]; ok {
 			text, _ := json.Marshal(settings) // of plain data
-			changes = append(changes, fmt.Sprintf("on %s, for the %s path, set %s", d.label, path, text))
+			changes = append(changes, fmt.Sprintf("on %s, for the %s path, set %s", d.label, path.Name, text))
+		}
+	}
+	for _, name := range r.profile.Measure {
+		if m := measure.Named(name); m.Change != nil && !d.builder.Properties().Guest && (m.External || !d.external()) {
+			changes = append(changes, m.Change(&r.profile, d.label))
 		}
 	}
 	return changes
 }
 
-// switchesHost reports whether a real host may be rebooted for the boot.
-func (b *boot) switchesHost() bool {
-	return b.String() != "" && b.device.builder.Properties().Reboots
-}
-
-// previewShift adds a shift to the preview, and returns the seconds that it takes.
-func (r *runner) previewShift(preview *Preview, s shift, only bool) (seconds float64) {
-	b, p, pace := s.boot, &r.profile, r.paceOf(s.boot)
-	cells := pending(s.cells, 1, p.Rounds)
+// previewGroup adds a boot group to the preview, and returns the seconds that it takes.
+func (r *runner) previewGroup(preview *Preview, g bootGroup, only bool) (seconds float64) {
+	b, p, bed := g.boot, &r.profile, g.device.builder.Properties()
+	cells := matrix.Pending(g.members, 1, p.Rounds)
 	if len(cells) == 0 {
 		return 0
 	}
-	visits, rounds := 1, 0
+	beds, rounds := 1, 0
 	for round := 1; round <= p.Rounds; round++ {
-		rounds += min(1, len(pending(cells, round, round)))
+		rounds += min(1, len(matrix.Pending(cells, round, round)))
 	}
 	if !only {
-		visits = rounds
+		beds = rounds
 	}
-	if b.device.isGuest() || b.switchesHost() {
-		preview.Reboots += visits
-	} else if why := b.device.builder.Properties().NoReboots; why != "" && b.String() != "" {
+	speed := bed.Speed
+	switch asked := b.String() != ""; {
+	case bed.Guest:
+		preview.Reboots += beds
+	case asked && bed.Reboots:
+		preview.Reboots, speed.Start = preview.Reboots+beds, speed.Reboot
+	case asked && bed.NoReboots != "":
 		preview.Warnings = append(preview.Warnings,
-			fmt.Sprintf("%s will not be rebooted (%s), so %s is unsupported unless it runs that already", b.device.label, why, b))
+			fmt.Sprintf("%s will not be rebooted (%s), so %s is unsupported unless it runs that already", b.device.label, bed.NoReboots, b))
 	}
-	for _, change := range slices.Concat(b.device.builder.Changes(r.order(b, len(b.seats(cells)))), r.settingChanges(b.device), r.moduleChanges(b.device)) {
-		if !slices.Contains(preview.Changes, change) {
+	for _, change := range slices.Concat(b.device.builder.Changes(r.bedSpec(b, len(b.device.byRouter(cells)))), r.deviceChanges(b.device)) {
+		if change != "" && !slices.Contains(preview.Changes, change) {
 			preview.Changes = append(preview.Changes, change)
 		}
 	}
 
 	// A shared router is loaded and warmed again whenever table or path changes.
-	loads, holdings := visits, groupBy(cells, (*cell).seat)
-	if !b.device.builder.Properties().SideBySide && len(holdings) > 1 {
+	loads, holdings := beds, matrix.GroupBy(cells, (*matrix.Cell).RouterKey)
+	if !bed.SideBySide && len(holdings) > 1 {
 		loads = rounds
 	}
-	seconds = float64(visits) * pace.start
+	seconds = float64(beds) * speed.Start
 	for _, holding := range holdings {
-		seconds += float64(loads*size(holding[0].table.routes)) * pace.route
+		seconds += float64(loads*holding[0].Routes.Len()) * speed.Route
 	}
 	for _, c := range cells {
-		trials := p.Rounds - len(c.done)
+		trials := p.Rounds - len(c.Done)
 		preview.Cells, preview.Trials = append(preview.Cells, c.Name), preview.Trials+trials
-		seconds += float64(trials) * methodOf(c).seconds(p, c, pace)
+		seconds += float64(trials) * measure.Named(c.Measure).Seconds(p, c, speed)
 		if c.FrameSize > 0 { // the warm-up
-			seconds += float64(loads*c.WorkingSet) * pace.probe(p)
+			seconds += float64(loads*c.WorkingSet) * trial.ProbeSeconds(p, speed)
 		}
 	}
 	return seconds

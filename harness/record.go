@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,11 +9,16 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/store"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -23,10 +29,39 @@ type record struct {
 	dir     string
 	run     *result.Run
 	resumed bool
-	stored  int // trials that the directory held
-	resume  int // how often the run has been resumed
+	stored  int                   // trials that the directory held
+	resume  int                   // how often the run has been resumed
+	begun   map[*matrix.Cell]bool // it had rounds before the run was resumed
 	written bool
 	writer  *result.Writer
+}
+
+// describe returns run.json as far as it is known before anything has booted.
+func (r *runner) describe() *result.Run {
+	run := &result.Run{Started: time.Now().UTC()}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		run.Version = build.Main.Version
+	}
+	for _, t := range r.tables {
+		run.Tables = append(run.Tables, t.Table)
+	}
+	for _, d := range r.devices {
+		for _, spec := range d.paths {
+			if run.Path(spec.Name).Name == "" {
+				run.Paths = append(run.Paths, store.Path(spec))
+			}
+		}
+		for _, b := range d.boots {
+			run.Boots = append(run.Boots, result.Boot{
+				Device: d.label, Bed: d.builder.Properties().Kind, Asked: result.BootSpec(b.Boot),
+				Emulated: d.builder.Properties().Guest, Counted: r.profile.CountInstructions,
+			})
+		}
+	}
+	for _, c := range r.cells() {
+		run.Cells = append(run.Cells, c.Cell)
+	}
+	return run
 }
 
 func checkDir(dir string, resume bool) error {
@@ -56,12 +91,12 @@ func checkWritable(dir string) error {
 }
 
 // openRecord starts from planned, or from the stored run if that is the same plan.
-// The profile is changed so that an older run goes on as it began.
-func openRecord(opts Options, p *profiles.Profile, planned *result.Run, devices []*device) (*record, error) {
+// It changes the profile so that an older run goes on as it began.
+func openRecord(opts Options, p *profiles.Profile, planned *result.Run, cells []*matrix.Cell) (*record, error) {
 	if err := planned.Encode(p, opts.Lab); err != nil {
 		return nil, err
 	}
-	r := &record{dir: opts.Dir, run: planned}
+	r := &record{dir: opts.Dir, run: planned, begun: map[*matrix.Cell]bool{}}
 	if !opts.Resume {
 		return r, nil
 	}
@@ -81,23 +116,19 @@ func openRecord(opts Options, p *profiles.Profile, planned *result.Run, devices 
 		return nil, fmt.Errorf("cannot resume %s: %w", opts.Dir, err)
 	}
 
-	cells := map[string]*cell{}
-	for _, d := range devices {
-		for _, b := range d.boots {
-			for _, c := range b.cells {
-				cells[c.Name] = c
-			}
-		}
+	byName := map[string]*matrix.Cell{}
+	for _, c := range cells {
+		byName[c.Name] = c
 	}
 	// A trial that measured nothing is tried again: its cause may have been mended.
 	r.run, r.resumed, r.stored = stored, true, len(stored.Trials)
 	was.Rounds, stored.Paths, stored.Cells = p.Rounds, planned.Paths, planned.Cells
 	stored.Trials = slices.DeleteFunc(stored.Trials, func(t result.Trial) bool {
-		return cells[t.Cell] != nil && !t.Measured()
+		return byName[t.Cell] != nil && !t.Measured()
 	})
 	for _, t := range stored.Trials {
-		if c := cells[t.Cell]; c != nil {
-			c.done[t.Round], c.stored = true, true
+		if c := byName[t.Cell]; c != nil {
+			c.Done[t.Round], r.begun[c] = true, true
 		}
 		r.resume = max(r.resume, t.Resume+1)
 	}
@@ -153,8 +184,8 @@ func (r *record) open() (err error) {
 	return err
 }
 
-func (r *record) setBoot(index int, boot result.Boot) error {
-	r.run.Boots[index] = boot
+// update stores what has been learnt about the boots.
+func (r *record) update() error {
 	if err := r.open(); err != nil {
 		return err
 	}
@@ -166,9 +197,30 @@ func (r *record) add(trials ...result.Trial) error {
 		return err
 	}
 	for i := range trials {
-		trials[i].Resume = r.resume
+		trials[i].Resume, trials[i].Time = r.resume, time.Now().UTC()
 	}
+	r.run.Trials = append(r.run.Trials, trials...)
 	return r.writer.Append(trials...)
+}
+
+// end stores why cells cannot be measured, and takes them out of later rounds.
+// An interruption is no fact about a cell, and ends the run instead.
+func (r *record) end(ctx context.Context, round int, cause error, cells ...*matrix.Cell) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	status := result.Failed
+	if errors.Is(cause, errors.ErrUnsupported) {
+		status = result.Unsupported
+	} else if errors.As(cause, new(trial.Disproved)) {
+		status = result.Invalid
+	}
+	var trials []result.Trial
+	for _, c := range cells {
+		c.Ended = true
+		trials = append(trials, result.Trial{Cell: c.Name, Round: round, Status: status, Reason: cause.Error()})
+	}
+	return r.add(trials...)
 }
 
 func (r *record) close() error {

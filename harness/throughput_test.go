@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
-	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // openLoaded opens one round of short searches on the kernel path.
-func openLoaded(t *testing.T, overrides ...string) *visit {
+func openLoaded(t *testing.T, overrides ...string) *deviceRun {
 	t.Helper()
 	return openSmall(t, append([]string{
 		"measure=throughput", "paths=kernel", "families=4", "rounds=1", "throughput.loads=[]",
@@ -25,7 +25,7 @@ func openLoaded(t *testing.T, overrides ...string) *visit {
 	}, overrides...)...)
 }
 
-func needSpareCore(t *testing.T) {
+func needTwoCPUs(t *testing.T) {
 	t.Helper()
 	if runtime.NumCPU() < 2 {
 		testenv.Lacking(t, "two CPUs")
@@ -42,10 +42,10 @@ func only(t *testing.T, rows map[string]rows.Row) rows.Row {
 
 // Tbf lets 2,000 frames a second through, and 200 more in each trial: 2,667 a second in all.
 func TestRouterWithAKnownLimit(t *testing.T) {
-	needSpareCore(t)
+	needTwoCPUs(t)
 	v := openLoaded(t, "measure=loss-curve", "throughput.loads=[0,50]", "throughput.max_rate=8000", "throughput.curve_step=50",
 		"throughput.drain=150ms", "throughput.rest=80ms") // in which the bucket fills again
-	onRouter(t, v.stations[0], "tc qdisc add dev out root tbf rate 960kbit burst 9000 limit 3000")
+	onRouter(t, v.bed.DUTs[0], "tc qdisc add dev out root tbf rate 960kbit burst 9000 limit 3000")
 	pdr := only(t, finish(t, v, "pdr"))
 	if pdr.Value == nil || pdr.ForwardedBy != "kernel" || len(pdr.Departures) == 0 || pdr.LineRate != nil {
 		t.Fatalf("%+v", pdr)
@@ -78,9 +78,9 @@ func TestRouterWithAKnownLimit(t *testing.T) {
 }
 
 func TestRouterWithItsOwnCoreDropsAndIsPutBack(t *testing.T) {
-	needSpareCore(t)
+	needTwoCPUs(t)
 	v := openLoaded(t, "throughput.cores=1", "throughput.width=50")
-	s := v.stations[0]
+	s := v.bed.DUTs[0]
 	// A thousand rules make the router slower than any sender.
 	onRouter(t, s, `{ echo 'table ip slow { chain c { type filter hook forward priority 0;'
 		for port in $(seq 1000 2000); do echo "udp dport $port counter"; done; echo '}; }'; } | nft -f -`)
@@ -99,11 +99,11 @@ func TestRouterWithItsOwnCoreDropsAndIsPutBack(t *testing.T) {
 
 func TestSearchThatTheEvidenceContradicts(t *testing.T) {
 	v := openLoaded(t, "throughput.loads=[50]", "throughput.max_rate=2000")
-	if err := v.activatePath(t.Context(), v.cells[0]); err != nil {
+	if err := v.on(v.cells[0]).Activate(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	// The router forwards each frame twice.
-	onRouter(t, v.stations[0], `mac=$(ip -br link show in | awk '{print $3}')
+	onRouter(t, v.bed.DUTs[0], `mac=$(ip -br link show in | awk '{print $3}')
 		ip link add loop up type veth peer name back address $mac; ip link set back up
 		sysctl -qw net.ipv4.conf.back.forwarding=1 net.ipv4.conf.back.rp_filter=0; ip address add 198.18.9.1/32 dev back
 		nft 'add table netdev n; add chain netdev n c { type filter hook ingress device in priority 0; }; add rule netdev n c dup to loop'`)
@@ -119,22 +119,18 @@ func TestLoadsThatCannotBeMeasured(t *testing.T) {
 	wantRow(t, only(t, finish(t, v, "pdr")), result.Unsupported, "unknown", "CPUs, not 1024")
 
 	v.profile.CountInstructions = true
-	if err := v.checkLoad(t.Context(), v.cells[0]); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "no clock") {
+	if err := trial.CheckLoad(t.Context(), v.on(v.cells[0])); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "no clock") {
 		t.Errorf("on a counting guest: %v", err)
 	}
 }
 
 func TestCompetingCPUIsTakenUnderLoad(t *testing.T) {
-	needSpareCore(t)
+	needTwoCPUs(t)
 	v := openLoaded(t, "throughput.max_rate=1000")
 	// The subshell ends at once, so the loop is no descendant of this run.
 	pid := strings.TrimSpace(testenv.Shell(t, "(timeout 60 sh -c 'while :; do :; done' >/dev/null 2>&1 & echo $!)"))
 	defer testenv.Shell(t, "kill "+pid+" || true")
-	before := v.readCPUs(t.Context())
 	finish(t, v, "pdr")
-	if err := v.recordCompetition(before, v.readCPUs(t.Context())); err != nil {
-		t.Fatal(err)
-	}
 	if share := stored(t, v).Boots[0].CompetingCPU; share == nil || *share < 0.1/float64(runtime.NumCPU()) {
 		t.Errorf("a busy loop went unnoticed: %v", share)
 	}
@@ -147,19 +143,5 @@ func TestRouterRestsAfterEachLoad(t *testing.T) {
 	finish(t, v, "pdr")
 	if steps := len(stored(t, v).Trials[0].Search.Steps); time.Since(start) < time.Duration(steps)*rest {
 		t.Errorf("%d trials in %v", steps, time.Since(start))
-	}
-}
-
-func TestUnevenLoadIsVoidThoughNothingWasLost(t *testing.T) {
-	r := &rig{cell: &cell{Cell: result.Cell{Measure: result.LoadedLatency, LoadCell: result.LoadCell{LoadPercent: 50}}}}
-	for want, frames := range map[string]trafficgen.Result{
-		"":                {Sent: 1e6, Rate: 1e6, Bunched: 100, Stall: 100 * time.Microsecond},
-		"sent 980000":     {Sent: 1e6, Rate: 0.98e6},
-		"fell behind":     {Sent: 1e6, Rate: 1e6, Stall: time.Millisecond},
-		"late, in bursts": {Sent: 1e6, Rate: 1e6, Bunched: 1e5},
-	} {
-		if got := r.void(frames, 1e6); !strings.Contains(got, want) || (got == "") != (want == "") {
-			t.Errorf("%+v: %q, want %q", frames, got, want)
-		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwdbench/fwdbench/harness/internal/measure/lookup"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
@@ -12,8 +13,8 @@ import (
 
 func TestEachVariantGetsARouterOfItsOwn(t *testing.T) {
 	v := openSmall(t, "paths=kernel", "fib_rule=false,true", "ignore_linkdown=false,true", "next_hop=up,down")
-	if len(v.stations) != 8 {
-		t.Fatalf("%d routers, want 8", len(v.stations))
+	if len(v.bed.DUTs) != 8 {
+		t.Fatalf("%d routers, want 8", len(v.bed.DUTs))
 	}
 	for _, row := range finish(t, v, "latency_p50") {
 		if row.NextHop == "down" && !row.IgnoreLinkdown {
@@ -31,7 +32,7 @@ func TestEachVariantGetsARouterOfItsOwn(t *testing.T) {
 	}
 
 	for _, c := range v.cells {
-		seen := onRouter(t, c.station, "ip rule; ip -6 rule; ip route get 10.1.2.3; ip route get 2001:db8::5")
+		seen := onRouter(t, v.on(c).DUT, "ip rule; ip -6 rule; ip route get 10.1.2.3; ip route get 2001:db8::5")
 		rules, dead := strings.Count(seen, "lookup 200"), strings.Count(seen, "dev fb-dead")
 		if (rules == 2) != c.FIBRule || (dead == 2) != (c.NextHopDown && !c.IgnoreLinkdown) || rules == 1 || dead == 1 {
 			t.Errorf("%s has\n%s", c.Name, seen)
@@ -69,7 +70,7 @@ func TestLiveTableSaysHowItsLookupIsSetUp(t *testing.T) {
 		}
 		after := func(script string) rows.Row {
 			testenv.Shell(t, script)
-			run, err := TimeLiveTable(t.Context(), p, "")
+			run, err := lookup.TimeLiveTable(t.Context(), p, "")
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness"
+	"github.com/fwdbench/fwdbench/harness/internal/measure/lookup"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -58,7 +59,7 @@ func lookupCommand() *cobra.Command {
 			if _, err := net.InterfaceByName(ingress); ingress != "" && err != nil {
 				return errs.Inputf("--ingress: there is no port %q", ingress)
 			}
-			run, err := harness.TimeLiveTable(cmd.Context(), profile, ingress)
+			run, err := lookup.TimeLiveTable(cmd.Context(), profile, ingress)
 			switch {
 			case errors.Is(err, errs.ErrInput):
 				return errs.Input(err)

@@ -2,6 +2,8 @@
 package measure
 
 import (
+	"slices"
+
 	"github.com/fwdbench/fwdbench/harness/internal/measure/capacity"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/churn"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/install"
@@ -11,27 +13,36 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/measure/losscurve"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/throughput"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
 )
 
 // A Measurement is one value of a profile's measure key.
 type Measurement struct {
-	Rows rows.Definition // its name, metrics and units
+	trial.Method                 // how it is run
+	Rows         rows.Definition // its name, metrics and units
 }
 
-// All are the measurements.
+// All are the measurements, in the order in which a run takes them. Those that
+// need the throughput follow it.
 var All = []Measurement{
-	{latency.Rows},
-	{lookup.Rows},
-	{throughput.Rows},
-	{loadedlatency.Rows},
-	{losscurve.Rows},
-	{churn.Rows},
-	{install.Rows},
-	{capacity.Rows},
+	{latency.Method, latency.Rows},
+	{lookup.Method, lookup.Rows},
+	{throughput.Method, throughput.Rows},
+	{loadedlatency.Method, loadedlatency.Rows},
+	{losscurve.Method, losscurve.Rows},
+	{churn.Method, churn.Rows},
+	{install.Method, install.Rows},
+	{capacity.Method, capacity.Rows},
 }
 
 func init() {
-	for _, m := range All {
+	for i, m := range All {
+		All[i].Method = m.Complete()
 		rows.Register(m.Rows)
 	}
+}
+
+// Named returns a measurement that a profile has named.
+func Named(name string) Measurement {
+	return All[slices.IndexFunc(All, func(m Measurement) bool { return m.Rows.Name == name })]
 }

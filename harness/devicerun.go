@@ -1,0 +1,233 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/calibration"
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
+	"github.com/fwdbench/fwdbench/harness/internal/measure"
+	"github.com/fwdbench/fwdbench/harness/internal/mitigation"
+	"github.com/fwdbench/fwdbench/harness/internal/store"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// A deviceRun is the life of one bed, in which some rounds of one boot are measured.
+type deviceRun struct {
+	*runner
+	boot        *boot
+	first, last int // rounds
+	cells       []*matrix.Cell
+	bed         trial.Bed
+}
+
+// runDevice fails only if the run must end. A bed that cannot be had costs its own cells.
+func (r *runner) runDevice(ctx context.Context, g bootGroup, first, last int) (err error) {
+	d := &deviceRun{runner: r, boot: g.boot, first: first, last: last, cells: matrix.Pending(g.members, first, last)}
+	if len(d.cells) == 0 {
+		return nil
+	}
+	defer func() { err = errors.Join(err, d.close()) }()
+	if err := d.open(ctx); err != nil || len(matrix.Pending(d.cells, first, last)) == 0 {
+		return err
+	}
+	return d.measure(ctx)
+}
+
+// open builds the bed, ends the cells that it cannot measure, and installs the
+// tables that will stay.
+func (d *deviceRun) open(ctx context.Context) error {
+	bedErr := d.openBed(ctx)
+	if bedErr == nil {
+		bedErr = d.takeFacts(ctx)
+	}
+	switch {
+	case errors.Is(bedErr, errs.ErrInput) && !d.record.written:
+		return bedErr
+	case bedErr != nil && slices.ContainsFunc(d.cells, func(c *matrix.Cell) bool { return d.record.begun[c] }):
+		// A failed round would take away the figures of the earlier ones, and for
+		// good if the router has changed since.
+		for _, c := range d.cells {
+			c.Ended = true
+		}
+		d.skipped = errors.Join(d.skipped, fmt.Errorf("no rounds were added for %s: %s", d.boot.device.label, bedErr.Error()))
+		return ctx.Err()
+	}
+
+	for _, c := range d.cells {
+		cause, round := bedErr, c.FirstMissing(d.first, d.last)
+		if cause == nil {
+			cause = measure.Named(c.Measure).Supports(ctx, d.bed.Trial(c, round))
+		}
+		if cause != nil {
+			if err := d.record.end(ctx, round, cause, c); err != nil {
+				return err
+			}
+		}
+	}
+	if d.boot.device.builder.Properties().SideBySide {
+		d.installAll(ctx)
+	}
+	return ctx.Err()
+}
+
+func (d *deviceRun) openBed(ctx context.Context) (err error) {
+	device := d.boot.device
+	step := fmt.Sprintf("building the %s bed for %s", device.builder.Properties().Kind, device.label)
+	if boot := d.boot.String(); boot != "" {
+		step += ": " + boot
+	}
+	d.step(step)
+
+	groups := device.byRouter(d.cells)
+	d.bed = trial.Bed{Builder: device.builder, InLab: d.opts.Lab != nil, Profile: &d.profile, Run: d.record.run, Boot: d.boot.index, Step: d.step}
+	if d.bed.Bed, err = device.builder.Open(ctx, d.bedSpec(d.boot, len(groups))); err != nil {
+		return err
+	}
+	return d.bed.SetUp(ctx, device.paths, groups)
+}
+
+func (d *deviceRun) close() error {
+	if d.bed.Bed == nil {
+		return nil
+	}
+	return d.bed.Close()
+}
+
+// takeFacts records what the boot turned out to be, and fails if its figures
+// could not stand under that name.
+func (d *deviceRun) takeFacts(ctx context.Context) error {
+	now, err := d.bed.Describe(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(d.boot.cells, func(c *matrix.Cell) bool { return len(c.Done) > 0 }) {
+		if earlier := identity(*d.bed.Facts()); identity(now) != earlier {
+			return fmt.Errorf("the router is now %s, but was %s in earlier rounds; start a new run", identity(now), earlier)
+		}
+		return nil
+	}
+	if now.Calibration, err = d.calibrate(ctx); err != nil {
+		return err
+	}
+	*d.bed.Facts() = now
+	if err := d.record.update(); err != nil {
+		return err
+	}
+	if setting := d.boot.Parameters(); setting != "" {
+		if why := mitigation.Ignored(setting, now.Cmdline, now.Kernel, now.KernelLog); why != "" {
+			return errs.Unsupported(why)
+		}
+	}
+	return nil
+}
+
+// identity is what must be the same in all rounds of a boot.
+func identity(b result.Boot) string {
+	return fmt.Sprintf("%s (Linux %s, %s, %s, %s %s)", b.Host, b.Kernel, b.Mitigations, b.CPU, b.Driver, b.Firmware)
+}
+
+// calibrate measures the tester where the bed has a direct link. In a lab that takes
+// a cable of its own, so there it returns what "fwdbench calibrate" stored, if anything.
+func (d *deviceRun) calibrate(ctx context.Context) (*result.Calibration, error) {
+	if dut := d.bed.DUTs[0]; d.opts.Lab != nil && d.bed.Tester != nil {
+		stored, err := calibration.Load(d.opts.Lab.Tester.Host, dut.TesterTX, dut.TesterRX)
+		if stored == nil {
+			return nil, err
+		}
+		return store.Calibration(stored.Calibration), nil
+	}
+	if d.bed.DirectTX == "" || d.bed.Emulated || !slices.ContainsFunc(d.cells, func(c *matrix.Cell) bool { return c.FrameSize > 0 }) {
+		return nil, nil
+	}
+	d.step("calibrating the tester")
+	measured, err := agent.Calibrate.Call(ctx, d.bed.Tester, trafficgen.Workload{Streams: []trafficgen.Config{{TX: d.bed.DirectTX, RX: d.bed.DirectRX}}})
+	return store.Calibration(measured), err
+}
+
+// installAll installs the tables of routers that keep theirs, all at once. A DUT
+// remembers a failure, and its first trial reports it.
+func (d *deviceRun) installAll(ctx context.Context) {
+	var wg sync.WaitGroup
+	keepers := slices.DeleteFunc(slices.Clone(d.cells), func(c *matrix.Cell) bool { return c.Ended || measure.Named(c.Measure).Installs })
+	for _, cells := range d.boot.device.byRouter(keepers) {
+		t := d.bed.Trial(cells[0], d.first)
+		d.step(fmt.Sprintf("installing %s for the %s path", t.Table, t.RouterPath()))
+		wg.Go(func() { _, _ = t.DUT.Install(ctx, t.RouterPath(), t.Routes) })
+	}
+	wg.Wait()
+}
+
+// measure runs all rounds of one measurement before the next. Lookups between
+// the rounds of latency would warm the caches of one router and not another's.
+func (d *deviceRun) measure(ctx context.Context) error {
+	err := trial.Observe(ctx, func() error {
+		for _, m := range measure.All {
+			for round := d.first; round <= d.last; round++ {
+				if err := d.measureRound(ctx, m, round); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}, &d.bed.Competition)
+	if err != nil {
+		return err
+	}
+	return d.record.update()
+}
+
+func (d *deviceRun) measureRound(ctx context.Context, m measure.Measurement, round int) error {
+	cells := slices.DeleteFunc(matrix.Pending(d.cells, round, round), func(c *matrix.Cell) bool { return c.Measure != m.Rows.Name })
+	if len(cells) == 0 {
+		return nil
+	}
+	done, total := 0, 0
+	for _, c := range d.runner.cells() {
+		if !c.Ended {
+			done, total = done+len(c.Done), total+d.profile.Rounds
+		}
+	}
+	d.progress(fmt.Sprintf("%s, round %d of %d", m.Rows.Name, round, d.profile.Rounds), done, total)
+
+	for _, batch := range matrix.Schedule(cells, d.boot.device.builder.Properties().SideBySide && m.RunInterleaved != nil, d.random) {
+		if err := d.measureBatch(ctx, m, batch, round); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// measureBatch stores a trial for each cell. It fails only if the run must end.
+func (d *deviceRun) measureBatch(ctx context.Context, m measure.Measurement, cells []*matrix.Cell, round int) error {
+	var ready []*matrix.Cell
+	var batch []*trial.Trial
+	for _, c := range cells {
+		t := d.bed.Trial(c, round)
+		if err := m.Prepare(ctx, t); err == nil {
+			ready, batch = append(ready, c), append(batch, t)
+		} else if err := d.record.end(ctx, round, err, c); err != nil {
+			return err
+		}
+	}
+	if len(batch) == 0 {
+		return nil
+	}
+
+	results, err := m.Measure(ctx, batch)
+	if err != nil {
+		return d.record.end(ctx, round, err, ready...)
+	}
+	for i, c := range ready {
+		results[i].Cell, results[i].Round = c.Name, round
+		c.Done[round], c.Ended = true, results[i].Status == result.Unsupported
+	}
+	return d.record.add(results...)
+}

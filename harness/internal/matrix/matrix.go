@@ -1,0 +1,129 @@
+// Package matrix multiplies a profile into cells, and puts them in the order of measuring.
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/offload/routes"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// A Cell is one combination from the matrix, with what it takes to measure it.
+type Cell struct {
+	result.Cell
+	// Kind is that of the cell's path. A cell without a path uses the kernel's table.
+	Kind    offload.Kind
+	Routes  *Table
+	Traffic *Traffic // nil if the table has no route of the family
+
+	Done  map[int]bool // rounds
+	Ended bool         // it cannot be measured, and a trial says why
+}
+
+// FirstMissing returns the first of these rounds that is still to do, or 0.
+func (c *Cell) FirstMissing(first, last int) int {
+	for round := first; round <= last && !c.Ended; round++ {
+		if !c.Done[round] {
+			return round
+		}
+	}
+	return 0
+}
+
+// RouterPath names the path that must hold the cell's table.
+func (c *Cell) RouterPath() string { return cmp.Or(c.Path, c.Kind.Name) }
+
+// RouterKey is the same for the cells that share a router, in a bed that has many.
+// Two paths on one router would warm the caches for each other, and a router that
+// is set up for load would read differently when idle.
+func (c *Cell) RouterKey() any { return [4]any{c.Table, c.RouterPath(), c.Variant, c.Cores} }
+
+// Bases returns a partial cell for each table with each kind of destinations, on
+// each variant of router. A measurement multiplies them by its own dimensions, so
+// every path and boot gets the same frames. A base's name ends those of its cells.
+func Bases(p *profiles.Profile, tables []*Table) (bases []Cell, err error) {
+	for _, family := range p.Families {
+		for _, pattern := range p.Destinations {
+			for _, limit := range p.WorkingSets {
+				for _, t := range tables {
+					base, err := NewBase(p, t, family, pattern, limit)
+					if err != nil {
+						return nil, fmt.Errorf("%s: %w", t.Name, err)
+					}
+					bases = append(bases, onEachVariant(p, base)...)
+				}
+			}
+		}
+	}
+	return bases, nil
+}
+
+// NewBase returns one of the [Bases], on a plain router.
+func NewBase(p *profiles.Profile, t *Table, family int, pattern string, limit int) (c Cell, err error) {
+	c = Cell{
+		Cell: result.Cell{Table: t.Name, Family: family, Destinations: pattern, WorkingSetLimit: limit},
+		Kind: offload.Baseline(), Routes: t,
+	}
+	c.Name = fmt.Sprintf("%s/ipv%d/%s", t.Name, family, pattern)
+	if len(p.WorkingSets) > 1 {
+		c.Name += fmt.Sprint("-", limit)
+	}
+	if t.Routes.Len(routes.Family(family)) == 0 {
+		return c, nil
+	}
+	if c.Traffic, err = NewTraffic(t, routes.Family(family), routes.Pattern(pattern), limit, uint64(p.Seed)); err == nil {
+		c.WorkingSet = len(c.Traffic.WorkingSet)
+	}
+	return c, err
+}
+
+func onEachVariant(p *profiles.Profile, base Cell) (varied []Cell) {
+	for _, rule := range p.FIBRules {
+		for _, ignore := range p.IgnoreLinkdown {
+			for _, hop := range p.NextHops {
+				c := base
+				c.FIBRule, c.IgnoreLinkdown, c.NextHopDown = rule, ignore, hop == "down"
+				for _, word := range c.Words() {
+					c.Name += "/" + word
+				}
+				varied = append(varied, c)
+			}
+		}
+	}
+	return varied
+}
+
+// OnEachPath multiplies a base by paths alone, and leaves the names to the caller.
+func OnEachPath(base Cell, paths []profiles.PathSpec) (cells []*Cell) {
+	for _, path := range paths {
+		c := base
+		c.Path = path.Name
+		c.Kind, _ = offload.KindOf(path.Kind)
+		cells = append(cells, &c)
+	}
+	return cells
+}
+
+// OfEachFrameSize multiplies a base by frame sizes and paths. Names start with prefix.
+func OfEachFrameSize(p *profiles.Profile, base Cell, paths []profiles.PathSpec, prefix string) (cells []*Cell) {
+	const smallestIPv6Probe = 78
+	var sizes []int
+	for _, size := range p.FrameSizes {
+		if base.Family == 6 {
+			size = max(size, smallestIPv6Probe)
+		}
+		if slices.Contains(sizes, size) { // two were raised to one
+			continue
+		}
+		sizes = append(sizes, size)
+		for _, c := range OnEachPath(base, paths) {
+			c.FrameSize, c.Name = size, fmt.Sprintf("%s%s/%s/%dB", prefix, c.Path, base.Name, size)
+			cells = append(cells, c)
+		}
+	}
+	return cells
+}

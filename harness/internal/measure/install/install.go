@@ -1,0 +1,55 @@
+package install
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
+	"github.com/fwdbench/fwdbench/harness/internal/store"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// Method installs the cell's family alone, so that the time is its own.
+var Method = OnEmptyRouter(func(ctx context.Context, t *trial.Trial) (result.Trial, error) {
+	return Table(ctx, t, matrix.NewTable(t.Table, t.Routes.Routes.Only(t.AddressFamily())))
+})
+
+// OnEmptyRouter returns a method whose trials each start with an empty router.
+func OnEmptyRouter(run func(context.Context, *trial.Trial) (result.Trial, error)) trial.Method {
+	return trial.Method{
+		Cells:   cells,
+		Prepare: func(ctx context.Context, t *trial.Trial) error { return t.DUT.Flush(ctx) },
+		Run:     run,
+		Seconds: func(_ *profiles.Profile, c *matrix.Cell, speed testbed.Speed) float64 {
+			return 3 * float64(c.Routes.Len()) * speed.Route
+		},
+		Installs: true,
+	}
+}
+
+// cells takes one base for each table and family, on a plain router, as no lookup is timed.
+func cells(p *profiles.Profile, base matrix.Cell, paths []profiles.PathSpec) []*matrix.Cell {
+	first := result.Variant{FIBRule: p.FIBRules[0], IgnoreLinkdown: p.IgnoreLinkdown[0], NextHopDown: p.NextHops[0] == "down"}
+	if base.Destinations != p.Destinations[0] || base.WorkingSetLimit != p.WorkingSets[0] || base.Variant != first {
+		return nil
+	}
+	base.Destinations, base.WorkingSet, base.WorkingSetLimit, base.Variant = "", 0, 0, result.Variant{}
+	cells := matrix.OnEachPath(base, paths)
+	for _, c := range cells {
+		c.Name = fmt.Sprintf("%s/%s/%s/ipv%d", c.Measure, c.Path, c.Table, c.Family)
+	}
+	return cells
+}
+
+// Table puts a table on the cell's path, and says how that went.
+func Table(ctx context.Context, t *trial.Trial, table *matrix.Table) (result.Trial, error) {
+	installed, err := t.DUT.Install(ctx, t.Path, table)
+	r := result.Trial{Installed: store.Installed(installed)}
+	if trial.AddFindings(&r, installed.Notes...); installed.Overflow != "" {
+		trial.AddFindings(&r, fmt.Sprintf("The table does not fit: %s.", installed.Overflow))
+	}
+	return r, err
+}

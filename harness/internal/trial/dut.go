@@ -1,0 +1,113 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/external"
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/profiles"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// A DUT is a device under test: a router of the bed, and what it holds at the moment.
+type DUT struct {
+	*testbed.Router
+	Device     offload.Device
+	Programmed map[string]offload.Installed // by path
+
+	control control
+	table   *matrix.Table
+	active  string
+	warm    map[*matrix.Traffic]bool
+	checked map[checkKey]tableCheck
+	broken  error // its state is unknown since this
+}
+
+// control is all that differs between a router that fwdbench programs and one
+// that someone else has set up.
+type control interface {
+	open(context.Context, *Trial, []profiles.PathSpec) error
+	describe(context.Context, *DUT, *result.Boot) error
+	checkPath(context.Context, *Trial) error
+	activate(context.Context, *Trial) error
+	// expect returns the targets with the next hops that their frames must take.
+	expect([]trafficgen.Target) []trafficgen.Target
+	counters(context.Context, *Trial) (offload.Counters, error)
+	timeReference(context.Context, *Trial) (time.Duration, error)
+	beginLoad(context.Context, *Load) error
+	endLoad(context.Context, *Load) error
+}
+
+// CheckPath says why the DUT cannot forward the cell's family by the cell's path.
+func (t *Trial) CheckPath(ctx context.Context) error { return t.DUT.control.checkPath(ctx, t) }
+
+// Activate sees to it that frames take the cell's path, with the cell's table, and
+// checks by frames that the table is right.
+func (t *Trial) Activate(ctx context.Context) error { return t.DUT.control.activate(ctx, t) }
+
+// Change lets nothing more be measured on a DUT that f leaves half changed.
+func (d *DUT) Change(f func() error) error {
+	if d.broken != nil {
+		return d.broken
+	}
+	err := f()
+	if !errors.Is(err, errors.ErrUnsupported) { // a refusal comes before any change
+		d.broken = err
+	}
+	return err
+}
+
+// unmanaged is a router of which only the ports can be seen.
+type unmanaged struct{}
+
+func (unmanaged) open(_ context.Context, t *Trial, _ []profiles.PathSpec) error {
+	t.DUT.Device.MAC = t.DUT.GatewayMAC
+	return nil
+}
+
+// activate sends a few frames, once for each family, to see that the router has the table.
+func (unmanaged) activate(ctx context.Context, t *Trial) error {
+	check, done := t.DUT.checked[t.checkKey()]
+	if done {
+		return check.err
+	}
+	t.Bed.Step(fmt.Sprintf("checking that %s routes IPv%d by %s", t.Bed.Facts().Device, t.Family, t.Table))
+	check.addresses, check.finding, check.err = external.Router{
+		Source: t.Bed.Source(), Stream: t.Stream(nil), Plan: trafficgen.Plan{ProbeRate: float64(t.Profile.ProbeRate), Drain: strayWait},
+		Table: t.Routes.Routes, Matcher: t.Routes.Matcher(), Family: t.AddressFamily(), Seed: t.Seed(),
+	}.Check(ctx)
+	if errors.Is(check.err, external.ErrRandomLoss) {
+		check = tableCheck{finding: lostAtRandom}
+	}
+	t.DUT.checked[t.checkKey()] = check
+	return check.err
+}
+
+// expect allows any next hop, since someone else chose them.
+func (unmanaged) expect(targets []trafficgen.Target) []trafficgen.Target {
+	targets = slices.Clone(targets)
+	for i := range targets {
+		targets[i].NextHop = trafficgen.MAC{}
+	}
+	return targets
+}
+
+func (unmanaged) beginLoad(_ context.Context, l *Load) error {
+	l.NoCPU = "an external router's CPU cannot be seen"
+	return nil
+}
+
+func (unmanaged) endLoad(context.Context, *Load) error                         { return nil }
+func (unmanaged) describe(context.Context, *DUT, *result.Boot) error           { return nil }
+func (unmanaged) checkPath(context.Context, *Trial) error                      { return nil }
+func (unmanaged) timeReference(context.Context, *Trial) (time.Duration, error) { return 0, nil }
+func (unmanaged) counters(context.Context, *Trial) (offload.Counters, error) {
+	return offload.Counters{}, nil
+}

@@ -1,0 +1,123 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/store"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// block is how many probes a router gets before the next one's turn: about a
+// millisecond's worth, in which the machine's speed hardly drifts.
+const block = 64
+
+// Stream describes frames of the cell's size that go through the DUT to the targets.
+func (t *Trial) Stream(targets []trafficgen.Target) trafficgen.Config {
+	d := t.DUT
+	return trafficgen.Config{
+		TX: d.TesterTX, RX: d.TesterRX, VLAN: d.Ports.IngressVLAN, RXVLAN: d.Ports.EgressVLAN,
+		Gateway: d.Device.MAC, Targets: d.control.expect(targets), FrameSize: t.FrameSize,
+	}
+}
+
+// TesterCPUs holds the CPU that the profile names for probes, if it names one.
+func (t *Trial) TesterCPUs() []int {
+	if cpu := t.Profile.Tuning.TesterCPU; cpu != nil {
+		return []int{*cpu}
+	}
+	return nil
+}
+
+// Probe sends the plan's idle probes through each DUT of a batch in turns, at the
+// profile's rate, and returns a result for each.
+func Probe(ctx context.Context, batch []*Trial, plan trafficgen.Plan, targets func(*Trial) []trafficgen.Target) ([]trafficgen.Result, error) {
+	plan.ProbeRate, plan.Block, plan.CPUs = float64(batch[0].Profile.ProbeRate), block, batch[0].TesterCPUs()
+	w := trafficgen.Workload{Plan: plan}
+	for _, t := range batch {
+		w.Streams = append(w.Streams, t.Stream(targets(t)))
+	}
+	return batch[0].Bed.Source().Send(ctx, w)
+}
+
+// ProbeEach sends one frame to each target. They get drain to come back in, or if
+// that is zero the generator's default.
+func (t *Trial) ProbeEach(ctx context.Context, targets []trafficgen.Target, drain time.Duration) (trafficgen.Result, error) {
+	plan := trafficgen.Plan{Probes: len(targets), Drain: drain}
+	results, err := Probe(ctx, []*Trial{t}, plan, func(*Trial) []trafficgen.Target { return targets })
+	if err != nil {
+		return trafficgen.Result{}, err
+	}
+	return results[0], nil
+}
+
+// WarmUp sends to every destination once after a DUT has changed. IPv6 allocates
+// on a route's first use, which a running router has long behind it.
+func WarmUp(ctx context.Context, batch ...*Trial) error {
+	probes := 0
+	for _, t := range batch {
+		if !t.DUT.warm[t.Traffic] {
+			probes = max(probes, block, len(t.Traffic.WorkingSet))
+			t.DUT.warm[t.Traffic] = true
+		}
+	}
+	if probes == 0 {
+		return nil
+	}
+	if _, err := Probe(ctx, batch, trafficgen.Plan{Probes: probes}, func(t *Trial) []trafficgen.Target { return t.Traffic.WorkingSet }); err != nil {
+		return fmt.Errorf("warming up: %w", err)
+	}
+	return nil
+}
+
+// Judge makes a result of what the tester and the DUT each saw. It counts only if
+// both stand behind it.
+func (t *Trial) Judge(frames trafficgen.Result, counted offload.Counters) result.Trial {
+	return t.JudgeChurn(frames, counted, 0)
+}
+
+// JudgeChurn is Judge for a trial in which so many frames may have met no route at first.
+func (t *Trial) JudgeChurn(frames trafficgen.Result, counted offload.Counters, unrouted int64) result.Trial {
+	r := t.judgeFrames(frames)
+	if t.Kind.External { // there is the tester's word alone, and so no forwarder
+		return r
+	}
+	evidence := offload.Evidence{Sent: int64(frames.Sent), Returned: int64(frames.Received + frames.Corrupted), Counters: counted}
+	by, contradiction := t.Kind.JudgeChurn(t.Path, evidence, unrouted)
+	r.ForwardedBy, r.Evidence = string(by), store.Evidence(evidence)
+	switch {
+	case contradiction == nil:
+	case r.Status == result.OK || evidence.Returned == 0 && evidence.CPUReceived >= evidence.Sent: // the cabling is not at fault
+		r.Status, r.Reason = result.Invalid, contradiction.Error()
+	default:
+		r.Status, r.Reason = result.Invalid, fmt.Sprintf("%v; also, %s", contradiction, r.Reason)
+	}
+	return r
+}
+
+func (t *Trial) judgeFrames(frames trafficgen.Result) result.Trial {
+	r := result.Trial{Status: result.Status(frames.Status), Reason: frames.Reason, ForwardedBy: result.ByUnknown, Frames: store.Frames(frames)}
+	if r.Status == result.OK && frames.Latency.Count() == 0 {
+		r.Status, r.Reason = result.Failed, "frames came back, but the tester's ports gave them no timestamps"
+	}
+
+	// Findings hold no counts, so that those of all rounds read as one.
+	for _, f := range []struct {
+		found   bool
+		finding string
+	}{
+		{!t.Bed.Source().Capabilities().ChecksNextHops, "An Open Traffic Generator only counts frames under load: their next hop, " +
+			"TTL and contents were not checked, and what it dropped itself reads as the router's loss."},
+		{frames.TTLUnchanged > 0, "The device leaves the TTL unchanged, where a router must lower it."},
+		{frames.Duplicated > 0, "Some frames came back more than once."},
+		{frames.Reordered > 0, "Some frames came back out of order."},
+	} {
+		if f.found {
+			r.Findings = append(r.Findings, f.finding)
+		}
+	}
+	return r
+}

@@ -1,0 +1,263 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
+	"github.com/fwdbench/fwdbench/harness/internal/search"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/profiles"
+	"github.com/fwdbench/fwdbench/trafficgen"
+)
+
+// A Load is a trial whose DUT is set up for load. The setup is taken down after
+// each trial, since the same DUT also serves cells that it would disturb.
+type Load struct {
+	*Trial
+	// Timed is set by a measurement of latency. Its loads have a lead-in, and fail without a timed probe.
+	Timed bool
+	Meter host.Meter // reads the DUT's CPU time
+	NoCPU string     // why it has nothing to read
+
+	findings []string
+}
+
+// UnderLoad returns the function that runs measure with the DUT set up for load.
+func UnderLoad(measure func(context.Context, *Load) (result.Trial, error)) func(context.Context, *Trial) (result.Trial, error) {
+	return func(ctx context.Context, t *Trial) (r result.Trial, err error) {
+		l := &Load{Trial: t}
+		if err = l.begin(ctx); err == nil {
+			err = t.Bed.Competition.duringLoad(ctx, func() (err error) {
+				r, err = measure(ctx, l)
+				return err
+			})
+		}
+		AddFindings(&r, l.findings...)
+		return r, cmp.Or(err, errors.Join(t.DUT.control.endLoad(ctx, l), l.endSending(ctx)))
+	}
+}
+
+// LoadCells multiplies a base by frame sizes, paths, cores and the loads, if any.
+func LoadCells(p *profiles.Profile, base matrix.Cell, paths []profiles.PathSpec, loads ...int) (cells []*matrix.Cell) {
+	for _, c := range matrix.OfEachFrameSize(p, base, paths, base.Measure+"/") {
+		counts := p.Throughput.Cores
+		if len(counts) == 0 || c.Kind.External {
+			counts = []int{0}
+		}
+		for _, cores := range counts {
+			c := *c
+			if c.Cores = cores; cores > 0 {
+				c.Name += fmt.Sprintf("/%d-core", cores)
+			}
+			if loads == nil {
+				cells = append(cells, &c)
+			}
+			for _, load := range loads {
+				c := c
+				c.LoadPercent, c.Name = load, fmt.Sprintf("%s/%d%%", c.Name, load)
+				cells = append(cells, &c)
+			}
+		}
+	}
+	return cells
+}
+
+// CheckLoad is the Check of a measurement under load.
+func CheckLoad(ctx context.Context, t *Trial) error {
+	switch source := t.Bed.Source().Capabilities(); {
+	case t.Profile.CountInstructions:
+		return errs.Unsupported("a guest that counts instructions has no clock to measure a rate by")
+	case source.MaxTargets > 0 && len(t.Traffic.Sequence) > source.MaxTargets:
+		return errs.Unsupportedf("these destinations are a sequence of %d, and %s takes %d; lower working_set",
+			len(t.Traffic.Sequence), source.Name, source.MaxTargets)
+	case t.Cores > 0 && t.DUT.Device.ForwardsInline && t.Bed.Tester == nil:
+		return errForeignVeth
+	case t.Cores > 0 && !t.Kind.InHardware():
+		if _, err := t.routerCPUs(ctx); err != nil {
+			return err
+		}
+	}
+	return t.CheckPath(ctx)
+}
+
+// PrepareLoad is the Prepare of a measurement under load.
+func PrepareLoad(ctx context.Context, t *Trial) error {
+	if err := t.Activate(ctx); err != nil {
+		return err
+	}
+	return t.Bed.Source().Prepare(ctx, t.workload(t.HighestRate(), 0))
+}
+
+// LoadSeconds guesses how long it takes to set up for load and send loads of these durations.
+// It allows for half of them to lose frames and wait out the drain.
+func LoadSeconds(p *profiles.Profile, c *matrix.Cell, speed testbed.Speed, loads float64, durations ...time.Duration) float64 {
+	const setup, overhead = 0.3, 0.05
+	seconds := setup + float64(c.WorkingSet)*ProbeSeconds(p, speed)
+	for _, d := range durations {
+		seconds += loads * ((d + time.Duration(p.Throughput.Drain/2+p.Throughput.Rest)).Seconds() + overhead)
+	}
+	return seconds
+}
+
+func (l *Load) begin(ctx context.Context) error {
+	if err := l.DUT.control.beginLoad(ctx, l); err != nil || l.DUT.warm[l.Traffic] {
+		return err
+	}
+	// As for idle latency, but on the cores that will forward.
+	l.DUT.warm[l.Traffic] = true
+	rate := min(float64(l.Profile.ProbeRate), l.HighestRate())
+	if _, err := l.Send(ctx, rate, time.Duration(float64(max(l.WorkingSet, block))/rate*float64(time.Second))); err != nil {
+		return fmt.Errorf("warming up: %w", err)
+	}
+	return nil
+}
+
+func (l *Load) endSending(ctx context.Context) error {
+	if l.Bed.Tester == nil {
+		return nil
+	}
+	return agent.EndLoad.Call(ctx, l.Bed.Tester, agent.None{})
+}
+
+// LineRate is in frames of the cell's size a second, or zero if it is not known.
+func (t *Trial) LineRate() float64 { return t.Bed.Facts().LineRate(t.FrameSize) }
+
+// HighestRate is infinite where neither the line nor the profile sets one.
+func (t *Trial) HighestRate() float64 {
+	return min(cmp.Or(float64(t.Profile.Throughput.MaxRate), math.Inf(1)), cmp.Or(t.LineRate(), math.Inf(1)))
+}
+
+// ProbeRateUnderLoad spreads the profile's probes over a trial of latency, after its lead-in.
+func (t *Trial) ProbeRateUnderLoad() float64 {
+	p := t.Profile
+	sampled := time.Duration(p.Throughput.LatencyDuration) - p.Throughput.LeadIn()
+	return min(float64(p.Probes)/sampled.Seconds(), float64(p.ProbeRate))
+}
+
+// workload is a steady load of the cell's frames, at an infinite rate as fast as possible.
+func (t *Trial) workload(rate float64, duration time.Duration) trafficgen.Workload {
+	settings, stream := t.Profile.Throughput, t.Stream(t.Traffic.Sequence)
+	stream.Engine, stream.Queues, stream.Flows = trafficgen.Engine(settings.Engine), t.senders(), settings.Flows
+	plan := trafficgen.Plan{Steady: true, Duration: duration, Drain: time.Duration(settings.Drain), ProbeRate: t.ProbeRateUnderLoad(), CPUs: t.pinnedSenders()}
+	if !math.IsInf(rate, 1) {
+		plan.Rate = rate
+	}
+	return trafficgen.Workload{Streams: []trafficgen.Config{stream}, Plan: plan}
+}
+
+// A Step is one load, judged.
+type Step struct {
+	result.Trial
+	Tester trafficgen.Result
+	CPU    *result.CPUTime // nil where the Load's NoCPU says why
+}
+
+// Send offers one load and judges it. Every load comes through here.
+func (l *Load) Send(ctx context.Context, rate float64, duration time.Duration) (Step, error) {
+	w := l.workload(rate, search.RoundUp(duration, l.Bed.Source().Granularity()))
+	if l.Timed {
+		w.Plan.LeadIn = l.Profile.Throughput.LeadIn()
+	}
+	var sent []trafficgen.Result
+	counters, busy := l.Counters(), &Readings[host.Busy]{Read: l.readBusy}
+	err := Observe(ctx, func() (err error) {
+		if sent, err = l.Bed.Source().Send(ctx, w); err == nil && sent[0].Lost > 0 {
+			err = awaitEmptyQueues(ctx, counters)
+		}
+		return err
+	}, counters, busy)
+	if err == nil { // RFC 2544 section 23 lets the router settle
+		err = sleep(ctx, time.Duration(l.Profile.Throughput.Rest))
+	}
+	if err != nil {
+		return Step{}, err
+	}
+
+	r := Step{Trial: l.Judge(sent[0], counters.Counted()), Tester: sent[0]}
+	if r.Status == result.Failed && !l.Timed {
+		// All that it lacks is a timed probe, and an overloaded router may drop every one.
+		r.Status, r.Reason = result.OK, ""
+	}
+	if l.Meter.Cores() > 0 {
+		r.CPU = &result.CPUTime{
+			Busy: max(0, busy.After.Time-busy.Before.Time), Method: busy.After.Method,
+			Cores: l.Meter.Cores(), Duration: w.Plan.Duration, Frames: r.Tester.Sent - r.Tester.Lost,
+		}
+	}
+	return r, nil
+}
+
+func (l *Load) readBusy(ctx context.Context) (host.Busy, error) {
+	if l.Meter.Cores() == 0 {
+		return host.Busy{}, nil
+	}
+	reading, err := agent.Read.Call(ctx, l.DUT.Agent, agent.ReadRequest{Meter: l.Meter})
+	return reading.Busy, err
+}
+
+// awaitEmptyQueues lets an overloaded router work off its backlog, which in the
+// next trial would pass for someone else's traffic.
+func awaitEmptyQueues(ctx context.Context, counters *Counters) error {
+	const interval, timeout = 10 * time.Millisecond, 10 * time.Second
+	last := counters.Before
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(interval) {
+		now, err := counters.Read(ctx)
+		if now.Devlink = nil; err != nil || now == last { // that pointer differs in every reading
+			return err
+		}
+		last = now
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err()
+}
+
+// SendSteady tries again while the tester does not offer the load evenly, and in
+// the end says so in place of a figure.
+func (l *Load) SendSteady(ctx context.Context, rate float64, duration profiles.Duration) (r result.Trial, err error) {
+	for attempt, fastest := 0, rate; attempt < search.Attempts(rate, fastest); attempt++ {
+		step, err := l.Send(ctx, rate, time.Duration(duration))
+		if r = step.Trial; err != nil {
+			return r, err
+		}
+		if attempt == 0 || r.Frames.Rate > fastest {
+			fastest = r.Frames.Rate
+		}
+		if why := l.void(step.Tester, rate); why != "" && r.Status != result.Invalid {
+			r.Status, r.Reason = result.GeneratorLimited, why
+		}
+		if r.Status != result.GeneratorLimited {
+			break
+		}
+	}
+	r.Load = &result.LoadTrial{Rate: math.Round(min(r.Frames.Rate, rate))}
+	return r, nil
+}
+
+// void says why a load tells nothing about the router, or is empty. Bursts too
+// short to overflow a queue still fill it, and latency shows that.
+func (l *Load) void(frames trafficgen.Result, rate float64) string {
+	const maxBunched = 0.05
+	if why := frames.Unsteady(rate); why != "" {
+		return why
+	}
+	if l.Timed && l.LoadPercent > 0 && float64(frames.Bunched) > maxBunched*float64(frames.Sent) {
+		return fmt.Sprintf("the tester sent %d of %d frames late, in bursts", frames.Bunched, frames.Sent)
+	}
+	return ""
+}
