@@ -2,7 +2,6 @@ package trafficgen
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"time"
 
@@ -53,8 +52,8 @@ func (p *prober) ready() bool { return !p.ring.HardwareStamps || !p.awaitingStam
 // send offers the next probe to the port, and reports whether it counts as sent.
 func (p *prober) send(next probe, refusalIsLoss bool) (bool, error) {
 	now := pace.Now()
-	key, outcome, err := p.socket.Send(p.write(p.sent))
-	if outcome == packet.Busy || outcome == packet.Refused && !refusalIsLoss {
+	key, sent, err := p.socket.Send(p.write(p.sent), refusalIsLoss)
+	if !sent {
 		p.readStamps() // a refused frame may leave one, and room for them is short
 		return false, err
 	}
@@ -80,11 +79,9 @@ func (p *prober) awaitingStamp() bool {
 
 func (p *prober) readStamps() {
 	for {
-		departure, err := p.socket.Stamp()
-		if err != nil {
-			if !errors.Is(err, packet.ErrNoStamp) {
-				p.err = err
-			}
+		departure, ok, err := p.socket.Stamp()
+		if !ok {
+			p.err = cmp.Or(err, p.err)
 			return
 		}
 		// A frame that crosses a second veth before the stack has disowned it is

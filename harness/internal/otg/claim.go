@@ -6,8 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/atomicfile"
+	"github.com/fwdbench/fwdbench/internal/netconf"
 )
 
 // ErrInUse means that someone else is using the generator. Nothing was changed.
@@ -113,14 +121,14 @@ func (c *Client) activity(ctx context.Context, config configuration) (string, er
 // Release restores the configuration that Claim saved, even after an interrupt.
 // If that fails, it stays on disk for Recover.
 func (c *Client) Release(ctx context.Context) error {
-	saved, err := readSaved(c.savedPath())
-	if err == nil {
-		err = c.restore(ctx, saved)
-	}
-	return errors.Join(err, c.lock.Close())
+	return errors.Join(c.restore(ctx), c.lock.Close())
 }
 
-func (c *Client) restore(ctx context.Context, saved savedConfig) error {
+func (c *Client) restore(ctx context.Context) error {
+	saved, err := readSaved(c.savedPath())
+	if err != nil {
+		return err
+	}
 	if err := c.setConfig(ctx, saved.Config); err != nil {
 		return fmt.Errorf("restoring the generator's configuration: %w\nit is kept in %s, and 'fwdbench clean --lab FILE' tries again", err, c.savedPath())
 	}
@@ -141,8 +149,7 @@ func (c *Client) Recover(ctx context.Context) (restored bool, err error) {
 }
 
 func (c *Client) recover(ctx context.Context) (restored bool, err error) {
-	saved, err := readSaved(c.savedPath())
-	if errors.Is(err, os.ErrNotExist) {
+	if _, err := readSaved(c.savedPath()); errors.Is(err, os.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
 		return false, err
@@ -161,6 +168,92 @@ func (c *Client) recover(ctx context.Context) (restored bool, err error) {
 			return false, err
 		}
 	}
-	err = c.restore(ctx, saved)
+	err = c.restore(ctx)
 	return err == nil, err
+}
+
+// A savedConfig is a file with all that it takes to put a generator back.
+type savedConfig struct {
+	URL      string          `json:"url"`
+	Insecure bool            `json:"insecure,omitempty"`
+	Config   json.RawMessage `json:"config"`
+}
+
+const savedSuffix = ".otg.json"
+
+// stateDir is that of the journals, unless only root could write there: driving
+// a generator takes no privilege.
+func stateDir() string {
+	home, err := os.UserHomeDir()
+	if err != nil || os.Geteuid() == 0 || os.Getenv("FWDBENCH_STATE") != "" {
+		return netconf.StateDir()
+	}
+	return filepath.Join(home, ".local", "state", "fwdbench")
+}
+
+func (c *Client) statePath(suffix string) string {
+	return filepath.Join(stateDir(), url.QueryEscape(c.url)+suffix)
+}
+
+func (c *Client) savedPath() string { return c.statePath(savedSuffix) }
+
+// save keeps the file private, as a configuration can hold the keys of protocols.
+func (c *Client) save(config json.RawMessage) error {
+	text, err := json.Marshal(savedConfig{c.url, c.insecure, config})
+	if err == nil {
+		err = atomicfile.Write(c.savedPath(), text, 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("saving the generator's configuration: %w", err)
+	}
+	return nil
+}
+
+func readSaved(path string) (saved savedConfig, err error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return saved, err
+	}
+	if err := json.Unmarshal(text, &saved); err != nil {
+		return saved, fmt.Errorf("%s: %w", path, err)
+	}
+	return saved, nil
+}
+
+// Claimed returns a client for each generator whose configuration is saved here.
+func Claimed(warn func(string)) (clients []*Client, err error) {
+	files, err := os.ReadDir(stateDir())
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	for _, file := range files {
+		if !strings.HasSuffix(file.Name(), savedSuffix) {
+			continue
+		}
+		saved, readErr := readSaved(filepath.Join(stateDir(), file.Name()))
+		if err = errors.Join(err, readErr); readErr == nil {
+			clients = append(clients, New(saved.URL, saved.Insecure, warn))
+		}
+	}
+	return clients, err
+}
+
+// takeLock holds the generator until c.lock is closed, or the process ends.
+func (c *Client) takeLock() error {
+	if err := os.MkdirAll(stateDir(), 0o700); err != nil {
+		return fmt.Errorf("%w; set FWDBENCH_STATE to a directory that you can write", err)
+	}
+	file, err := os.OpenFile(c.statePath(".lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		file.Close()
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			return fmt.Errorf("the generator at %s %w by another run of fwdbench; wait for it to end", c.url, ErrInUse)
+		}
+		return &os.PathError{Op: "flock", Path: file.Name(), Err: err}
+	}
+	c.lock = file
+	return nil
 }

@@ -1,6 +1,10 @@
 package search
 
-import "math"
+import (
+	"maps"
+	"math"
+	"slices"
+)
 
 const (
 	// MaxAttempts is how many void trials in a row put a load beyond the tester.
@@ -43,21 +47,13 @@ func (b bracket) ceiling() float64 { return min(b.upper, b.beyond) }
 // that the tester failed at counts only until it has managed a higher one.
 func (s *searcher) bracket(t target) bracket {
 	b := bracket{upper: math.Inf(1), beyond: math.Inf(1)}
-	loads := map[class][]float64{}
-	for load := range s.byLoad {
-		c := s.classify(t, load)
-		loads[c] = append(loads[c], load)
-	}
-	for _, load := range loads[upperBound] {
-		b.upper = min(b.upper, load)
-	}
-	for _, load := range loads[lowerBound] {
-		if load < b.upper {
-			b.lower = max(b.lower, load)
-		}
-	}
-	for _, load := range loads[beyondTester] {
-		if load > b.lower {
+	for _, load := range slices.Sorted(maps.Keys(s.byLoad)) {
+		switch class := s.classify(t, load); {
+		case class == upperBound:
+			b.upper = min(b.upper, load)
+		case class == lowerBound && load < b.upper:
+			b.lower, b.beyond = load, math.Inf(1)
+		case class == beyondTester:
 			b.beyond = min(b.beyond, load)
 		}
 	}

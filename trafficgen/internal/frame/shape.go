@@ -7,6 +7,7 @@ package frame
 import (
 	"encoding/binary"
 	"fmt"
+	"net"
 	"net/netip"
 
 	"github.com/google/gopacket"
@@ -115,13 +116,29 @@ func (s *Shape) newTemplate(payloadLen int) (template, error) {
 		udp.DstPort = ptpEventPort
 		writePTPSync(payload)
 	}
-	ip, etherType := s.networkLayer()
+	var ip interface {
+		gopacket.NetworkLayer
+		gopacket.SerializableLayer
+	}
+	eth, source := &layers.Ethernet{SrcMAC: s.spec.From[:], DstMAC: s.spec.Gateway[:]}, s.spec.Source.AsSlice()
+	if s.ipv6 {
+		eth.EthernetType = layers.EthernetTypeIPv6
+		ip = &layers.IPv6{Version: 6, HopLimit: s.spec.TTL, NextHeader: layers.IPProtocolUDP, SrcIP: source, DstIP: net.IPv6zero}
+	} else {
+		eth.EthernetType = layers.EthernetTypeIPv4
+		ip = &layers.IPv4{Version: 4, TTL: s.spec.TTL, Protocol: layers.IPProtocolUDP, Flags: layers.IPv4DontFragment, SrcIP: source, DstIP: net.IPv4zero}
+	}
 	if err := udp.SetNetworkLayerForChecksum(ip); err != nil {
 		return template{}, err
 	}
+	stack := []gopacket.SerializableLayer{eth}
+	if s.spec.VLAN != 0 {
+		stack = append(stack, &layers.Dot1Q{VLANIdentifier: s.spec.VLAN, Type: eth.EthernetType})
+		eth.EthernetType = layers.EthernetTypeDot1Q
+	}
+	stack = append(stack, ip, udp, gopacket.Payload(payload))
 
 	buf := gopacket.NewSerializeBuffer()
-	stack := append(s.linkLayers(etherType), ip, udp, gopacket.Payload(payload))
 	if err := gopacket.SerializeLayers(buf, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, stack...); err != nil {
 		return template{}, err
 	}
@@ -131,33 +148,6 @@ func (s *Shape) newTemplate(payloadLen int) (template, error) {
 		t.ipSum = uint64(^binary.BigEndian.Uint16(b[s.ip+ipv4Checksum:]))
 	}
 	return t, nil
-}
-
-func (s *Shape) linkLayers(etherType layers.EthernetType) []gopacket.SerializableLayer {
-	eth := &layers.Ethernet{SrcMAC: s.spec.From[:], DstMAC: s.spec.Gateway[:], EthernetType: etherType}
-	if s.spec.VLAN == 0 {
-		return []gopacket.SerializableLayer{eth}
-	}
-	eth.EthernetType = layers.EthernetTypeDot1Q
-	return []gopacket.SerializableLayer{eth, &layers.Dot1Q{VLANIdentifier: s.spec.VLAN, Type: etherType}}
-}
-
-type networkLayer interface {
-	gopacket.NetworkLayer
-	gopacket.SerializableLayer
-}
-
-func (s *Shape) networkLayer() (networkLayer, layers.EthernetType) {
-	if s.ipv6 {
-		return &layers.IPv6{
-			Version: 6, HopLimit: s.spec.TTL, NextHeader: layers.IPProtocolUDP,
-			SrcIP: s.spec.Source.AsSlice(), DstIP: netip.IPv6Unspecified().AsSlice(),
-		}, layers.EthernetTypeIPv6
-	}
-	return &layers.IPv4{
-		Version: 4, TTL: s.spec.TTL, Protocol: layers.IPProtocolUDP, Flags: layers.IPv4DontFragment,
-		SrcIP: s.spec.Source.AsSlice(), DstIP: netip.IPv4Unspecified().AsSlice(),
-	}, layers.EthernetTypeIPv4
 }
 
 const (

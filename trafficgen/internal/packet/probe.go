@@ -1,7 +1,6 @@
 package packet
 
 import (
-	"errors"
 	"os"
 	"unsafe"
 
@@ -35,50 +34,33 @@ func OpenProbeSocket(p port.Port, hardwareStamps bool) (*ProbeSocket, error) {
 	return &ProbeSocket{socket: s, hardware: hardwareStamps}, nil
 }
 
-// An Outcome is what became of a frame that was offered to a port.
-type Outcome int
-
-// The outcomes of ProbeSocket.Send.
-const (
-	Sent    Outcome = iota
-	Refused         // the port dropped it
-	Busy            // the socket had no room for it
-)
-
-// Send offers a frame to the port. Its stamp will carry key; keys rise with every
-// frame that is sent or refused.
-func (s *ProbeSocket) Send(frame []byte) (key uint32, outcome Outcome, err error) {
+// Send offers a frame to the port, and reports whether it counts as sent. Its stamp
+// will carry key; keys rise with every frame that the port sends or refuses.
+func (s *ProbeSocket) Send(frame []byte, refusalIsLoss bool) (key uint32, sent bool, err error) {
 	_, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(s.fd), uintptr(unsafe.Pointer(&frame[0])), uintptr(len(frame)), 0, 0, 0)
 	switch errno {
-	case 0:
-		outcome = Sent
-	case unix.ENOBUFS:
-		outcome = Refused
-	case unix.EAGAIN:
-		return 0, Busy, nil
-	default:
-		return 0, Busy, os.NewSyscallError("sending a probe", errno)
+	case 0, unix.ENOBUFS:
+		s.nextKey++
+		return s.nextKey - 1, errno == 0 || refusalIsLoss, nil
+	case unix.EAGAIN: // the socket had no room for it
+		return 0, false, nil
 	}
-	s.nextKey++
-	return s.nextKey - 1, outcome, nil
+	return 0, false, os.NewSyscallError("sending a probe", errno)
 }
 
-// ErrNoStamp says that no stamp is waiting.
-var ErrNoStamp = errors.New("no timestamp is waiting")
-
-// Stamp returns the oldest stamp that was not yet read, or ErrNoStamp.
-func (s *ProbeSocket) Stamp() (stamp.Departure, error) {
+// Stamp returns the oldest stamp that was not yet read, and reports whether there was one.
+func (s *ProbeSocket) Stamp() (stamp.Departure, bool, error) {
 	for {
 		msg := unix.Msghdr{Control: &s.control[0]}
 		msg.SetControllen(len(s.control))
 		_, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(s.fd), uintptr(unsafe.Pointer(&msg)), unix.MSG_ERRQUEUE)
 		if errno == unix.EAGAIN {
-			return stamp.Departure{}, ErrNoStamp
+			return stamp.Departure{}, false, nil
 		} else if errno != 0 {
-			return stamp.Departure{}, os.NewSyscallError("reading a timestamp", errno)
+			return stamp.Departure{}, false, os.NewSyscallError("reading a timestamp", errno)
 		}
 		if d, ok := stamp.ParseDeparture(s.control[:msg.Controllen], s.hardware); ok {
-			return d, nil
+			return d, true, nil
 		}
 	}
 }
