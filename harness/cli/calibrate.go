@@ -70,7 +70,7 @@ func runCalibrate(cmd *cobra.Command, f *calibrateFlags) error {
 		return plainInterrupt(err)
 	}
 	record.Time = time.Now().Truncate(time.Second)
-	err = f.print(cmd, shown(record))
+	err = f.print(cmd, newCalibrationReport(record))
 	if storeErr := record.Store(); storeErr != nil {
 		return fmt.Errorf("storing the calibration: %w", storeErr)
 	}
@@ -84,12 +84,10 @@ func (f *calibrateFlags) onOwnPorts(ctx context.Context) (r calibration.Record, 
 }
 
 func (f *calibrateFlags) onVeths(ctx context.Context) (calibration.Record, error) {
-	return f.onBed(ctx, testbed.Namespaces{}, 0, func(b *testbed.Bed) calibration.Record {
-		return calibration.Record{TX: b.DirectTX, RX: b.DirectRX}
-	})
+	return f.onBed(ctx, testbed.Namespaces{}, 0, "")
 }
 
-// onLab borrows the tester's ports as for an external router, and touches no device.
+// onLab takes the tester's ports as for an external router, and touches no device.
 func (f *calibrateFlags) onLab(ctx context.Context) (calibration.Record, error) {
 	lab, err := harness.Loader(nil).LoadLab(f.lab)
 	if err != nil {
@@ -113,9 +111,7 @@ func (f *calibrateFlags) onLab(ctx context.Context) (calibration.Record, error) 
 	if err != nil {
 		return calibration.Record{}, err
 	}
-	return f.onBed(ctx, builder, 1, func(b *testbed.Bed) calibration.Record {
-		return calibration.Record{Host: lab.Tester.Host, TX: b.Routers[0].TesterTX, RX: b.Routers[0].TesterRX}
-	})
+	return f.onBed(ctx, builder, 1, lab.Tester.Host)
 }
 
 func testerPorts(lab *profiles.Lab, label string) (ports []string, err error) {
@@ -134,39 +130,43 @@ func testerPorts(lab *profiles.Lab, label string) (ports []string, err error) {
 	return ports, nil
 }
 
-func (f *calibrateFlags) onBed(ctx context.Context, builder testbed.Builder, routers int, ports func(*testbed.Bed) calibration.Record) (r calibration.Record, err error) {
+// onBed takes the ports of the bed's router or, given none, those of its direct link.
+func (f *calibrateFlags) onBed(ctx context.Context, builder testbed.Builder, routers int, host string) (r calibration.Record, err error) {
 	b, err := builder.Open(ctx, testbed.Spec{Routers: routers, MTU: testbed.MTUFor(f.config.FrameSize)})
 	if err != nil {
 		return r, err
 	}
 	defer func() { err = errors.Join(err, b.Close()) }()
-	r = ports(b)
+	r = calibration.Record{Host: host, TX: b.DirectTX, RX: b.DirectRX}
+	if routers > 0 {
+		r.TX, r.RX = b.Routers[0].TesterTX, b.Routers[0].TesterRX
+	}
 	f.config.TX, f.config.RX = r.TX, r.RX
 	r.Calibration, err = agent.Calibrate.Call(ctx, b.Tester, trafficgen.Workload{Streams: []trafficgen.Config{f.config}, Plan: f.plan})
 	return r, err
 }
 
-// A storedCalibration is a record with the figures that a person reads.
-type storedCalibration struct {
+// A calibrationReport is a record with the figures that a person reads.
+type calibrationReport struct {
 	calibration.Record
 	latencyFigures // of the floor
 }
 
-func shown(r calibration.Record) *storedCalibration {
-	return &storedCalibration{r, newLatencyFigures(r.Floor)}
+func newCalibrationReport(r calibration.Record) *calibrationReport {
+	return &calibrationReport{r, newLatencyFigures(r.Floor)}
 }
 
-func (c storedCalibration) lines(line lineFunc) {
+func (c calibrationReport) lines(line lineFunc) {
 	line("floor", "%s", c.latencyFigures)
 	line("ceiling", "%.0f pps", c.Ceiling)
 	line("with", "%s", c.conditions())
 }
 
-func (c storedCalibration) conditions() string {
+func (c calibrationReport) conditions() string {
 	return fmt.Sprintf("%d bytes, %s engine, %d queue(s), %s timestamps", c.FrameSize, c.Engine, c.Queues, c.Timestamps)
 }
 
-func (c storedCalibration) brief() string {
+func (c calibrationReport) brief() string {
 	floor := "unknown"
 	if c.P50 != nil {
 		floor = time.Duration(*c.P50).String()

@@ -1,17 +1,24 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness/internal/calibration"
+	"github.com/fwdbench/fwdbench/harness/internal/host"
+	"github.com/fwdbench/fwdbench/harness/internal/search"
+	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/atomicfile"
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/profiles"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
@@ -62,7 +69,7 @@ func runSend(cmd *cobra.Command, f *sendFlags) (err error) {
 		if record, err := calibration.Load("", stream.TX, stream.RX); err != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "fwdbench: showing no calibration:", err)
 		} else if record != nil {
-			reports[i].Calibration = shown(*record)
+			reports[i].Calibration = newCalibrationReport(*record)
 		}
 		file := f.pcap
 		if i > 0 {
@@ -83,4 +90,96 @@ func plainInterrupt(err error) error {
 		return errors.New("interrupted")
 	}
 	return err
+}
+
+type searchFlags struct {
+	on                              bool
+	maxRate                         float64
+	partialLoss, width, exceedRatio float64 // in percent
+	durationSum                     time.Duration
+}
+
+func (f *searchFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.on, "search", false, "find the no-drop and partial-drop rates; --duration is then that of the final trials (default 1s)")
+	flags.Float64Var(&f.maxRate, "max-rate", 0, "the highest rate to search at, `PPS` (default: the line rate, or as fast as possible)")
+	flags.Float64Var(&f.partialLoss, "partial-loss", 0.5, "the loss that the partial-drop rate allows, in `percent`")
+	flags.Float64Var(&f.width, "width", 0.5, "how far apart the bounds of a search may be, in `percent`")
+	flags.Float64Var(&f.exceedRatio, "exceed-ratio", 50, "the share of a load's trials that may lose too much, in `percent`")
+	flags.DurationVar(&f.durationSum, "duration-sum", 0, "the time of the trials that decide about a load (default: three trials, or one if none may exceed)")
+}
+
+func (f *searchFlags) check(given func(flag string) bool) error {
+	if !f.on {
+		for _, flag := range []string{"max-rate", "partial-loss", "width", "exceed-ratio", "duration-sum"} {
+			if given(flag) {
+				return fmt.Errorf("--%s is for a search; add --search", flag)
+			}
+		}
+		return nil
+	}
+	for _, flag := range []string{"rate", "count", "ramp", "pcap", "reverse-gateway-mac"} {
+		if given(flag) {
+			return fmt.Errorf("--%s does not go with --search, which sends one way at rates of its own choosing, up to --max-rate", flag)
+		}
+	}
+	switch { // written so that NaN fails
+	case given("max-rate") && !(f.maxRate >= 1 && f.maxRate <= 1e10):
+		return fmt.Errorf("--max-rate is %v; give frames a second, from 1 to 1e10", f.maxRate)
+	case !(f.partialLoss >= 0 && f.partialLoss <= 50):
+		return fmt.Errorf("--partial-loss is %v; give a percentage from 0 to 50", f.partialLoss)
+	case !(f.width >= 0.01 && f.width <= 50):
+		return fmt.Errorf("--width is %v; give a percentage from 0.01 to 50", f.width)
+	case !(f.exceedRatio >= 0 && f.exceedRatio <= 90):
+		return fmt.Errorf("--exceed-ratio is %v; give a percentage from 0 to 90", f.exceedRatio)
+	case f.durationSum < 0 || f.durationSum > 24*time.Hour:
+		return fmt.Errorf("--duration-sum is %v; give a time of up to 24h", f.durationSum)
+	}
+	return nil
+}
+
+func (f *searchFlags) goal(duration time.Duration, lineRate float64) search.Goal {
+	t := profiles.Throughput{
+		Duration: profiles.Duration(duration), DurationSum: profiles.Duration(f.durationSum), ExceedRatio: profiles.Percent(f.exceedRatio),
+		PartialLoss: profiles.Percent(f.partialLoss), Width: profiles.Percent(f.width), MaxRate: int(f.maxRate),
+	}
+	t.SettleDurationSum()
+	return search.NewGoal(t, lineRate)
+}
+
+func runSearch(cmd *cobra.Command, f *sendFlags, sender *trafficgen.Sender, w trafficgen.Workload) error {
+	stream := w.Streams[0]
+	gens, err := sender.Open(w.Streams...)
+	if err != nil {
+		return err
+	}
+	tx, txErr := host.DescribePort(stream.TX)
+	rx, rxErr := host.DescribePort(stream.RX)
+	if err := cmp.Or(txErr, rxErr); err != nil {
+		return err
+	}
+	if w.Plan.Duration <= 0 {
+		return errs.Inputf("the duration is %v; a search needs one above zero", w.Plan.Duration)
+	}
+	lineRate := result.LineRate(gens[0].FrameSize(), tx, rx)
+	found, err := search.Run(cmd.Context(), f.search.goal(w.Plan.Duration, lineRate), func(ctx context.Context, rate float64, duration time.Duration) (trafficgen.Result, error) {
+		frames, err := search.Send(ctx, sender, w, rate, duration)
+		if err == nil {
+			showTrial(cmd.ErrOrStderr(), search.Trial{Load: rate, Duration: duration, Frames: frames})
+		}
+		return frames, err
+	})
+	if err != nil {
+		return err
+	}
+	report := newSearchReport(stream, found, lineRate)
+	return errors.Join(f.print(cmd, report), report.invalid())
+}
+
+func showTrial(w io.Writer, t search.Trial) {
+	fmt.Fprintf(w, "%7v at %9.0f pps: lost %d of %d", t.Duration, t.Rate(), t.Frames.Lost, t.Frames.Sent)
+	if why := t.Void(0); why != "" {
+		fmt.Fprintf(w, "; void: %s", why)
+	}
+	fmt.Fprintln(w)
 }
