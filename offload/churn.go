@@ -11,8 +11,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/internal/errs"
 
-	"github.com/vishvananda/netlink"
-
 	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
@@ -96,13 +94,9 @@ func (r *Router) EndChurn(ctx context.Context, c Churn) error {
 	return r.fib.add(ctx, routesTo(slices.Values(c.Routes), func(p netip.Prefix) rtnl.Route { return r.routeBy(p, routes.NextHop(p, nextHops)) }))
 }
 
-// addChurnHop adds the neighbour on first use. It stays until Close.
+// addChurnHop adds the neighbour, which stays until Close.
 func (r *Router) addChurnHop(family routes.Family) error {
 	gateway, mac := hopAddress(family, churnHop), ChurnMAC()
-	known, err := netlink.NeighList(r.egress, netlink.FAMILY_ALL)
-	if err != nil || slices.ContainsFunc(known, func(n netlink.Neigh) bool { return n.IP.Equal(gateway.AsSlice()) }) {
-		return err
-	}
 	return r.editor.AddNeighbour(r.ports.egressName(), gateway, mac[:])
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/netconf"
 
 	"github.com/safchain/ethtool"
 
@@ -124,16 +125,8 @@ func (p *flowerPath) enableOffload() error {
 const tcOffloadFeature = "hw-tc-offload"
 
 func (r *Router) tcOffload() (ethtool.FeatureState, error) {
-	tool, err := ethtool.NewEthtool()
-	if err != nil {
-		return ethtool.FeatureState{}, err
-	}
-	defer tool.Close()
-	features, err := tool.FeaturesWithState(r.ports.Ingress)
-	if err != nil {
-		return ethtool.FeatureState{}, fmt.Errorf("reading the features of %s: %w", r.ports.Ingress, err)
-	}
-	return features[tcOffloadFeature], nil
+	features, err := netconf.Features(r.ports.Ingress)
+	return features[tcOffloadFeature], err
 }
 
 func (p *flowerPath) Program(ctx context.Context, table *routes.Table) (Installed, error) {

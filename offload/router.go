@@ -17,7 +17,6 @@ import (
 	"github.com/fwdbench/fwdbench/offload/internal/driver"
 
 	"github.com/safchain/ethtool"
-	"github.com/vishvananda/netlink"
 
 	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/internal/rtnl"
@@ -127,12 +126,12 @@ func (r *Router) Close() error {
 }
 
 func (r *Router) identify() error {
-	ingress, err := netlink.LinkByName(r.ports.Ingress)
+	ingress, err := rtnl.LinkByName(r.ports.Ingress)
 	if err != nil {
-		return fmt.Errorf("ingress port %s: %w", r.ports.Ingress, err)
+		return fmt.Errorf("ingress %w", err)
 	}
-	if _, err := netlink.LinkByName(r.ports.Egress); err != nil {
-		return fmt.Errorf("egress port %s: %w", r.ports.Egress, err)
+	if _, err := rtnl.LinkByName(r.ports.Egress); err != nil {
+		return fmt.Errorf("egress %w", err)
 	}
 	info, err := driverInfo(r.ports.Ingress)
 	if err != nil {
@@ -140,7 +139,7 @@ func (r *Router) identify() error {
 	}
 	r.device = DeviceOf(info.Driver)
 	r.device.Firmware = info.FwVersion
-	copy(r.device.MAC[:], ingress.Attrs().HardwareAddr)
+	copy(r.device.MAC[:], ingress.MAC)
 	r.port = driver.Port{
 		Family: driver.FamilyOf(info.Driver), Name: r.ports.Ingress, Driver: info.Driver, BusAddress: info.BusInfo,
 		MAC: r.device.MAC, Conn: r.conn, Editor: &r.editor, Routes: &r.fib,
@@ -149,12 +148,7 @@ func (r *Router) identify() error {
 }
 
 func driverInfo(port string) (ethtool.DrvInfo, error) {
-	tool, err := ethtool.NewEthtool()
-	if err != nil {
-		return ethtool.DrvInfo{}, err
-	}
-	defer tool.Close()
-	info, err := tool.DriverInfo(port)
+	info, err := netconf.Ethtool((*ethtool.Ethtool).DriverInfo, port)
 	if err != nil {
 		return info, fmt.Errorf("asking %s for its driver: %w", port, err)
 	}

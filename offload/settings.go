@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/internal/devconf"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 
@@ -163,7 +164,7 @@ func (s *settingsState) setDevices(over devlink.Settings) error {
 	s.router.resets++
 	for i, d := range s.devices {
 		want := overlay(d.found, over)
-		if err := s.router.editor.SetDevice(d.handle, want); err != nil {
+		if err := devconf.Set(&s.router.editor, s.router.port.Devlink, d.handle, want); err != nil {
 			return err
 		}
 		s.devices[i].now = want

@@ -2,16 +2,15 @@ package offload
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"time"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -59,11 +58,11 @@ func (r *Router) findIndexes() error {
 	for index, name := range map[*int]string{
 		&r.port.Index: r.ports.Ingress, &r.ingress: r.ports.ingressName(), &r.egress: r.ports.egressName(),
 	} {
-		link, err := netlink.LinkByName(name)
+		link, err := rtnl.LinkByName(name)
 		if err != nil {
-			return fmt.Errorf("port %s: %w", name, err)
+			return err
 		}
-		*index = link.Attrs().Index
+		*index = link.Index
 	}
 	return nil
 }
@@ -154,13 +153,10 @@ func (r *Router) prepareSwitch() error {
 		return err
 	}
 	err := poll(context.Background(), 30*time.Second, func() (bool, error) {
-		addresses, err := netlink.AddrList(nil, netlink.FAMILY_V6)
-		if errors.Is(err, netlink.ErrDumpInterrupted) {
-			return false, nil
-		}
-		return !slices.ContainsFunc(addresses, func(a netlink.Addr) bool {
-			ours := a.LinkIndex == r.ingress || a.LinkIndex == r.egress
-			return ours && a.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == unix.IFA_F_TENTATIVE
+		addresses, err := rtnl.Addresses()
+		return !slices.ContainsFunc(addresses, func(a rtnl.Address) bool {
+			ours := a.Link == r.ingress || a.Link == r.egress
+			return ours && a.Prefix.Addr().Is6() && a.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == unix.IFA_F_TENTATIVE
 		}), err
 	})
 	if err != nil {

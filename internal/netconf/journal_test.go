@@ -13,11 +13,14 @@ import (
 // A note is a step that only says that it was undone.
 type note struct{ Text string }
 
-type lastingNote struct{ note }
+type (
+	bootNote    struct{ note }
+	lastingNote struct{ note }
+)
 
 var undoneNotes []string
 
-func (n note) undo() error {
+func (n note) Undo() error {
 	if n.Text == "stuck" {
 		return errors.New("it is stuck")
 	}
@@ -25,11 +28,10 @@ func (n note) undo() error {
 	return nil
 }
 
-func (lastingNote) outlastsBoot() {}
-
 func init() {
-	register[note]("note")
-	register[lastingNote]("lasting note")
+	Register[note]("note", Namespace)
+	Register[bootNote]("boot note", Boot)
+	Register[lastingNote]("lasting note", Lasting)
 }
 
 func freshState(t *testing.T) {
@@ -37,10 +39,10 @@ func freshState(t *testing.T) {
 	undoneNotes = nil
 }
 
-func journalled(t *testing.T, steps ...step) *Editor {
+func journalled(t *testing.T, steps ...Step) *Editor {
 	t.Helper()
 	e := new(Editor)
-	if err := errors.Join(e.OpenJournal(), e.record(steps...)); err != nil {
+	if err := errors.Join(e.OpenJournal(), e.Record(steps...)); err != nil {
 		t.Fatal(err)
 	}
 	return e
@@ -82,9 +84,18 @@ func TestRecoverUndoesTheDeadBackwardsAndOnce(t *testing.T) {
 
 func TestRecoverKeepsToItsBootAndNamespace(t *testing.T) {
 	freshState(t)
-	die(t, journalled(t, note{"void"}, lastingNote{note{"lasting"}}), strings.NewReplacer(`"boot":"`, `"boot":"earlier-`).Replace)
+	die(t, journalled(t, note{"void"}, bootNote{note{"void too"}}, lastingNote{note{"lasting"}}), strings.NewReplacer(`"boot":"`, `"boot":"earlier-`).Replace)
 	die(t, journalled(t, note{"foreign"}), strings.NewReplacer(`"netns":`, `"netns":1`).Replace)
 	wantRecovery(t, Recovery{Undone: 1, Elsewhere: 1}, "lasting")
+}
+
+func TestRecoverKnowsANamespaceThatOnlyHasTheInode(t *testing.T) {
+	if here, err := Here(); err != nil || here.Cookie == 0 {
+		t.Skip("this kernel has no cookies for namespaces:", err)
+	}
+	freshState(t)
+	die(t, journalled(t, note{"void"}, bootNote{note{"machine"}}), strings.NewReplacer(`"cookie":`, `"cookie":1`).Replace)
+	wantRecovery(t, Recovery{Undone: 1}, "machine")
 }
 
 func TestJournalThatCannotBeUndoneIsKept(t *testing.T) {
@@ -108,8 +119,8 @@ func TestNoChangeWithoutItsStepOnDisk(t *testing.T) {
 	freshState(t)
 	e := journalled(t)
 	die(t, e, strings.Clone)
-	if err := e.record(note{"a"}); err == nil || len(e.steps) != 0 {
-		t.Errorf("recorded %v, %v", e.steps, err)
+	if err := e.Record(note{"a"}); err == nil || len(e.log) != 0 {
+		t.Errorf("recorded %v, %v", e.log, err)
 	}
 }
 

@@ -3,63 +3,73 @@ package netconf
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/safchain/ethtool"
-	"github.com/vishvananda/netlink"
+	"github.com/jsimonetti/rtnetlink/v2"
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 )
 
-// portState is what a port loses on its way through another namespace, or may
-// be left with by a process that was killed there.
-type portState struct {
+// PortState is what a port loses on its way through another namespace or a reload
+// of its device, or may be left with by a process that was killed there.
+type PortState struct {
 	Link     linkState
 	Index    int
 	MAC      net.HardwareAddr `json:",omitempty"`
 	Features map[string]bool  // as requested, of those that can change
-	Sysctls  []sysctl
-	Stamping *unix.HwTstampConfig // nil if the driver does not tell
+	Sysctls  []attribute
+
+	// Each is zero if the driver does not tell.
+	Stamping   *unix.HwTstampConfig
+	Channels   channels   `json:",omitzero"`
+	Coalescing coalescing `json:",omitzero"`
+	Pause      pause      `json:",omitzero"`
 }
 
-func readPortState(name string) (portState, error) {
-	link, err := findPort(name)
-	if err != nil {
-		return portState{}, err
+// ReadPortState changes nothing.
+func ReadPortState(link rtnl.Link) (s PortState, err error) {
+	port := link.Name
+	s = PortState{
+		Link: linkState{port, link.MTU, link.Up}, Index: link.Index, MAC: link.MAC,
+		Sysctls: portSysctls(port), Stamping: readStamping(port),
+		Channels: ifTold[channels](port), Coalescing: ifTold[coalescing](port), Pause: ifTold[pause](port),
 	}
-	attrs := link.Attrs()
-	features, err := requestedFeatures(name)
-	return portState{
-		Link:     linkState{name, attrs.MTU, attrs.Flags&net.FlagUp != 0},
-		Index:    attrs.Index,
-		MAC:      attrs.HardwareAddr,
-		Features: features,
-		Sysctls:  portSysctls(name),
-		Stamping: readStamping(name),
-	}, err
+	s.Features, err = requestedFeatures(port)
+	return s, err
 }
 
-// restore sets the sysctls before the port comes up, so that it sends no router
+// Restore sets what a move to another namespace loses.
+//
+// It sets the sysctls before the port comes up, so that it sends no router
 // solicitation that its owner had turned off, and again after, as coming up
 // resets IPv6's MTU. Features follow them, since forwarding turns LRO off.
-func (s portState) restore() error {
-	return ifPresent(s.Link.Port, func(link netlink.Link) error {
-		if s.MAC != nil && !bytes.Equal(link.Attrs().HardwareAddr, s.MAC) { // ours is gone, and another has its name
+func (s PortState) Restore() error {
+	return IfPresent(s.Link.Port, func(link rtnl.Link) (err error) {
+		if s.MAC != nil && !bytes.Equal(link.MAC, s.MAC) { // ours is gone, and another has its name
 			return nil
 		}
-		var errs []error
-		if link.Attrs().Flags&net.FlagUp == 0 {
-			errs = append(errs, linkState{s.Link.Port, s.Link.MTU, false}.apply(link), s.restoreSysctls())
+		if !link.Up {
+			err = errors.Join(linkState{s.Link.Port, s.Link.MTU, false}.apply(link), s.restoreSysctls())
 		}
-		return errors.Join(append(errs, s.Link.undo(), s.restoreSysctls(), s.restoreFeatures(), s.restoreStamping())...)
+		return errors.Join(err, s.Link.Undo(), s.restoreSysctls(), s.restoreFeatures(), s.restoreStamping())
 	})
 }
 
-func portSysctls(port string) []sysctl {
-	var sysctls []sysctl
+// RestoreHardware sets what a port keeps when it is moved, but loses in a reload.
+func (s PortState) RestoreHardware() error {
+	return IfPresent(s.Link.Port, func(link rtnl.Link) (err error) {
+		if !bytes.Equal(link.MAC, s.MAC) {
+			err = wrap(link.Set(rtnetlink.LinkAttributes{Address: s.MAC}), "restoring the MAC address of %s", link.Name)
+		}
+		return errors.Join(err, s.Channels.Undo(), s.Coalescing.Undo(), s.Pause.Undo(), s.restoreFeatures())
+	})
+}
+
+func portSysctls(port string) (sysctls []attribute) {
 	for _, group := range []string{"ipv4/conf", "ipv4/neigh", "ipv6/conf", "ipv6/neigh", "mpls/conf"} {
 		dir := filepath.Join(sysctlRoot, "net", group, port)
 		files, _ := os.ReadDir(dir) // the kernel may lack the protocol
@@ -69,7 +79,7 @@ func portSysctls(port string) []sysctl {
 				continue
 			}
 			info, statErr := file.Info()
-			s, readErr := readSysctl(filepath.Join(dir, file.Name())) // fails for a secret that is not set
+			s, readErr := readAttribute(filepath.Join(dir, file.Name())) // fails for a secret that is not set
 			if statErr == nil && readErr == nil && info.Mode()&0o200 != 0 {
 				sysctls = append(sysctls, s)
 			}
@@ -78,31 +88,17 @@ func portSysctls(port string) []sysctl {
 	return sysctls
 }
 
-func (s portState) restoreSysctls() error {
-	var errs []error
+func (s PortState) restoreSysctls() (err error) {
 	for _, old := range s.Sysctls {
-		if now, _ := readSysctl(old.Path); now != old {
-			errs = append(errs, old.undo())
+		if !old.holds() {
+			err = errors.Join(err, old.Undo())
 		}
 	}
-	return errors.Join(errs...)
-}
-
-func featureStates(port string) (map[string]ethtool.FeatureState, error) {
-	tool, err := ethtool.NewEthtool()
-	if err != nil {
-		return nil, err
-	}
-	defer tool.Close()
-	states, err := tool.FeaturesWithState(port)
-	if err != nil {
-		return nil, fmt.Errorf("reading the features of %s: %w", port, err)
-	}
-	return states, nil
+	return err
 }
 
 func requestedFeatures(port string) (map[string]bool, error) {
-	states, err := featureStates(port)
+	states, err := Features(port)
 	requested := map[string]bool{}
 	for name, state := range states {
 		if state.Available {
@@ -112,15 +108,14 @@ func requestedFeatures(port string) (map[string]bool, error) {
 	return requested, err
 }
 
-func (s portState) restoreFeatures() error {
+func (s PortState) restoreFeatures() error {
 	now, err := requestedFeatures(s.Link.Port)
-	errs := []error{err}
 	for name, on := range now {
 		if old, ok := s.Features[name]; ok && old != on {
-			errs = append(errs, feature{s.Link.Port, name, old}.apply())
+			err = errors.Join(err, feature{s.Link.Port, name, old}.apply())
 		}
 	}
-	return errors.Join(errs...)
+	return err
 }
 
 func readStamping(port string) (config *unix.HwTstampConfig) {
@@ -134,14 +129,12 @@ func readStamping(port string) (config *unix.HwTstampConfig) {
 	return config
 }
 
-func (s portState) restoreStamping() error {
+func (s PortState) restoreStamping() error {
 	if now := readStamping(s.Link.Port); s.Stamping == nil || now == nil || *now == *s.Stamping {
 		return nil
 	}
-	if err := withSocket(func(fd int) error { return unix.IoctlSetHwTstamp(fd, s.Link.Port, s.Stamping) }); err != nil {
-		return fmt.Errorf("restoring the hardware timestamping of %s: %w", s.Link.Port, err)
-	}
-	return nil
+	err := withSocket(func(fd int) error { return unix.IoctlSetHwTstamp(fd, s.Link.Port, s.Stamping) })
+	return wrap(err, "restoring the hardware timestamping of %s", s.Link.Port)
 }
 
 func withSocket(f func(fd int) error) error {

@@ -30,11 +30,11 @@ func TestReadsWhatIproute2HasSet(t *testing.T) {
 		testenv.Shell(t, `
 			ip link add br0 index 30 type bridge
 			ip link add p0 index 20 address 02:00:00:00:00:01 mtu 1400 up master br0 type veth peer name q0 index 21
-			ip address add 198.18.0.1 peer 198.18.0.2/32 dev p0; ip address add 198.18.1.1/24 dev q0
+			ip address add 198.18.0.1 peer 198.18.0.2/32 dev p0
 			ip neighbour add 198.18.0.2 lladdr 02:00:00:00:00:02 dev p0; ip neighbour add proxy 198.18.0.3 dev p0
 			tc qdisc add dev p0 clsact; ip rule add priority 7 table 1000`)
 		p0 := mustFind(t, "p0")
-		addresses, addressErr := p0.Addresses()
+		addresses, addressErr := Addresses()
 		neighbours, neighbourErr := p0.Neighbours(unix.AF_INET, 0)
 		proxies, proxyErr := p0.Neighbours(unix.AF_UNSPEC, unix.NTF_PROXY)
 		qdiscs, qdiscErr := p0.Qdiscs()

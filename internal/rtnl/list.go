@@ -34,17 +34,17 @@ func parseAddr(b []byte) netip.Addr {
 type Address struct {
 	Prefix netip.Prefix
 	Flags  uint32 // unix.IFA_F_*
-	link   int
+	Link   int    // its index
 }
 
-// Addresses lists those of the link.
-func (l Link) Addresses() ([]Address, error) {
-	all, err := list("the addresses of "+l.Name, unix.RTM_GETADDR, make([]byte, unix.SizeofIfAddrmsg), func(b []byte) Address {
+// Addresses lists the IP addresses of all links.
+func Addresses() ([]Address, error) {
+	all, err := list("addresses", unix.RTM_GETADDR, make([]byte, unix.SizeofIfAddrmsg), func(b []byte) Address {
 		a := nlattr.Attrs(b[unix.SizeofIfAddrmsg:])
 		local := cmp.Or(parseAddr(a.Get(unix.IFA_LOCAL)), parseAddr(a.Get(unix.IFA_ADDRESS))) // the second may be a peer's
 		return Address{netip.PrefixFrom(local, int(b[1])), uint32(a.Uint(unix.IFA_FLAGS)), int(native.Uint32(b[4:]))}
 	})
-	return slices.DeleteFunc(all, func(a Address) bool { return a.link != l.Index || !a.Prefix.IsValid() }), err
+	return slices.DeleteFunc(all, func(a Address) bool { return !a.Prefix.IsValid() }), err
 }
 
 // A Neighbour is an entry of the ARP, ND or forwarding table.

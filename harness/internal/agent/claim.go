@@ -49,7 +49,7 @@ func (s *state) claim(ports []string) (recovered int, err error) {
 		return recovery.Undone, err
 	}
 	for _, port := range ports {
-		err = errors.Join(err, netconf.CheckSpare(port))
+		err = errors.Join(err, host.CheckPort(port))
 	}
 	if err != nil {
 		return recovery.Undone, errs.Input(err)
@@ -99,16 +99,8 @@ func (s *state) spawn(r SpawnRequest) (pid int, err error) {
 	}
 	pid = child.PID()
 	s.server.children.Store(pid, child)
-	switch {
-	case len(r.Ports) == 0:
+	if len(r.Ports) == 0 {
 		return pid, nil
-	case !r.Router:
-		return pid, s.editor.Lend(pid, r.Ports...)
 	}
-	for _, port := range r.Ports {
-		if err := s.editor.NoteQueues(port); err != nil {
-			return pid, err
-		}
-	}
-	return pid, s.editor.LendDevices(pid, r.Ports...)
+	return pid, host.MovePorts(&s.editor, pid, r.Ports, r.Router)
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/safchain/ethtool"
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/harness/internal/host"
@@ -115,14 +114,9 @@ type FeedRequest struct {
 }
 
 func (s *state) feedQueues(r FeedRequest) error {
-	tool, err := ethtool.NewEthtool()
-	if err != nil {
-		return err
-	}
-	defer tool.Close()
-	features, err := tool.Features(r.Port)
-	for name, on := range features {
-		if on && strings.HasPrefix(name, "tx-tcp") && err == nil {
+	features, err := netconf.Features(r.Port)
+	for name, feature := range features {
+		if feature.Active && strings.HasPrefix(name, "tx-tcp") && err == nil {
 			err = s.loadEditor.SetFeature(r.Port, name, false)
 		}
 	}

@@ -8,9 +8,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/vishvananda/netlink"
-
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 )
 
 // The calls that make ports and bring them up.
@@ -52,10 +51,8 @@ func (s *state) setUpPorts(ports []Port) error {
 
 func (s *state) setUp(port Port) error {
 	if port.Peer != "" {
-		veth := netlink.NewVeth(netlink.NewLinkAttrs())
-		veth.Name, veth.PeerName, veth.PeerNamespace = port.Name, port.Peer, netlink.NsPid(port.PeerPID)
-		if err := netlink.LinkAdd(veth); err != nil {
-			return fmt.Errorf("making a veth pair: %w", err)
+		if err := rtnl.AddVeth(port.Name, port.Peer, port.PeerPID); err != nil {
+			return err
 		}
 	}
 	if port.Tester { // IPv6 would solicit routers unasked, and disturb the router's counters

@@ -1,12 +1,8 @@
 package agent
 
 import (
-	"fmt"
-
-	"github.com/vishvananda/netlink"
-
 	"github.com/fwdbench/fwdbench/harness/internal/host"
-	"github.com/fwdbench/fwdbench/internal/netconf"
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload"
 )
 
@@ -46,21 +42,18 @@ func SurveyPorts(ports []string) (surveyed []SurveyedPort, err error) {
 
 // cabledPorts leaves out bridges, VLANs, tunnels and the like.
 func cabledPorts() (names []string, err error) {
-	links, err := netlink.LinkList()
-	if err != nil {
-		return nil, fmt.Errorf("listing ports: %w", err)
-	}
+	links, err := rtnl.Links()
 	for _, link := range links {
-		if link.Attrs().EncapType == "ether" && (link.Type() == "device" || link.Type() == "veth") {
-			names = append(names, link.Attrs().Name)
+		if link.Ethernet && (link.Kind == "" || link.Kind == "veth") {
+			names = append(names, link.Name)
 		}
 	}
-	return names, nil
+	return names, err
 }
 
 func surveyPort(name string) (SurveyedPort, error) {
 	p := SurveyedPort{Name: name, NUMANode: -1}
-	if err := netconf.CheckSpare(name); err != nil {
+	if err := host.CheckPort(name); err != nil {
 		p.Refused = err.Error()
 	}
 	facts, err := host.DescribePort(name)
@@ -74,7 +67,6 @@ func surveyPort(name string) (SurveyedPort, error) {
 	if facts.NUMANode != nil {
 		p.NUMANode = *facts.NUMANode
 	}
-	_, alone := netconf.WholeDevice(name)
-	p.MovesWhole = alone == nil
+	p.MovesWhole = host.MovesWhole(name)
 	return p, err
 }

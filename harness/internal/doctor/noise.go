@@ -10,7 +10,6 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/internal/netconf"
 )
 
 const (
@@ -94,7 +93,7 @@ func (e *exam) conntrack() {
 }
 
 func (e *exam) port(name string) {
-	e.checkError("port "+name, Missing, netconf.CheckSpare(name), "name an Ethernet port that 'ip link' shows on this host")
+	e.checkError("port "+name, Missing, host.CheckPort(name), "name an Ethernet port that 'ip link' shows on this host")
 	if port, err := host.DescribePort(name); err == nil { // else said just now
 		e.portSettings(port)
 	}

@@ -7,10 +7,10 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -77,9 +77,9 @@ func (m *Meter) checkTable(ctx context.Context, s Subject, probes []Probe) (wron
 	return wrong, err
 }
 
-// checkKernel asks which route matches, as "ip route get fibmatch" does.
+// checkKernel asks which route matches.
 func checkKernel(ctx context.Context, probes []Probe) (wrong []Probe, err error) {
-	conn, err := netlink.NewHandle(unix.NETLINK_ROUTE)
+	conn, err := rtnl.Dial()
 	if err != nil {
 		return nil, err
 	}
@@ -88,9 +88,9 @@ func checkKernel(ctx context.Context, probes []Probe) (wrong []Probe, err error)
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		found, err := conn.RouteGetWithOptions(p.Addr.AsSlice(), &netlink.RouteGetOptions{FIBMatch: true})
+		found, err := conn.Match(p.Addr)
 		switch {
-		case rejected(err) || err == nil && (len(found) == 0 || prefixLength(found[0]) != p.Route.Bits()):
+		case rejected(err) || err == nil && found.Prefix.Bits() != p.Route.Bits():
 			wrong = append(wrong, p)
 		case err != nil:
 			return nil, fmt.Errorf("asking for the route to %s: %w", p.Addr, err)
@@ -103,12 +103,4 @@ func checkKernel(ctx context.Context, probes []Probe) (wrong []Probe, err error)
 func rejected(err error) bool {
 	return slices.ContainsFunc([]error{unix.ENETUNREACH, unix.EHOSTUNREACH, unix.EACCES, unix.EINVAL},
 		func(errno error) bool { return errors.Is(err, errno) })
-}
-
-// prefixLength tells apart the routes that cover one address.
-func prefixLength(r netlink.Route) (bits int) {
-	if r.Dst != nil {
-		bits, _ = r.Dst.Mask.Size()
-	}
-	return bits
 }

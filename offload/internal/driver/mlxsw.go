@@ -3,6 +3,8 @@ package driver
 import (
 	"context"
 	"errors"
+
+	"github.com/fwdbench/fwdbench/internal/devconf"
 )
 
 // mlxsw drives NVIDIA's Spectrum switches. This follows Linux 6.12's
@@ -19,7 +21,7 @@ var mlxsw = Family{
 	// The policer of trapped frames would pass 1,024 a second (spectrum_trap.c).
 	Divert: func(p *Port, ctx context.Context) error {
 		if p.Devlink != nil {
-			if err := p.Editor.LiftPolicer(p.Device, "acl_trap"); err != nil {
+			if err := devconf.LiftPolicer(p.Editor, p.Devlink, p.Device, "acl_trap"); err != nil {
 				return err
 			}
 		}

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/vishvananda/netlink"
-
 	"github.com/fwdbench/fwdbench/internal/devlink"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/netconf"
@@ -112,11 +110,8 @@ func (p *Port) CPUReceived() (int64, error) {
 }
 
 func (p *Port) rxPackets() (int64, error) {
-	port, err := netlink.LinkByIndex(p.Index)
-	if err != nil {
-		return 0, err
-	}
-	return int64(port.Attrs().Statistics.RxPackets), nil
+	port, err := rtnl.LinkByIndex(p.Index)
+	return int64(port.Stats().RXPackets), err
 }
 
 // Divert has the CPU see every frame, until EndDiversion. A plain NIC needs neither.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/mdlayher/netlink"
-	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/offload/routes"
@@ -13,6 +12,28 @@ import (
 
 // From linux/pkt_cls.h and linux/tc_act/.
 const (
+	actKind    = 1 // TCA_ACT_*
+	actOptions = 2
+	actIndex   = 3
+	actStats   = 4
+
+	actionParms  = 2 // TCA_GACT_PARMS, TCA_MIRRED_PARMS and TCA_VLAN_PARMS
+	csumParms    = 1
+	vlanID       = 3
+	vlanProtocol = 4
+
+	peditParmsEx = 4
+	peditKeysEx  = 5
+	peditKeyEx   = 6 // which nests the next two
+	peditHeader  = 1
+	peditCommand = 2
+
+	headerEth  = 1
+	headerIPv4 = 2
+	headerIPv6 = 3
+	commandSet = 0
+	commandAdd = 1
+
 	verdictPass      = 0
 	verdictPipe      = 3
 	verdictStolen    = 4
@@ -39,8 +60,8 @@ func encodeActions(actions []action) func(*netlink.AttributeEncoder) error {
 	return func(ae *netlink.AttributeEncoder) error {
 		for i, a := range actions {
 			ae.Nested(uint16(i+1), func(ae *netlink.AttributeEncoder) error {
-				ae.String(nl.TCA_ACT_KIND, a.kind)
-				ae.Nested(nl.TCA_ACT_OPTIONS, func(ae *netlink.AttributeEncoder) error {
+				ae.String(actKind, a.kind)
+				ae.Nested(actOptions, func(ae *netlink.AttributeEncoder) error {
 					a.options(ae)
 					return nil
 				})
@@ -63,7 +84,7 @@ func plain(kind string, attribute uint16, parameters []byte) action {
 	return action{kind, func(ae *netlink.AttributeEncoder) { ae.Bytes(attribute, parameters) }}
 }
 
-func conclude(verdict uint32) action { return plain("gact", nl.TCA_GACT_PARMS, parameters(0, verdict)) }
+func conclude(verdict uint32) action { return plain("gact", actionParms, parameters(0, verdict)) }
 
 // forwarding returns what a router does to a frame, in the order that mlx5 needs.
 func (s *Ruleset) forwarding(family routes.Family, nextHop [6]byte) []action {
@@ -73,12 +94,12 @@ func (s *Ruleset) forwarding(family routes.Family, nextHop [6]byte) []action {
 	}
 	actions := []action{rewrite(s.index+uint32(len(s.actions)), family, nextHop, s.config.EgressMAC)}
 	if family == routes.IPv4 {
-		actions = append(actions, plain("csum", nl.TCA_CSUM_PARMS, parameters(s.index, verdictPipe, csumIPv4Header)))
+		actions = append(actions, plain("csum", csumParms, parameters(s.index, verdictPipe, csumIPv4Header)))
 	}
 	if from, to := s.config.IngressVLAN, s.config.EgressVLAN; from != to {
 		actions = append(actions, retag(s.index, from, to))
 	}
-	actions = append(actions, plain("mirred", nl.TCA_MIRRED_PARMS, parameters(s.index, verdictStolen, egressRedirect, uint32(s.config.Egress))))
+	actions = append(actions, plain("mirred", actionParms, parameters(s.index, verdictStolen, egressRedirect, uint32(s.config.Egress))))
 	s.actions[key] = actions
 	return actions
 }
@@ -93,16 +114,15 @@ type edit struct {
 // rewrite sets both MACs and decrements the TTL. It adds 0xff to that byte alone,
 // because mlx5 takes a change to the rest of its word for a rewritten header.
 func rewrite(index uint32, family routes.Family, dst, src [6]byte) action {
-	const eth, set = nl.TCA_PEDIT_KEY_EX_HDR_TYPE_ETH, nl.TCA_PEDIT_KEY_EX_CMD_SET
 	edits := []edit{ // cut up as tc does it, which is what drivers are tested with
-		{eth, set, 0, [4]byte{}, [4]byte(dst[:4])},
-		{eth, set, 4, [4]byte{0, 0, 0xff, 0xff}, [4]byte{dst[4], dst[5], 0, 0}},
-		{eth, set, 4, [4]byte{0xff, 0xff, 0, 0}, [4]byte{0, 0, src[0], src[1]}},
-		{eth, set, 8, [4]byte{}, [4]byte(src[2:])},
+		{headerEth, commandSet, 0, [4]byte{}, [4]byte(dst[:4])},
+		{headerEth, commandSet, 4, [4]byte{0, 0, 0xff, 0xff}, [4]byte{dst[4], dst[5], 0, 0}},
+		{headerEth, commandSet, 4, [4]byte{0xff, 0xff, 0, 0}, [4]byte{0, 0, src[0], src[1]}},
+		{headerEth, commandSet, 8, [4]byte{}, [4]byte(src[2:])},
 	}
-	ttl := edit{nl.TCA_PEDIT_KEY_EX_HDR_TYPE_IP4, nl.TCA_PEDIT_KEY_EX_CMD_ADD, 8, [4]byte{0, 0xff, 0xff, 0xff}, [4]byte{0: 0xff}}
+	ttl := edit{headerIPv4, commandAdd, 8, [4]byte{0, 0xff, 0xff, 0xff}, [4]byte{0: 0xff}}
 	if family == routes.IPv6 {
-		ttl = edit{nl.TCA_PEDIT_KEY_EX_HDR_TYPE_IP6, nl.TCA_PEDIT_KEY_EX_CMD_ADD, 4, [4]byte{0xff, 0xff, 0xff, 0}, [4]byte{3: 0xff}}
+		ttl = edit{headerIPv6, commandAdd, 4, [4]byte{0xff, 0xff, 0xff, 0}, [4]byte{3: 0xff}}
 	}
 	edits = append(edits, ttl)
 
@@ -112,12 +132,12 @@ func rewrite(index uint32, family routes.Family, dst, src [6]byte) action {
 		selector = slices.Concat(selector, e.keep[:], e.value[:], binary.NativeEndian.AppendUint32(nil, e.offset), unused[:])
 	}
 	return action{"pedit", func(ae *netlink.AttributeEncoder) {
-		ae.Bytes(nl.TCA_PEDIT_PARMS_EX, selector)
-		ae.Nested(nl.TCA_PEDIT_KEYS_EX, func(ae *netlink.AttributeEncoder) error {
+		ae.Bytes(peditParmsEx, selector)
+		ae.Nested(peditKeysEx, func(ae *netlink.AttributeEncoder) error {
 			for _, e := range edits {
-				ae.Nested(nl.TCA_PEDIT_KEY_EX, func(ae *netlink.AttributeEncoder) error {
-					ae.Uint16(nl.TCA_PEDIT_KEY_EX_HTYPE, e.header)
-					ae.Uint16(nl.TCA_PEDIT_KEY_EX_CMD, e.command)
+				ae.Nested(peditKeyEx, func(ae *netlink.AttributeEncoder) error {
+					ae.Uint16(peditHeader, e.header)
+					ae.Uint16(peditCommand, e.command)
 					return nil
 				})
 			}
@@ -129,15 +149,15 @@ func rewrite(index uint32, family routes.Family, dst, src [6]byte) action {
 // retag moves a frame between two different VLANs, of which one may be 0, for none.
 func retag(index uint32, from, to int) action {
 	if to == 0 {
-		return plain("vlan", nl.TCA_VLAN_PARMS, parameters(index, verdictPipe, vlanPop))
+		return plain("vlan", actionParms, parameters(index, verdictPipe, vlanPop))
 	}
 	operation := uint32(vlanModify)
 	if from == 0 {
 		operation = vlanPush
 	}
 	return action{"vlan", func(ae *netlink.AttributeEncoder) {
-		ae.Bytes(nl.TCA_VLAN_PARMS, parameters(index, verdictPipe, operation))
-		ae.Uint16(nl.TCA_VLAN_PUSH_VLAN_ID, uint16(to))
-		ae.Bytes(nl.TCA_VLAN_PUSH_VLAN_PROTOCOL, bigEndian16(unix.ETH_P_8021Q))
+		ae.Bytes(actionParms, parameters(index, verdictPipe, operation))
+		ae.Uint16(vlanID, uint16(to))
+		ae.Bytes(vlanProtocol, bigEndian16(unix.ETH_P_8021Q))
 	}}
 }

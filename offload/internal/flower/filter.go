@@ -6,15 +6,24 @@ import (
 	"net/netip"
 
 	"github.com/mdlayher/netlink"
-	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
-// From linux/pkt_sched.h and linux/pkt_cls.h.
+// From linux/pkt_cls.h.
 const (
-	parentIngress = 0xfffffff2
+	flowerAct   = 3 // TCA_FLOWER_*
+	flowerFlags = 22
+
+	keyEthDst      = 4 // TCA_FLOWER_KEY_*; a mask has the number after its key
+	keyEthType     = 8
+	keyIPv4Dst     = 12
+	keyIPv6Dst     = 16
+	keyVLANID      = 23
+	keyVLANEthType = 25
+	keyTTL         = 75
 
 	flagSkipHW = 1 << 0
 	flagSkipSW = 1 << 1
@@ -42,18 +51,18 @@ type filter struct {
 // request returns a message about the filters at a place of the ingress port.
 func (s *Ruleset) request(kind netlink.HeaderType, at place, protocol uint16, more func(*netlink.AttributeEncoder)) (netlink.Message, error) {
 	ae := netlink.NewAttributeEncoder()
-	ae.Uint32(nl.TCA_CHAIN, at.chain)
+	ae.Uint32(unix.TCA_CHAIN, at.chain)
 	if more != nil {
 		more(ae)
 	}
 	attributes, err := ae.Encode()
-	header := nl.TcMsg{
-		Ifindex: int32(s.config.Ingress), Handle: at.handle, Parent: parentIngress,
+	header := rtnl.TcMsg{
+		Ifindex: uint32(s.config.Ingress), Handle: at.handle, Parent: rtnl.IngressFilter,
 		Info: uint32(at.priority)<<16 | uint32(binary.NativeEndian.Uint16(bigEndian16(protocol))),
 	}
 	return netlink.Message{
 		Header: netlink.Header{Type: kind, Flags: netlink.Request},
-		Data:   append(header.Serialize(), attributes...),
+		Data:   append(header.Bytes(), attributes...),
 	}, err
 }
 
@@ -70,18 +79,18 @@ func (s *Ruleset) newFilter(f filter) (netlink.Message, error) {
 		outer = unix.ETH_P_8021Q
 	}
 	m, err := s.request(unix.RTM_NEWTFILTER, f.place, outer, func(ae *netlink.AttributeEncoder) {
-		ae.String(nl.TCA_KIND, "flower")
-		ae.Nested(nl.TCA_OPTIONS, func(ae *netlink.AttributeEncoder) error {
-			ae.Uint32(nl.TCA_FLOWER_FLAGS, s.layout.flags)
+		ae.String(unix.TCA_KIND, "flower")
+		ae.Nested(unix.TCA_OPTIONS, func(ae *netlink.AttributeEncoder) error {
+			ae.Uint32(flowerFlags, s.layout.flags)
 			if outer != unix.ETH_P_ALL {
-				ae.Bytes(nl.TCA_FLOWER_KEY_ETH_TYPE, bigEndian16(outer))
+				ae.Bytes(keyEthType, bigEndian16(outer))
 			}
 			if outer != ip {
-				ae.Uint16(nl.TCA_FLOWER_KEY_VLAN_ID, uint16(s.config.IngressVLAN))
-				ae.Bytes(nl.TCA_FLOWER_KEY_VLAN_ETH_TYPE, bigEndian16(ip))
+				ae.Uint16(keyVLANID, uint16(s.config.IngressVLAN))
+				ae.Bytes(keyVLANEthType, bigEndian16(ip))
 			}
 			f.encodeMatch(ae)
-			ae.Nested(nl.TCA_FLOWER_ACT, encodeActions(f.actions))
+			ae.Nested(flowerAct, encodeActions(f.actions))
 			return nil
 		})
 	})
@@ -91,19 +100,19 @@ func (s *Ruleset) newFilter(f filter) (netlink.Message, error) {
 
 func (f filter) encodeMatch(ae *netlink.AttributeEncoder) {
 	if f.dstMAC != nil {
-		ae.Bytes(nl.TCA_FLOWER_KEY_ETH_DST, f.dstMAC)
+		ae.Bytes(keyEthDst, f.dstMAC)
 	}
 	if f.expiring {
-		ae.Uint8(nl.TCA_FLOWER_KEY_IP_TTL, 0)
-		ae.Uint8(nl.TCA_FLOWER_KEY_IP_TTL_MASK, 0xfe)
+		ae.Uint8(keyTTL, 0)
+		ae.Uint8(keyTTL+1, 0xfe)
 	}
 	if f.dst.Bits() > 0 {
-		key, mask := uint16(nl.TCA_FLOWER_KEY_IPV4_DST), uint16(nl.TCA_FLOWER_KEY_IPV4_DST_MASK)
+		key := uint16(keyIPv4Dst)
 		if f.family == routes.IPv6 {
-			key, mask = nl.TCA_FLOWER_KEY_IPV6_DST, nl.TCA_FLOWER_KEY_IPV6_DST_MASK
+			key = keyIPv6Dst
 		}
 		ae.Bytes(key, f.dst.Addr().AsSlice())
-		ae.Bytes(mask, net.CIDRMask(f.dst.Bits(), f.dst.Addr().BitLen()))
+		ae.Bytes(key+1, net.CIDRMask(f.dst.Bits(), f.dst.Addr().BitLen()))
 	}
 }
 

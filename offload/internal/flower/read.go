@@ -7,14 +7,19 @@ import (
 	"slices"
 
 	"github.com/mdlayher/netlink"
-	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/nlattr"
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 )
 
 const (
 	dumpTerse      = 1 // TCA_DUMP_FLAGS_TERSE: flags and counters, without keys
 	sizeofTcaMsg   = 4
 	firstAction    = 1
+	statsBasic     = 1 // TCA_STATS_*
+	statsBasicHW   = 7
+	statsPackets64 = 8
 	packetsInBasic = 8 // offset in struct gnet_stats_basic
 )
 
@@ -30,7 +35,7 @@ func (s *Ruleset) dump(visit func(at place, flags uint32)) error {
 
 func (s *Ruleset) dumpChain(chain uint32, visit func(place, uint32)) error {
 	request, err := s.request(unix.RTM_GETTFILTER, place{chain: chain}, 0, func(ae *netlink.AttributeEncoder) {
-		ae.Uint64(nl.TCA_DUMP_FLAGS, dumpTerse<<32|dumpTerse) // struct nla_bitfield32
+		ae.Uint64(unix.TCA_DUMP_FLAGS, dumpTerse<<32|dumpTerse) // struct nla_bitfield32
 	})
 	if err != nil {
 		return err
@@ -43,12 +48,12 @@ func (s *Ruleset) dumpChain(chain uint32, visit func(place, uint32)) error {
 		if err != nil {
 			return err
 		}
-		if m.Header.Type != unix.RTM_NEWTFILTER || len(m.Data) < nl.SizeofTcMsg {
+		if m.Header.Type != unix.RTM_NEWTFILTER || len(m.Data) < rtnl.SizeofTcMsg {
 			continue
 		}
 		// Each priority starts with a message about itself, which has no flags.
-		if flags := nested(m.Data[nl.SizeofTcMsg:], nl.TCA_OPTIONS, nl.TCA_FLOWER_FLAGS); len(flags) == 4 {
-			header := nl.DeserializeTcMsg(m.Data)
+		if flags := nlattr.Attrs(m.Data[rtnl.SizeofTcMsg:]).Get(unix.TCA_OPTIONS, flowerFlags); len(flags) == 4 {
+			header := rtnl.ParseTcMsg(m.Data)
 			visit(place{chain, int(header.Info >> 16), header.Handle}, binary.NativeEndian.Uint32(flags))
 		}
 	}
@@ -65,10 +70,10 @@ func (s *Ruleset) Redirected() (int64, error) {
 		}
 	}
 	ae := netlink.NewAttributeEncoder()
-	ae.Nested(nl.TCA_ACT_TAB, func(ae *netlink.AttributeEncoder) error {
+	ae.Nested(unix.TCA_ROOT_TAB, func(ae *netlink.AttributeEncoder) error {
 		ae.Nested(firstAction, func(ae *netlink.AttributeEncoder) error {
-			ae.String(nl.TCA_ACT_KIND, "mirred")
-			ae.Uint32(nl.TCA_ACT_INDEX, s.index)
+			ae.String(actKind, "mirred")
+			ae.Uint32(actIndex, s.index)
 			return nil
 		})
 		return nil
@@ -87,7 +92,7 @@ func (s *Ruleset) Redirected() (int64, error) {
 	if len(answers) != 1 || len(answers[0].Data) < sizeofTcaMsg {
 		return 0, errors.New("the kernel's answer about the flower rules' counter is malformed")
 	}
-	all, inHardware, err := packets(nested(answers[0].Data[sizeofTcaMsg:], nl.TCA_ACT_TAB, firstAction, nl.TCA_ACT_STATS))
+	all, inHardware, err := packets(nlattr.Attrs(answers[0].Data[sizeofTcaMsg:]).Get(unix.TCA_ROOT_TAB, firstAction, actStats))
 	if s.config.Hardware {
 		return inHardware, err
 	}
@@ -96,38 +101,21 @@ func (s *Ruleset) Redirected() (int64, error) {
 
 // packets reads an action's statistics. Each count has 32 bits, and is followed
 // by a wider one once it has outgrown them.
-func packets(stats []byte) (all, inHardware int64, err error) {
-	ad, err := netlink.NewAttributeDecoder(stats)
-	if err != nil {
-		return 0, 0, err
-	}
+func packets(stats nlattr.Attrs) (all, inHardware int64, err error) {
 	var latest *int64
-	for ad.Next() {
-		switch kind, b := ad.Type(), ad.Bytes(); {
-		case (kind == nl.TCA_STATS_BASIC || kind == nl.TCA_STATS_BASIC_HW) && len(b) >= packetsInBasic+4:
-			if latest = &all; kind == nl.TCA_STATS_BASIC_HW {
+	for kind, b := range stats.All() {
+		switch {
+		case (kind == statsBasic || kind == statsBasicHW) && len(b) >= packetsInBasic+4:
+			if latest = &all; kind == statsBasicHW {
 				latest = &inHardware
 			}
 			*latest = int64(binary.NativeEndian.Uint32(b[packetsInBasic:]))
-		case kind == nl.TCA_STATS_PKT64 && latest != nil:
-			*latest = int64(ad.Uint64())
+		case kind == statsPackets64 && latest != nil:
+			*latest = int64(b.Uint())
 		}
 	}
 	if latest == nil {
 		return 0, 0, errors.New("the kernel gave no packet count for the flower rules")
 	}
-	return all, inHardware, ad.Err()
-}
-
-// nested returns the attribute at the end of a path of types, or nil.
-func nested(b []byte, path ...uint16) []byte {
-	for _, kind := range path {
-		ad, err := netlink.NewAttributeDecoder(b)
-		for b = nil; err == nil && b == nil && ad.Next(); {
-			if ad.Type() == kind {
-				b = ad.Bytes()
-			}
-		}
-	}
-	return b
+	return all, inHardware, nil
 }

@@ -1,19 +1,19 @@
 package port
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
-	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 )
 
 // HostUse says what the host itself relies on the port for, such as "the
 // address 192.0.2.1/24 (on br0)". It returns "" for a port that is free.
 func (p Port) HostUse() (string, error) {
-	links, err := retry(netlink.LinkList)
+	links, err := rtnl.Links()
 	if err != nil {
-		return "", fmt.Errorf("listing links: %w", err)
+		return "", err
 	}
 	stack := stackedOn(p.Index, links)
 	describe := func(use string, index int) string {
@@ -23,45 +23,38 @@ func (p Port) HostUse() (string, error) {
 		return fmt.Sprintf("%s (on %s)", use, stack[index])
 	}
 
-	exits, err := retry(defaultRouteExits)
+	exit, err := defaultRouteExit(stack)
 	if err != nil {
-		return "", fmt.Errorf("listing routes: %w", err)
+		return "", err
 	}
-	for _, index := range exits {
-		if stack[index] != "" {
-			return describe("default route", index), nil
+	if exit != 0 {
+		return describe("default route", exit), nil
+	}
+	addresses, err := rtnl.Addresses()
+	for _, a := range addresses {
+		automatic := a.Prefix.Addr().Is6() && a.Prefix.Addr().IsLinkLocalUnicast()
+		if stack[a.Link] != "" && !automatic {
+			return describe("address "+a.Prefix.String(), a.Link), nil
 		}
 	}
-
-	addrs, err := retry(func() ([]netlink.Addr, error) { return netlink.AddrList(nil, netlink.FAMILY_ALL) })
-	if err != nil {
-		return "", fmt.Errorf("listing addresses: %w", err)
-	}
-	for _, a := range addrs {
-		automatic := a.IP.To4() == nil && a.IP.IsLinkLocalUnicast()
-		if stack[a.LinkIndex] != "" && !automatic {
-			return describe("address "+a.IPNet.String(), a.LinkIndex), nil
-		}
-	}
-	return "", nil
+	return "", err
 }
 
 // stackedOn returns the names, by index, of a link and of all whose frames
 // leave through it: its bridge or bond, its VLANs, and theirs.
-func stackedOn(index int, links []netlink.Link) map[int]string {
+func stackedOn(index int, links []rtnl.Link) map[int]string {
 	stack := map[int]string{}
 	var climb func(index int)
 	climb = func(index int) {
-		i := slices.IndexFunc(links, func(l netlink.Link) bool { return l.Attrs().Index == index })
+		i := slices.IndexFunc(links, func(l rtnl.Link) bool { return l.Index == index })
 		if i < 0 || stack[index] != "" {
 			return
 		}
-		stack[index] = links[i].Attrs().Name
-		climb(links[i].Attrs().MasterIndex)
+		stack[index] = links[i].Name
+		climb(links[i].Master)
 		for _, l := range links {
-			// A veth names its peer as parent, and a parent may be in another namespace.
-			if a := l.Attrs(); a.ParentIndex == index && l.Type() != "veth" && a.NetNsID < 0 {
-				climb(a.Index)
+			if l.Parent == index && l.Kind != "veth" { // a veth names its peer as parent
+				climb(l.Index)
 			}
 		}
 	}
@@ -69,21 +62,21 @@ func stackedOn(index int, links []netlink.Link) map[int]string {
 	return stack
 }
 
-// defaultRouteExits returns the links that a default route of any table uses.
-func defaultRouteExits() ([]int, error) {
-	var exits []int
-	anyTable := &netlink.Route{Table: unix.RT_TABLE_UNSPEC}
-	err := netlink.RouteListFilteredIter(netlink.FAMILY_ALL, anyTable, netlink.RT_FILTER_TABLE, func(r netlink.Route) bool {
-		if r.Dst != nil {
-			if length, _ := r.Dst.Mask.Size(); length != 0 {
-				return true
+// defaultRouteExit returns one of the links that a default route of any table uses, or 0.
+func defaultRouteExit(links map[int]string) (int, error) {
+	conn, err := rtnl.Dial()
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	return rtnl.Scan(context.Background(), conn, rtnl.Filter{}, func(exit *int, route rtnl.Entry) {
+		if route.Prefix.Bits() != 0 || *exit != 0 {
+			return
+		}
+		for index := range links {
+			if route.Uses(index) {
+				*exit = index
 			}
 		}
-		exits = append(exits, r.LinkIndex)
-		for _, hop := range r.MultiPath {
-			exits = append(exits, hop.LinkIndex)
-		}
-		return true
 	})
-	return exits, err
 }

@@ -2,14 +2,14 @@
 package port
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/vishvananda/netlink"
-	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
+
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 )
 
 // A Port is an Ethernet interface.
@@ -32,33 +32,25 @@ func (p Port) RefusalIsLoss() bool { return p.virtual && !p.Shaped }
 
 // Find returns the port of that name.
 func Find(name string) (Port, error) {
-	link, err := netlink.LinkByName(name)
-	if errors.As(err, new(netlink.LinkNotFoundError)) {
+	link, err := rtnl.LinkByName(name)
+	if errors.Is(err, unix.ENODEV) {
 		return Port{}, fmt.Errorf("there is no port %q; 'ip link' lists them", name)
 	} else if err != nil {
-		return Port{}, fmt.Errorf("port %q: %w", name, err)
+		return Port{}, err
 	}
-	attrs := link.Attrs()
-	if attrs.EncapType != "ether" || len(attrs.HardwareAddr) != 6 {
+	if !link.Ethernet || len(link.MAC) != 6 {
 		return Port{}, fmt.Errorf("%s is not an Ethernet port", name)
 	}
-	p := Port{
-		Name:    attrs.Name,
-		Index:   attrs.Index,
-		MAC:     [6]byte(attrs.HardwareAddr),
-		MTU:     attrs.MTU,
-		HasXDP:  attrs.Xdp != nil && attrs.Xdp.AttachMode == nl.XDP_ATTACHED_DRV,
-		virtual: link.Type() == "veth" || link.Type() == "tuntap",
-	}
-
-	qdiscs, err := retry(func() ([]netlink.Qdisc, error) { return netlink.QdiscList(link) })
-	if err != nil {
-		return Port{}, fmt.Errorf("qdiscs of %s: %w", name, err)
-	}
-	for _, q := range qdiscs {
-		p.Shaped = p.Shaped || q.Type() == "tbf" && q.Attrs().Parent == netlink.HANDLE_ROOT
-	}
-	return p, nil
+	qdiscs, err := link.Qdiscs()
+	return Port{
+		Name:    link.Name,
+		Index:   link.Index,
+		MAC:     [6]byte(link.MAC),
+		MTU:     link.MTU,
+		Shaped:  slices.ContainsFunc(qdiscs, func(q rtnl.Qdisc) bool { return q.Kind == "tbf" && q.Parent == rtnl.ParentRoot }),
+		HasXDP:  link.XDP == rtnl.XDPDriver,
+		virtual: link.Kind == "veth" || link.Kind == "tun",
+	}, err
 }
 
 // State is what can change about a port during a measurement.
@@ -80,59 +72,25 @@ func (p Port) CounterLag() time.Duration {
 
 // State reads the port's present state. A port that has vanished is down.
 func (p Port) State() (State, error) {
-	// The library's Link lacks the carrier count, which alone shows a short flap.
-	req := nl.NewNetlinkRequest(unix.RTM_GETLINK, unix.NLM_F_ACK)
-	header := nl.NewIfInfomsg(unix.AF_UNSPEC)
-	header.Index = int32(p.Index)
-	req.AddData(header)
-	replies, err := req.Execute(unix.NETLINK_ROUTE, unix.RTM_NEWLINK)
+	link, err := rtnl.LinkByIndex(p.Index)
 	if errors.Is(err, unix.ENODEV) {
 		return State{Down: fmt.Errorf("%s is gone", p.Name)}, nil
 	} else if err != nil {
 		return State{}, fmt.Errorf("state of %s: %w", p.Name, err)
 	}
-	state, err := p.parseState(replies[0])
-	if err != nil {
-		return State{}, fmt.Errorf("state of %s: %w", p.Name, err)
+	stats := link.Stats()
+	s := State{
+		CarrierChanges: uint32(link.Attrs.Uint(unix.IFLA_CARRIER_CHANGES)), // which alone show a short flap
+		RXDrops:        stats.RXDropped + stats.RXMissedErrors + stats.RXFIFOErrors + stats.RXOverErrors,
 	}
-	return state, nil
-}
-
-func (p Port) parseState(message []byte) (State, error) {
-	link, err := netlink.LinkDeserialize(nil, message)
-	if err != nil {
-		return State{}, err
+	if !p.virtual {
+		s.TXDrops = stats.TXDropped
 	}
-	attrs, err := nl.ParseRouteAttrAsMap(message[unix.SizeofIfInfomsg:])
-	if err != nil {
-		return State{}, err
-	}
-
-	var s State
-	switch flags := link.Attrs().RawFlags; {
-	case flags&unix.IFF_UP == 0:
+	switch {
+	case !link.Up:
 		s.Down = fmt.Errorf("%s is down; bring it up with 'ip link set %[1]s up'", p.Name)
-	case flags&unix.IFF_LOWER_UP == 0:
+	case !link.Carrier:
 		s.Down = fmt.Errorf("the link of %s is down (no carrier); check the cable and the other end", p.Name)
 	}
-	if changes := attrs[unix.IFLA_CARRIER_CHANGES].Value; len(changes) == 4 {
-		s.CarrierChanges = binary.NativeEndian.Uint32(changes)
-	}
-	if stats := link.Attrs().Statistics; stats != nil {
-		s.RXDrops = stats.RxDropped + stats.RxMissedErrors + stats.RxFifoErrors + stats.RxOverErrors
-		if !p.virtual {
-			s.TXDrops = stats.TxDropped
-		}
-	}
 	return s, nil
-}
-
-// retry repeats a netlink dump that a concurrent change cut short.
-func retry[T any](dump func() (T, error)) (result T, err error) {
-	for range 10 {
-		if result, err = dump(); !errors.Is(err, netlink.ErrDumpInterrupted) {
-			break
-		}
-	}
-	return result, err
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/harness/internal/host"
@@ -157,11 +156,11 @@ func timeLiveCell(ctx context.Context, m *meter.Meter, p *profiles.Profile, c *m
 // liveVariant reads how this namespace's lookup is set up. A kernel without policy
 // routing lists no rules.
 func liveVariant(family int) result.Variant {
-	rules, _ := netlink.RuleList(map[int]int{4: unix.AF_INET, 6: unix.AF_INET6}[family])
+	rules, _ := rtnl.Rules(map[int]uint8{4: unix.AF_INET, 6: unix.AF_INET6}[family])
 	builtIn := map[int]int{0: unix.RT_TABLE_LOCAL, 32766: unix.RT_TABLE_MAIN, 32767: unix.RT_TABLE_DEFAULT}
 	return result.Variant{
-		FIBRule: slices.ContainsFunc(rules, func(r netlink.Rule) bool {
-			table, ok := builtIn[max(r.Priority, 0)]
+		FIBRule: slices.ContainsFunc(rules, func(r rtnl.Rule) bool {
+			table, ok := builtIn[r.Priority]
 			return !ok || table != r.Table
 		}),
 		IgnoreLinkdown: sysctlIsOn(family, "all", "ignore_routes_with_linkdown"),
@@ -176,9 +175,9 @@ func sysctlIsOn(family int, port, key string) bool {
 // forwardingPort passes over the ports of a VRF, which have another table. Where
 // none forwards it gives the loopback port, and the helper then says so.
 func forwardingPort(family int) string {
-	links, _ := netlink.LinkList()
-	for _, link := range links {
-		if port := link.Attrs(); port.MasterIndex == 0 && sysctlIsOn(family, port.Name, "forwarding") {
+	links, _ := rtnl.Links()
+	for _, port := range links {
+		if port.Master == 0 && sysctlIsOn(family, port.Name, "forwarding") {
 			return port.Name
 		}
 	}

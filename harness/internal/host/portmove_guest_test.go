@@ -1,4 +1,4 @@
-package netconf_test
+package host
 
 import (
 	"errors"
@@ -16,7 +16,7 @@ import (
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
-func TestLentDeviceComesBackAsItWas(t *testing.T) {
+func TestMovedDeviceComesBackAsItWas(t *testing.T) {
 	m := guest.Machine{
 		Programs: []string{"ip", "devlink", "ethtool", "nsenter", "sleep", "cat"}, Modules: []string{"netdevsim"}, Taps: []string{"tap0"},
 	}
@@ -28,10 +28,10 @@ func TestLentDeviceComesBackAsItWas(t *testing.T) {
 			ethtool -L wan combined 2; echo 2 > /proc/sys/net/ipv4/conf/idle/arp_ignore
 			devlink dev eswitch set `+sim+` mode switchdev; ip address add 198.18.0.1/24 dev idle`)
 
-		if err := netconf.CheckSpare("rocker0"); !strings.Contains(fmt.Sprint(err), "will not let it move") {
+		if err := CheckPort("rocker0"); !strings.Contains(fmt.Sprint(err), "will not let it move") {
 			t.Errorf("rocker's port: %v", err)
 		}
-		if _, err := netconf.WholeDevice("wan"); !strings.Contains(fmt.Sprint(err), "port idle is not spare: it has the address") {
+		if _, err := wholeDevice("wan"); !strings.Contains(fmt.Sprint(err), "port idle is in use: it has the address") {
 			t.Errorf("a device with a port in use: %v", err)
 		}
 		testenv.Shell(t, "ip address flush dev idle; ip link set lo up")
@@ -40,25 +40,25 @@ func TestLentDeviceComesBackAsItWas(t *testing.T) {
 		const all = ports + "; devlink dev param; devlink resource show " + sim + "; cat /sys/class/net/wan/mtu /sys/class/net/wan/phys_port_name /proc/sys/net/ipv4/conf/idle/arp_ignore"
 		portsBefore, before := testenv.Shell(t, ports), testenv.Shell(t, all)
 
-		borrower := exec.Command("sleep", "600")
-		borrower.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+		router := exec.Command("sleep", "600")
+		router.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 		var e netconf.Editor
-		if err := errors.Join(borrower.Start(), e.OpenJournal()); err != nil {
+		if err := errors.Join(router.Start(), e.OpenJournal()); err != nil {
 			t.Fatal(err)
 		}
-		if err := e.LendDevices(borrower.Process.Pid, "wan", "eth0"); err != nil {
+		if err := MovePorts(&e, router.Process.Pid, []string{"wan", "eth0"}, true); err != nil {
 			t.Fatal(err)
 		}
 		away := func(script string) string {
-			return testenv.Shell(t, fmt.Sprintf("nsenter -n -t %d sh -ec '%s'", borrower.Process.Pid, script))
+			return testenv.Shell(t, fmt.Sprintf("nsenter -n -t %d sh -ec '%s'", router.Process.Pid, script))
 		}
 		if diff := cmp.Diff(portsBefore, away(ports)); diff != "" || testenv.Shell(t, "devlink dev") != "" {
-			t.Errorf("(-at home +lent):\n%s", diff)
+			t.Errorf("(-at home +moved):\n%s", diff)
 		}
 
-		// The borrower is killed with the ports misnamed, and a table too small for the routes of our loopback.
+		// The router is killed with the ports misnamed, and a table too small for the routes of our loopback.
 		away("devlink resource set " + sim + " path /IPv4/fib size 1; devlink dev param set " + sim + " name max_macs value 7 cmode driverinit; devlink dev reload " + sim)
-		_, _ = borrower.Process.Kill(), borrower.Wait()
+		_, _ = router.Process.Kill(), router.Wait()
 		if err := e.Undo(); err != nil {
 			t.Fatal(err)
 		}

@@ -1,9 +1,10 @@
-package netconf
+package host
 
 import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -14,11 +15,12 @@ import (
 	bpflink "github.com/cilium/ebpf/link"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
-// borrower starts a process in a new network namespace.
-func borrower(t *testing.T) (pid int, kill func()) {
+// router starts a process in a new network namespace.
+func router(t *testing.T) (pid int, kill func()) {
 	t.Helper()
 	cmd := exec.Command("sleep", "600")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
@@ -28,10 +30,97 @@ func borrower(t *testing.T) (pid int, kill func()) {
 	return cmd.Process.Pid, func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
 }
 
-func TestLentPortsComeBackAsTheyWere(t *testing.T) {
+func journalled(t *testing.T) *netconf.Editor {
+	t.Helper()
+	e := new(netconf.Editor)
+	if err := e.OpenJournal(); err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+// die leaves in place of the journal an edited copy, which nobody holds.
+func die(t *testing.T, e *netconf.Editor, edit func(string) string) {
+	t.Helper()
+	path, nameErr := e.StateFile(".journal")
+	text, err := os.ReadFile(path)
+	if err := errors.Join(nameErr, err, os.Remove(path), os.WriteFile(path, []byte(edit(string(text))), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantOneUndone(t *testing.T) {
+	t.Helper()
+	if got, err := netconf.Recover(); err != nil || got != (netconf.Recovery{Undone: 1}) {
+		t.Errorf("recovered %+v, %v", got, err)
+	}
+}
+
+// Users' machines may hold journals that an earlier release wrote like this.
+func TestJournalOfTheFirstReleaseIsUndone(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.NeedPrograms(t, "ethtool", "nsenter")
+		dir := t.TempDir()
+		t.Setenv("FWDBENCH_STATE", dir)
+		here, err := netconf.Here()
+		if err != nil {
+			t.Fatal(err)
+		}
+		pid, kill := router(t)
+		testenv.Shell(t, fmt.Sprintf(`cd %s; echo 1 > boost; touch old.netns; mount --bind /proc/%d/ns/net old.netns
+			ip link add p0 address 02:00:00:00:00:01 numrxqueues 4 numtxqueues 4 type veth peer name q0 numrxqueues 4 numtxqueues 4
+			ethtool -K p0 gro on; ip link set p0 netns %[2]d`, dir, pid))
+		kill()
+		const journal = `{HERE,"kind":"channels","step":{"Port":"p0","Combined":0,"RX":2,"TX":3}}
+{HERE,"kind":"attribute","step":{"Path":"DIR/boost","Value":"0"}}
+{HERE,"kind":"loan","step":{"Pin":"DIR/old.netns","Ports":[{"Link":{"Port":"p0","MTU":1400,"Up":true},"Index":20,"MAC":"AgAAAAAB",` +
+			`"Features":{"rx-gro":false},"Sysctls":[{"Path":"/proc/sys/net/ipv4/conf/p0/arp_ignore","Value":"2"}],"Stamping":null}],"Boot":"BOOT"}}
+`
+		text := strings.NewReplacer("HERE", fmt.Sprintf(`"boot":%q,"netns":%d`, here.Boot, here.Namespace), "DIR", dir, "BOOT", here.Boot).Replace(journal)
+		if err := os.WriteFile(dir+"/old.journal", []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+
+		wantOneUndone(t)
+		got := testenv.Shell(t, `cd `+dir+`; { ls; cat boost /proc/sys/net/ipv4/conf/p0/arp_ignore; ip link show up dev p0 | grep -o 'mtu [0-9]*'
+			ethtool -k p0 | grep ^generic-receive; ethtool -l p0 | sed -n '/Current/,$s/^[RT]X:\s*//p'; } | xargs`)
+		if want := "boost 0 2 mtu 1400 generic-receive-offload: off 2 3\n"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestPortThatCarriesAConnectionIsRefused(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Shell(t, `echo 0 > /proc/sys/net/ipv6/conf/default/accept_dad; ip link set lo up
+			ip link add p0 address 02:00:00:00:00:01 up type veth peer name q0; ip link set q0 up
+			for i in $(seq 100); do ip -6 route show table local | grep -q fe80::ff:fe00:1 && break; sleep 0.1; done`)
+		listener, err := net.Listen("tcp6", "[fe80::ff:fe00:1%p0]:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		if err := CheckPort("p0"); err != nil {
+			t.Fatalf("with a listener alone: %v", err)
+		}
+		conn, err := net.Dial("tcp6", fmt.Sprintf("[fe80::ff:fe00:1%%p0]:%d", listener.Addr().(*net.TCPAddr).Port))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		if err := CheckPort("p0"); !strings.Contains(fmt.Sprint(err), "it carries a connection with fe80::ff:fe00:1;") {
+			t.Errorf("got %v", err)
+		}
+		if err := CheckPort("q0"); err != nil {
+			t.Errorf("the other port: %v", err)
+		}
+	})
+}
+
+func TestMovedPortsComeBackAsTheyWere(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		testenv.NeedPrograms(t, "ethtool", "nsenter", "sysctl")
-		freshState(t)
+		t.Setenv("FWDBENCH_STATE", t.TempDir())
 		testenv.Shell(t, `
 			ip link add a.1 index 20 mtu 2000 type veth peer name a-peer
 			ip link add b0 index 30 type veth peer name b-peer
@@ -46,10 +135,10 @@ func TestLentPortsComeBackAsTheyWere(t *testing.T) {
 		}
 		before := look()
 
-		pid, kill := borrower(t)
+		pid, kill := router(t)
 		e := journalled(t)
 		testenv.Shell(t, fmt.Sprintf("nsenter -n -t %d ip link add squatter index 20 type bridge", pid))
-		if err := errors.Join(CheckSpare("a.1"), CheckSpare("b0"), e.Lend(pid, "a.1", "b0")); err != nil {
+		if err := errors.Join(CheckPort("a.1"), CheckPort("b0"), MovePorts(e, pid, []string{"a.1", "b0"}, false)); err != nil {
 			t.Fatal(err)
 		}
 		testenv.Shell(t, fmt.Sprintf(`nsenter -n -t %d sh -ec '
@@ -57,11 +146,11 @@ func TestLentPortsComeBackAsTheyWere(t *testing.T) {
 		kill()
 		die(t, e, strings.Clone)
 
-		wantRecovery(t, Recovery{Undone: 1})
+		wantOneUndone(t)
 		if diff := cmp.Diff(before, look()); diff != "" {
 			t.Error(diff)
 		}
-		if left := testenv.Shell(t, "ls "+StateDir()); left != "" {
+		if left := testenv.Shell(t, "ls "+netconf.StateDir()); left != "" {
 			t.Errorf("left in the state directory: %s", left)
 		}
 	})
@@ -69,11 +158,11 @@ func TestLentPortsComeBackAsTheyWere(t *testing.T) {
 
 func TestPortWaitsWhileItsNameIsTaken(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
-		freshState(t)
+		t.Setenv("FWDBENCH_STATE", t.TempDir())
 		testenv.Shell(t, "ip link add p0 index 20 type veth peer name q0")
-		pid, kill := borrower(t)
+		pid, kill := router(t)
 		e := journalled(t)
-		if err := e.Lend(pid, "p0"); err != nil {
+		if err := MovePorts(e, pid, []string{"p0"}, false); err != nil {
 			t.Fatal(err)
 		}
 		kill()
@@ -86,14 +175,14 @@ func TestPortWaitsWhileItsNameIsTaken(t *testing.T) {
 		}
 
 		testenv.Shell(t, "ip link set p0 name other")
-		wantRecovery(t, Recovery{Undone: 1})
+		wantOneUndone(t)
 		if port := testenv.Shell(t, "ip link show p0"); !strings.Contains(port, "p0@q0") {
 			t.Errorf("p0 is %s", port)
 		}
 	})
 }
 
-func TestStrangerWithALentPortsNameIsLeftAlone(t *testing.T) {
+func TestStrangerWithAMovedPortsNameIsLeftAlone(t *testing.T) {
 	for name, tt := range map[string]struct {
 		mac     string
 		journal func(string) string
@@ -103,19 +192,19 @@ func TestStrangerWithALentPortsNameIsLeftAlone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			testenv.Isolate(t, func(t *testing.T) {
-				freshState(t)
+				t.Setenv("FWDBENCH_STATE", t.TempDir())
 				testenv.Shell(t, "ip link add p0 address 02:00:00:00:00:01 mtu 1400 type veth peer name q0")
-				pid, kill := borrower(t)
+				pid, kill := router(t)
 				e := journalled(t)
-				if err := e.Lend(pid, "p0"); err != nil {
+				if err := MovePorts(e, pid, []string{"p0"}, false); err != nil {
 					t.Fatal(err)
 				}
 				kill()
 				die(t, e, tt.journal)
 				testenv.Shell(t, "ip link del q0; ip link add p0 address "+tt.mac+" mtu 9000 type veth peer name q0")
 
-				wantRecovery(t, Recovery{Undone: 1})
-				if port := testenv.Shell(t, "ip link show p0; ls "+StateDir()); !strings.Contains(port, "mtu 9000") || strings.Contains(port, ".netns") {
+				wantOneUndone(t)
+				if port := testenv.Shell(t, "ip link show p0; ls "+netconf.StateDir()); !strings.Contains(port, "mtu 9000") || strings.Contains(port, ".netns") {
 					t.Errorf("left: %s", port)
 				}
 			})
@@ -123,7 +212,7 @@ func TestStrangerWithALentPortsNameIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestCheckSpareRefusesWithAFixThatWorks(t *testing.T) {
+func TestCheckPortRefusesWithAFixThatWorks(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		testenv.Shell(t, "ip link add p0 up type veth peer name q0; ip link set q0 up; ip link add br0 type bridge; ip link set lo up")
 		for _, tt := range []struct{ setUp, want string }{
@@ -148,12 +237,12 @@ func TestCheckSpareRefusesWithAFixThatWorks(t *testing.T) {
 				t.Logf("this kernel refuses %s: %s", tt.setUp, out)
 				continue
 			}
-			refusal := fmt.Sprint(CheckSpare("p0"))
+			refusal := fmt.Sprint(CheckPort("p0"))
 			if !strings.Contains(refusal, tt.want) {
 				t.Fatalf("after %s: %s", tt.setUp, refusal)
 			}
 			testenv.Shell(t, strings.Split(refusal, "'")[1])
-			if err := CheckSpare("p0"); err != nil {
+			if err := CheckPort("p0"); err != nil {
 				t.Fatalf("after the fix for %s: %v", tt.setUp, err)
 			}
 		}
@@ -165,12 +254,12 @@ func TestCheckSpareRefusesWithAFixThatWorks(t *testing.T) {
 			"lo":   "not an Ethernet port",
 			"eth9": "there is no port eth9; use one of: q0, p0, br0; if a run has it, wait",
 		} {
-			err := CheckSpare(port)
+			err := CheckPort(port)
 			if err == nil && port == "br0" { // on a kernel that tells only by refusing the move
-				freshState(t)
-				pid, _ := borrower(t)
+				t.Setenv("FWDBENCH_STATE", t.TempDir())
+				pid, _ := router(t)
 				e := journalled(t)
-				err = errors.Join(e.Lend(pid, port), e.Undo())
+				err = errors.Join(MovePorts(e, pid, []string{port}, false), e.Undo())
 			}
 			if !strings.Contains(fmt.Sprint(err), want) {
 				t.Errorf("%s: got %v, want %s", port, err, want)
