@@ -26,9 +26,10 @@ func compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare OLD [NEW] | OLD... -- NEW...",
 		Short: "Test whether runs, or two boots of one run, differ",
-		Long: "Compare pairs each cell of one side with its like on the other, and tests the difference\n" +
-			"over rounds. With one run, --old and --new pick the sides, whose rounds are then paired.\n" +
-			"Several runs a side show how much runs vary, and so tell smaller changes.\n\n" +
+		Long: "Compare pairs each cell of one side with its counterpart on the other, and tests the\n" +
+			"difference over rounds. With one run, --old and --new pick the sides.\n" +
+			"Their rounds are then paired. With several runs on each side it learns how much runs\n" +
+			"vary, and can show smaller changes.\n\n" +
 			"It exits 1 for a regression beyond --fail-above, and 2 if nothing could be compared,\n" +
 			"a cell is failed or invalid, or --fail-above could not judge every cell of the old side.",
 		Example: "  fwdbench compare runs/before runs/after\n" +

@@ -25,7 +25,7 @@ func TestCompareTellsARegressionFromTrouble(t *testing.T) {
 		{fast + " " + slow + " --fail-above 250%", 2, "2 cells that the new side lacks"},
 		{fast + " " + slow + " --fail-above 3%", 1, "1 of 2 pairs are worse by more than 3%"},
 		{fast + " " + slow + " --fail-above 3% --metric loss --old path=kernel", 0, "no difference shown"},
-		{fast + " --fail-above 5% --old path=kernel --new path=xdp-fib", 2, "rounds would tell. fwdbench run --resume --out " + fast + " --set rounds="},
+		{fast + " --fail-above 5% --old path=kernel --new path=xdp-fib", 2, "rounds would decide it. fwdbench run --resume --out " + fast + " --set rounds="},
 		{"--old path=kernel " + fast + " " + fast + " -- " + slow, 0, "worse: 1"},
 		{fast + " " + slow + " " + slow, 2, "put -- between"},
 		{fast + " " + fast + "/. --old path=kernel --new path=flower", 0, "Rounds took turns"},

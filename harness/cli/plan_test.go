@@ -41,7 +41,7 @@ func TestPlanFromARun(t *testing.T) {
 		s.run(0, "run load.yaml --out run")
 
 		out, _ := s.run(0, "plan run --rate 10Gbps")
-		if !strings.HasPrefix(out, "These runs give no answer for 10Gbit/s") {
+		if !strings.HasPrefix(out, "These runs give no answer for 10.0 Gbit/s") {
 			s.Errorf("got %s", out)
 		}
 		s.wantText(out, "veth, kernel path", "fwdbench run load.yaml", "A table of 4 routes takes", "20% stays unused")

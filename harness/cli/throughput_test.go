@@ -42,7 +42,7 @@ func TestLoadOnALabsPortsResumesAndLeavesThemAsFound(t *testing.T) {
 	inLab(t, func(l *lab) {
 		wantAsFound := l.remember()
 		out, _ := l.run(0, labRun+gentleLoad+" --out r")
-		l.wantText(out, "Throughput: IPv4", "≥", "50% of PDR", "Departs from RFC 2544")
+		l.wantText(out, "Throughput: IPv4", "≥", "50% of PDR", "departs from RFC 2544")
 		for _, row := range l.wantGentleLoad("r", 2) {
 			// This test has process IDs of its own.
 			if row.Value != nil || runtime.NumCPU() > 1 && !strings.Contains(row.Reason, "hidden") {

@@ -18,19 +18,19 @@ import (
 // Benchstat writes each round of each figure as a line of Go's benchmark format.
 // Lower bounds and generator-limited figures are left out, since benchstat would rank them.
 func Benchstat(w io.Writer, runs ...*result.Run) error {
-	var records []benchfmt.Record
-	described := map[string]bool{}
+	out, described := benchfmt.NewWriter(w), map[string]bool{}
 	figures := figure.Where(figure.Of(runs...), func(f *figure.Figure) bool {
-		return f.Rankable() && (f.Metric != "table_cost" || *f.Delta >= 0) // whose rounds would give a negative cost
+		return f.Rankable() && (f.Metric != figure.TableCost || *f.Delta >= 0) // whose rounds would give a negative cost
 	})
-	named, kinds := namingTraits(figures), map[string][]*figure.Figure{}
+	named, kinds := namingDimensions(figures), map[string][]*figure.Figure{}
 	for _, f := range figures {
+		var records []benchfmt.Record
 		unit := benchUnit(f)
 		if !described[unit] {
-			described[unit], records = true, append(records, describeUnit(f, unit)...)
+			described[unit], records = true, describeUnit(f, unit)
 		}
 		name := benchName(f, named)
-		// What no trait names may still set two figures apart, such as the layout of a table.
+		// What no dimension names may still set two figures apart, such as the layout of a table.
 		key := string(name) + " " + unit
 		kind := slices.IndexFunc(kinds[key], func(first *figure.Figure) bool { return figure.Unlike(first, f, figure.LoadPercent) == "" })
 		if kind < 0 {
@@ -42,17 +42,16 @@ func Benchstat(w io.Writer, runs ...*result.Run) error {
 		for _, round := range f.Sample.Rounds {
 			records = append(records, &benchfmt.Result{Name: name, Iters: 1, Values: []benchfmt.Value{{Value: round.Value, Unit: unit}}})
 		}
-	}
-	out := benchfmt.NewWriter(w)
-	for _, record := range records {
-		if err := out.Write(record); err != nil {
-			return err
+		for _, record := range records {
+			if err := out.Write(record); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// benchUnit holds the metric and the figure's nature, because benchstat never mixes units.
+// benchUnit holds the metric and the figure's kind of clock, because benchstat never mixes units.
 func benchUnit(f *figure.Figure) string {
 	unit := f.Metric + "-" + cmp.Or(map[string]string{"%": "percent"}[f.Unit], strings.Join(strings.Fields(f.Unit), "_"))
 	if f.Emulated && f.Unit != analysis.Instructions {
@@ -73,20 +72,20 @@ func describeUnit(f *figure.Figure, unit string) []benchfmt.Record {
 }
 
 // benchName ends in the measure, as benchstat takes a final "-8" for a count of threads.
-func benchName(f *figure.Figure, traits []figure.Trait) benchfmt.Name {
+func benchName(f *figure.Figure, dimensions []figure.Dimension) benchfmt.Name {
 	name := "Forward"
-	for _, t := range traits {
-		if v := f.Trait(t); v != "" && v != "false" {
+	for _, t := range dimensions {
+		if v := f.Dimension(t); v != "" && v != "false" {
 			name += "/" + strings.ReplaceAll(string(t), " ", "_") + "=" + url.PathEscape(v)
 		}
 	}
 	return benchfmt.Name(name + "/measure=" + f.Measure)
 }
 
-// namingTraits keeps benchstat, which pools the lines of one name, from pooling unlike figures.
+// namingDimensions keeps benchstat, which pools the lines of one name, from pooling unlike figures.
 // With one boot, lines are named as those of any other such export.
-func namingTraits(figures []*figure.Figure) []figure.Trait {
-	named := slices.Concat(figure.Varying(figures, figure.BootTraits), figure.Without(figure.CellTraits, figure.Measure))
-	return append(named, figure.Telling(figures, append(slices.Clone(named), figure.Measure),
-		slices.Concat([]figure.Trait{figure.Host, figure.Firmware}, figure.Conditions))...)
+func namingDimensions(figures []*figure.Figure) []figure.Dimension {
+	named := slices.Concat(figure.Varying(figures, figure.BootDimensions), figure.Without(figure.CellDimensions, figure.Measure))
+	return append(named, figure.Distinguishing(figures, append(slices.Clone(named), figure.Measure),
+		slices.Concat([]figure.Dimension{figure.Host, figure.Firmware}, figure.Conditions))...)
 }

@@ -83,7 +83,7 @@ func TestTwoRuns(t *testing.T) {
 		"worse":                                 {timed(drifting...), timed(doubled...), []string{"+61.60% (+", "REGRESSION", fails}},
 		"better":                                {timed(doubled...), timed(drifting...), []string{"-38.12% (-", "better: 1", passes}},
 		"other device":                          {timed(drifting...), runtest.New("b").Latency("kernel", doubled...), []string{"device: a -> b", fails}},
-		"three rounds":                          {timed(1, 2, 3), timed(7, 8, 9), []string{unjudged, "About 6 rounds would tell"}},
+		"three rounds":                          {timed(1, 2, 3), timed(7, 8, 9), []string{unjudged, "About 6 rounds would decide it"}},
 		"counts":                                {counting().Latency("kernel", 1000), counting().Latency("kernel", 1031), []string{"+3.10% (+31) REGRESSION", "EMULATED", fails}},
 		"counts at 3%":                          {counting().Latency("kernel", 1000), counting().Latency("kernel", 1030), []string{"(+30) worse", passes}},
 		"equal counts":                          {counting().Latency("kernel", 1000), counting().Latency("kernel", 1000), []string{"no difference shown", passes}},

@@ -43,7 +43,7 @@ type Pair struct {
 	need     analysis.Need // of an undecided pair
 }
 
-func newPair(was, is *figure.Figure, picked []figure.Trait) *Pair {
+func newPair(was, is *figure.Figure, picked []figure.Dimension) *Pair {
 	p := &Pair{
 		Metric: was.Metric, OldCell: was.Cell, NewCell: is.Cell, Old: was.Value, New: is.Value,
 		Emulated: was.Emulated || is.Emulated, OldRounds: was.Rounds, NewRounds: is.Rounds, old: was, new: is,
@@ -58,7 +58,7 @@ func newPair(was, is *figure.Figure, picked []figure.Trait) *Pair {
 }
 
 // obstacle says why the two figures cannot be ranked, if so.
-func (p *Pair) obstacle(picked []figure.Trait) string {
+func (p *Pair) obstacle(picked []figure.Dimension) string {
 	was, is := p.old, p.new
 	switch unlike := figure.Unlike(was, is, picked...); {
 	case !was.Usable():
@@ -73,7 +73,7 @@ func (p *Pair) obstacle(picked []figure.Trait) string {
 	case !was.Rankable() && !was.AtLeast, !is.Rankable() && !is.AtLeast:
 		return "a figure taken at the generator's limit cannot be ranked"
 	case was.Sample.Metric.Summary == analysis.Highest:
-		return "this metric bounds an error, and is no figure of the router's"
+		return "this metric is an error bound of the measurement, and says nothing about the router"
 	}
 	return ""
 }
@@ -94,7 +94,7 @@ func (p *Pair) judge(among int, failAbove *float64) {
 	if d.Interval != nil {
 		p.DeltaLow, p.DeltaHigh = &d.Interval.Low, &d.Interval.High
 	} else {
-		p.Reason = fmt.Sprintf("too few rounds to show one: run %d or more", analysis.MinRounds)
+		p.Reason = fmt.Sprintf("too few rounds to show a difference: run %d or more", analysis.MinRounds)
 	}
 	if chance, known := d.P(); known {
 		p.P = &chance

@@ -12,8 +12,8 @@ import (
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-// dimensions are the traits that a side can be picked by, and cells paired by.
-var dimensions = slices.Concat(figure.BootTraits, figure.CellTraits)
+// dimensions are those that a side can be picked by, and cells paired by.
+var dimensions = slices.Concat(figure.BootDimensions, figure.CellDimensions)
 
 // A Side is some runs of one thing, or a part of them. Sides that share runs are judged round by round.
 type Side struct {
@@ -24,29 +24,29 @@ type Side struct {
 
 func (s Side) String() string { return figure.Join(slices.Concat(s.Names, s.Pick)...) }
 
-func (s Side) picked() (traits []figure.Trait) {
+func (s Side) picked() (keys []figure.Dimension) {
 	for _, pick := range s.Pick {
 		key, _, _ := strings.Cut(pick, "=")
-		traits = append(traits, figure.Trait(key))
+		keys = append(keys, figure.Dimension(key))
 	}
-	return traits
+	return keys
 }
 
 func (s Side) figures() ([]*figure.Figure, error) {
 	figures := figure.Of(s.Runs...)
 	for _, pick := range s.Pick {
 		key, value, ok := strings.Cut(pick, "=")
-		trait := figure.Trait(key)
-		if !ok || !slices.Contains(dimensions, trait) {
-			return nil, fmt.Errorf("%q picks nothing; give KEY=VALUE, where the keys are %s", pick, figure.List(dimensions))
+		dimension := figure.Dimension(key)
+		if !ok || !slices.Contains(dimensions, dimension) {
+			return nil, fmt.Errorf("%q picks nothing; give KEY=VALUE, where the keys are %s", pick, figure.List(names(dimensions)))
 		}
 		// The setting mitigations=off need not be picked as mitigations=mitigations=off.
-		kept := figure.Where(figures, func(f *figure.Figure) bool { return f.Trait(trait) == value || f.Trait(trait) == pick })
-		if kept == nil && trait == figure.Kernel {
-			kept = figure.Where(figures, func(f *figure.Figure) bool { return f.Kernel == value || samePath(f.Trait(trait), value) })
+		kept := figure.Where(figures, func(f *figure.Figure) bool { return f.Dimension(dimension) == value || f.Dimension(dimension) == pick })
+		if kept == nil && dimension == figure.Kernel {
+			kept = figure.Where(figures, func(f *figure.Figure) bool { return f.Kernel == value || samePath(f.Dimension(dimension), value) })
 		}
 		if kept == nil {
-			return nil, fmt.Errorf("%s has no cell with %s; it has %q", figure.List(s.Names), pick, figure.Values(figures, trait))
+			return nil, fmt.Errorf("%s has no cell with %s; it has %q", figure.List(s.Names), pick, figure.Values(figures, dimension))
 		}
 		figures = kept
 	}
@@ -64,7 +64,7 @@ func checkApart(before, after Side) error {
 
 // pool makes one figure of the runs of each cell.
 func pool(figures []*figure.Figure) (pooled []*figure.Figure, err error) {
-	for _, runs := range figure.Group(figures, func(f *figure.Figure) string { return f.Key(dimensions) + f.Metric }) {
+	for _, runs := range figure.Group(figures, func(f *figure.Figure) string { return f.Key(dimensions...) + f.Metric }) {
 		f, err := figure.Pool(runs)
 		if err != nil {
 			return nil, err
@@ -72,6 +72,10 @@ func pool(figures []*figure.Figure) (pooled []*figure.Figure, err error) {
 		pooled = append(pooled, f)
 	}
 	return pooled, nil
+}
+
+func names(dimensions []figure.Dimension) []string {
+	return figure.Distinct(dimensions, func(d figure.Dimension) string { return string(d) })
 }
 
 func samePath(a, b string) bool {
@@ -82,16 +86,16 @@ func samePath(a, b string) bool {
 
 // pair matches cells by every dimension but those that set the sides apart: one
 // that was picked, or one of the boot that has a single value on each side.
-func (c *Comparison) pair(olds, news []*figure.Figure, picked []figure.Trait) {
-	c.PairedBy, c.Differs, c.Pairs, c.OnlyOld, c.OnlyNew = []string{}, []string{}, []*Pair{}, []string{}, []string{}
+func (c *Comparison) pair(olds, news []*figure.Figure, picked []figure.Dimension) {
+	c.PairedBy, c.Differs, c.Pairs = []string{}, []string{}, []*Pair{}
 	within := slices.Concat(figure.Varying(olds, dimensions), figure.Varying(news, dimensions))
-	var by []figure.Trait
+	var by []figure.Dimension
 	for _, t := range dimensions {
 		was, is := figure.Values(olds, t), figure.Values(news, t)
 		switch {
 		case t == figure.Method && len(was) <= 1 && len(is) <= 1:
 			// Paired regardless, so that the verdict can say why they are not compared.
-		case slices.Contains(within, t) || slices.Contains(figure.CellTraits, t) && !slices.Contains(picked, t):
+		case slices.Contains(within, t) || slices.Contains(figure.CellDimensions, t) && !slices.Contains(picked, t):
 			by = append(by, t)
 			if slices.ContainsFunc(slices.Concat(was, is), func(v string) bool { return v != "false" }) {
 				c.PairedBy = append(c.PairedBy, string(t))
@@ -103,36 +107,39 @@ func (c *Comparison) pair(olds, news []*figure.Figure, picked []figure.Trait) {
 
 	partners := map[string]*figure.Figure{}
 	for _, f := range news {
-		partners[f.Key(by)+f.Metric] = f
+		partners[f.Key(by...)+f.Metric] = f
 	}
 	paired := map[*figure.Figure]bool{}
 	for _, f := range olds {
-		if partner := partners[f.Key(by)+f.Metric]; partner != nil {
+		if partner := partners[f.Key(by...)+f.Metric]; partner != nil {
 			paired[f], paired[partner] = true, true
 			c.Pairs = append(c.Pairs, newPair(f, partner, picked))
 		}
 	}
-	alone := func(cells []string, figures []*figure.Figure) []string {
-		for _, f := range figures {
-			if paired[f] {
-				continue
-			}
-			if slices.ContainsFunc(figures, func(other *figure.Figure) bool { return paired[other] && other.Cell == f.Cell }) {
-				cells = append(cells, f.Metric+" of "+f.Cell)
-			} else {
-				cells = append(cells, f.Cell)
-			}
-		}
-		return slices.Compact(cells)
-	}
-	c.OnlyOld, c.OnlyNew = alone(c.OnlyOld, olds), alone(c.OnlyNew, news)
+	olds, c.OnlyOld = unpaired(olds, paired)
+	news, c.OnlyNew = unpaired(news, paired)
+	c.explainNamesakes(olds, news, by)
+}
 
-	unpaired := func(f *figure.Figure) bool { return !paired[f] }
-	c.explainNamesakes(figure.Where(olds, unpaired), figure.Where(news, unpaired), by)
+// unpaired returns the figures without a partner, and names their cells, or the metric if the cell has another in a pair.
+func unpaired(figures []*figure.Figure, paired map[*figure.Figure]bool) (alone []*figure.Figure, cells []string) {
+	inPair := map[string]bool{}
+	for _, f := range figures {
+		inPair[f.Cell] = inPair[f.Cell] || paired[f]
+	}
+	alone, cells = figure.Where(figures, func(f *figure.Figure) bool { return !paired[f] }), []string{}
+	for _, f := range alone {
+		if inPair[f.Cell] {
+			cells = append(cells, f.Metric+" of "+f.Cell)
+		} else {
+			cells = append(cells, f.Cell)
+		}
+	}
+	return alone, slices.Compact(cells)
 }
 
 // explainNamesakes says why cells of one name are no pair: a name holds only what varies in its run.
-func (c *Comparison) explainNamesakes(olds, news []*figure.Figure, by []figure.Trait) {
+func (c *Comparison) explainNamesakes(olds, news []*figure.Figure, by []figure.Dimension) {
 	named := map[string]*figure.Figure{}
 	for _, f := range news {
 		named[f.Cell] = f
@@ -143,8 +150,8 @@ func (c *Comparison) explainNamesakes(olds, news []*figure.Figure, by []figure.T
 			continue
 		}
 		for _, t := range figure.Varying([]*figure.Figure{was, is}, by) {
-			c.addWarning(fmt.Sprintf("Cells of the same name are not paired, as they differ in %s: %s against %s.",
-				t, cmp.Or(was.Trait(t), "none"), cmp.Or(is.Trait(t), "none")))
+			c.Warnings.Add(fmt.Sprintf("Cells of the same name are not paired, because they differ in %s: %s against %s.",
+				t, cmp.Or(was.Dimension(t), "none"), cmp.Or(is.Dimension(t), "none")))
 		}
 	}
 }

@@ -13,9 +13,9 @@ import (
 )
 
 var explained = map[analysis.Test]string{
-	analysis.Exact:  "Counts repeat, so one round is enough.",
-	analysis.Paired: "Rounds took turns and are paired. The intervals hold all together, 95 times in 100.",
-	analysis.Apart:  "The sides were timed apart, so the intervals include drift between runs. They hold all together, 95 times in 100.",
+	analysis.Exact:  "Counts are the same in every round, so one round is enough.",
+	analysis.Paired: "Rounds took turns and are paired. The 95% confidence applies to all intervals together.",
+	analysis.Apart:  "The sides were measured separately, so the intervals include drift between runs. The 95% confidence applies to all of them together.",
 }
 
 // WriteText prints the comparison for a terminal.
@@ -44,15 +44,10 @@ func (c *Comparison) WriteText(w io.Writer) error {
 }
 
 func (c *Comparison) writePairs(w io.Writer) {
-	var metrics, reasons []string
-	for _, p := range c.Pairs {
-		if !slices.Contains(metrics, p.Metric) {
-			metrics = append(metrics, p.Metric)
-		}
-	}
+	var reasons figure.Notes
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, metric := range metrics {
-		pairs := slices.DeleteFunc(slices.Clone(c.Pairs), func(p *Pair) bool { return p.Metric != metric })
+	for _, pairs := range figure.Group(c.Pairs, func(p *Pair) string { return p.Metric }) {
+		metric := pairs[0].Metric
 		if !slices.ContainsFunc(pairs, func(p *Pair) bool { return !p.none() }) {
 			fmt.Fprintf(table, "\n%s: none on either side, in %s\n", metric, figure.Count(len(pairs), "pair"))
 			continue
@@ -65,11 +60,8 @@ func (c *Comparison) writePairs(w io.Writer) {
 			} else if p.Undecided && p.Verdict != NotCompared {
 				verdict += ", undecided"
 			}
-			if p.Reason != "" {
-				if !slices.Contains(reasons, p.Reason) {
-					reasons = append(reasons, p.Reason)
-				}
-				verdict += fmt.Sprintf(" [%d]", slices.Index(reasons, p.Reason)+1)
+			if cited := reasons.Cite(nil, p.Reason); cited != nil {
+				verdict += fmt.Sprint(" ", cited)
 			}
 			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", sharedName(p.OldCell, p.NewCell), p.old.Text(), p.new.Text(), p.change(), verdict)
 		}
@@ -106,7 +98,7 @@ func (p *Pair) change() string {
 	signed := func(delta float64) string {
 		if p.Percent == nil || p.Unit == "%" {
 			s := figure.ScaleFor(p.Unit, delta)
-			return s.Signed(delta) + strings.Replace(s.Suffix(), "%", " points", 1)
+			return s.Signed(delta) + " " + strings.Replace(s.Unit, "%", "points", 1)
 		}
 		return fmt.Sprintf("%+.2f%%", 100*delta/max(*p.Old, -*p.Old))
 	}
@@ -128,12 +120,9 @@ func (p *Pair) change() string {
 
 func writeAlone(w io.Writer, side string, cells []string) {
 	const listed = 5
-	if len(cells) == 0 {
-		return
-	}
-	fmt.Fprintf(w, "\nOnly on the %s side:\n  %s\n", side, strings.Join(cells[:min(len(cells), listed)], "\n  "))
-	if len(cells) > listed {
-		fmt.Fprintf(w, "  and %d more\n", len(cells)-listed)
+	if len(cells) > 0 {
+		cells = figure.First(cells, listed, fmt.Sprintf("and %d more", len(cells)-listed))
+		fmt.Fprintf(w, "\nOnly on the %s side:\n  %s\n", side, strings.Join(cells, "\n  "))
 	}
 }
 
@@ -150,9 +139,9 @@ func (c *Comparison) writeDetectable(w io.Writer) {
 	}
 	size := fmt.Sprintf("%.1f%%", slices.Max(sizes))
 	if least := fmt.Sprintf("%.1f%%", slices.Min(sizes)); least != size {
-		size = least + " to " + size + ", by the pair,"
+		size = least + " to " + size + ", depending on the pair,"
 	}
-	fmt.Fprintf(w, "Where none is shown, a worsening of %s would have shown at least four times in five.\n", size)
+	fmt.Fprintf(w, "Where no difference is shown, a worsening of %s would have been detected at least four times in five.\n", size)
 }
 
 func (c *Comparison) tally() string {

@@ -4,90 +4,137 @@ package figure
 
 import (
 	"cmp"
-	"strconv"
+	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
+// The metrics that a cell of any measurement may have: its main one, less that of another cell.
+const (
+	TableCost      = "table_cost"
+	SetupCost      = "setup_cost"
+	MitigationCost = "mitigation_cost"
+)
+
 // A Figure is a result row with all that stands behind it.
 type Figure struct {
-	rows.Row
-	Run    *result.Run
-	Boot   *result.Boot
+	*rows.Row
+	*cell
 	Sample analysis.Sample // has no rounds without a value
 	Main   bool            // the first metric of its cell
 
-	runs   []*result.Run // Run, or all that it was pooled from
-	table  result.Table
-	traits map[Trait]string
+	runs []*result.Run // Run, or all that it was pooled from
+}
+
+// A cell is what its figures share.
+type cell struct {
+	Run        *result.Run
+	Boot       *result.Boot
+	Spec       *result.Cell
+	RouteTable *result.Table
+	Trials     []*result.Trial
+
+	dimensions map[Dimension]string
+	figures    []*Figure
+	others     map[string]*cell // of the run, by name
 }
 
 // Of returns the figures of the runs, in the order of their rows.
-func Of(runs ...*result.Run) []*Figure {
-	var all []*Figure
+func Of(runs ...*result.Run) (all []*Figure) {
 	for n, run := range runs {
-		cells := map[string]result.Cell{}
-		for _, c := range run.Cells {
-			cells[c.Name] = c
-		}
-		tables := map[string]result.Table{}
-		for _, t := range run.Tables {
-			tables[t.Name] = t
-		}
-		rows := rows.Of(run)
-		for i, row := range rows {
-			cell := cells[row.Cell]
-			f := &Figure{Row: row, Run: run, Boot: &run.Boots[cell.Boot], Sample: row.Basis(), runs: runs[n : n+1], table: tables[cell.Table]}
-			if f.Main = i == 0 || rows[i-1].Cell != f.Cell; f.Main {
-				f.traits = traitsOf(f, cell)
-				f.traits[RunNumber] = strconv.Itoa(n + 1)
-			} else {
-				f.traits = all[len(all)-1].traits
+		cells := cellsOf(run)
+		derived := rows.Of(run)
+		for i, row := range derived {
+			c := cells[row.Cell]
+			f := &Figure{Row: &derived[i], cell: c, Sample: row.Basis(), Main: c.figures == nil, runs: runs[n : n+1]}
+			if f.Main {
+				c.dimensions = dimensionsOf(f, n+1)
 			}
-			all = append(all, f)
+			all, c.figures = append(all, f), append(c.figures, f)
 		}
 	}
-	fillInMethods(all)
+	// A lookup that could not be timed has no method, and stands with the others of its boot.
+	for _, boot := range Group(Where(all, func(f *Figure) bool { return f.Algorithm != "" }), func(f *Figure) *result.Boot { return f.Boot }) {
+		if methods := Values(boot, Method); methods != nil {
+			for _, f := range boot {
+				f.dimensions[Method] = cmp.Or(f.dimensions[Method], methods[0])
+			}
+		}
+	}
 	return all
 }
 
-// fillInMethods lets a lookup that could not be timed stand with the others of its boot.
-func fillInMethods(figures []*Figure) {
-	lookups := Where(figures, func(f *Figure) bool { return f.Measure == result.Lookup })
-	for _, boot := range Group(lookups, func(f *Figure) *result.Boot { return f.Boot }) {
-		if methods := Values(boot, Method); methods != nil {
-			for _, f := range boot {
-				f.traits[Method] = cmp.Or(f.traits[Method], methods[0])
-			}
+func cellsOf(run *result.Run) map[string]*cell {
+	cells, tables := map[string]*cell{}, map[string]*result.Table{}
+	for i, t := range run.Tables {
+		tables[t.Name] = &run.Tables[i]
+	}
+	for i, c := range run.Cells {
+		cells[c.Name] = &cell{
+			Run: run, Boot: &run.Boots[c.Boot], Spec: &run.Cells[i], RouteTable: cmp.Or(tables[c.Table], &result.Table{}), others: cells,
 		}
 	}
+	for i, t := range run.Trials {
+		cells[t.Cell].Trials = append(cells[t.Cell].Trials, &run.Trials[i])
+	}
+	return cells
 }
 
-// A Nature says what kind of clock is behind a figure. Figures of different
-// natures are never compared, and never share a table or a plot.
-type Nature int
+// Metrics returns all figures of the cell, the main one first.
+func (f *Figure) Metrics() []*Figure { return f.figures }
 
-// The natures, the most trustworthy first.
+// Other returns another metric of the cell. If there is none, its Metric is empty and it has no value.
+func (f *Figure) Other(metric string) *Figure {
+	if i := slices.IndexFunc(f.figures, func(f *Figure) bool { return f.Metric == metric }); i >= 0 {
+		return f.figures[i]
+	}
+	return &Figure{Row: &rows.Row{}, cell: f.cell}
+}
+
+// Against returns the main figure of the cell that f is compared with, or nil.
+func (f *Figure) Against() *Figure {
+	if c := f.others[f.Baseline]; c != nil {
+		return c.figures[0]
+	}
+	return nil
+}
+
+// A ClockKind says what timed a figure. Figures of different kinds are never
+// compared, and never share a table or a plot.
+type ClockKind int
+
+// The kinds of clock, the most trustworthy first.
 const (
-	Measured Nature = iota
+	Measured ClockKind = iota
 	Emulated
 	Counted // emulated too, and in instructions
 )
 
-func (n Nature) String() string { return [...]string{"measured", "emulated", "counted"}[n] }
+func (k ClockKind) String() string { return [...]string{"measured", "emulated", "counted"}[k] }
 
-// Nature returns the figure's.
-func (f *Figure) Nature() Nature {
+// Warning is what must be said wherever such a figure is shown. A measured one needs none.
+func (k ClockKind) Warning() string {
+	return [...]string{
+		Emulated: "EMULATED: these figures are QEMU's, and say nothing about any hardware.",
+		Counted:  "EMULATED: these are counts of instructions, not time. They show that a cost exists, not its size.",
+	}[k]
+}
+
+// ClockOf returns the kind of a boot's clock.
+func ClockOf(b *result.Boot) ClockKind {
 	switch {
-	case f.Boot.Counted:
+	case b.Counted:
 		return Counted
-	case f.Emulated:
+	case b.Emulated:
 		return Emulated
 	}
 	return Measured
 }
+
+// Clock returns the kind that timed the figure.
+func (f *Figure) Clock() ClockKind { return ClockOf(f.Boot) }
 
 // Usable reports whether the figure has a value to show, if only the generator's limit.
 func (f *Figure) Usable() bool { return f.Value != nil }
@@ -100,34 +147,55 @@ func (f *Figure) Rankable() bool {
 // TableSize is the number of routes of the figure's family in its table, installed or not.
 func (f *Figure) TableSize() int {
 	if f.Family == 6 {
-		return f.table.IPv6
+		return f.RouteTable.IPv6
 	}
-	return f.table.IPv4
+	return f.RouteTable.IPv4
 }
 
 // OfSample reports whether the profile took only a sample of the figure's table.
-func (f *Figure) OfSample() bool { return f.Run.IsSample(f.table) }
+func (f *Figure) OfSample() bool { return f.Run.IsSample(*f.RouteTable) }
 
-// Where returns the figures that keep accepts.
-func Where(figures []*Figure, keep func(*Figure) bool) (kept []*Figure) {
-	for _, f := range figures {
-		if keep(f) {
-			kept = append(kept, f)
+// Where returns the items that keep accepts.
+func Where[S ~[]T, T any](items S, keep func(T) bool) (kept S) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
 		}
 	}
 	return kept
 }
 
-// Group gathers the figures that share a key, in the order of first appearance.
-func Group[K comparable](figures []*Figure, key func(*Figure) K) (groups [][]*Figure) {
+// Others returns that metric of each of the cells that has it.
+func Others(cells []*Figure, metric string) (found []*Figure) {
+	for _, f := range cells {
+		if other := f.Other(metric); other.Metric != "" {
+			found = append(found, other)
+		}
+	}
+	return found
+}
+
+// Group gathers the items that share a key, in the order of first appearance.
+func Group[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 	index := map[K]int{}
-	for _, f := range figures {
-		k := key(f)
+	for _, item := range items {
+		k := key(item)
 		i, ok := index[k]
 		if !ok {
 			i, index[k], groups = len(groups), len(groups), append(groups, nil)
 		}
-		groups[i] = append(groups[i], f)
+		groups[i] = append(groups[i], item)
 	}
 	return groups
+}
+
+// Distinct returns each text that the items give, once, in the order of first appearance. Empty ones are left out.
+func Distinct[T any](items []T, text func(T) string) (texts []string) {
+	seen := map[string]bool{"": true}
+	for _, item := range items {
+		if t := text(item); !seen[t] {
+			seen[t], texts = true, append(texts, t)
+		}
+	}
+	return texts
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/measure/lookup"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/losscurve"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/throughput"
+	"github.com/fwdbench/fwdbench/harness/internal/report/page"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/internal/trial"
 )
@@ -20,25 +21,27 @@ import (
 type Measurement struct {
 	trial.Method                 // how it is run
 	Rows         rows.Definition // its name, metrics and units
+	Section      *page.Section   // its part of the report; nil for a plain one
 }
 
 // All are the measurements, in the order in which a run takes them. Those that
 // need the throughput follow it.
 var All = []Measurement{
-	{latency.Method, latency.Rows},
-	{lookup.Method, lookup.Rows},
-	{throughput.Method, throughput.Rows},
-	{loadedlatency.Method, loadedlatency.Rows},
-	{losscurve.Method, losscurve.Rows},
-	{churn.Method, churn.Rows},
-	{install.Method, install.Rows},
-	{capacity.Method, capacity.Rows},
+	{latency.Method, latency.Rows, latency.Section},
+	{lookup.Method, lookup.Rows, lookup.Section},
+	{throughput.Method, throughput.Rows, throughput.Section},
+	{loadedlatency.Method, loadedlatency.Rows, loadedlatency.Section},
+	{losscurve.Method, losscurve.Rows, losscurve.Section},
+	{churn.Method, churn.Rows, churn.Section},
+	{install.Method, install.Rows, install.Section},
+	{capacity.Method, capacity.Rows, capacity.Section},
 }
 
 func init() {
 	for i, m := range All {
 		All[i].Method = m.Complete()
 		rows.Register(m.Rows)
+		page.Register(m.Rows.Name, m.Section)
 	}
 }
 

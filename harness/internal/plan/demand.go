@@ -94,7 +94,7 @@ func ParseRate(s string) (Rate, error) {
 			}
 		}
 	}
-	return Rate{}, fmt.Errorf("%q is no rate; give bits, frames or a share of the line, as in 10Gbps, 14.88Mpps or 50%%", s)
+	return Rate{}, fmt.Errorf("%q is not a rate; give bits, frames or a share of the line, as in 10Gbps, 14.88Mpps or 50%%", s)
 }
 
 // ParseFrameSize returns the mean size of a frame.
@@ -104,7 +104,7 @@ func ParseFrameSize(s string) (float64, error) {
 	}
 	value, _, unit, ok := quantity(s)
 	if unit = strings.ToLower(unit); !ok || value < 64 || value > 16384 || unit != "" && unit != "b" && unit != "bytes" {
-		return 0, fmt.Errorf("%q is no frame size; give imix, or 64 to 16384 bytes, as in 1518", s)
+		return 0, fmt.Errorf("%q is not a frame size; give imix, or 64 to 16384 bytes, as in 1518", s)
 	}
 	return value, nil
 }
@@ -113,7 +113,7 @@ func ParseFrameSize(s string) (float64, error) {
 func ParseRoutes(s string) (float64, error) {
 	value, _, unit, ok := quantity(s)
 	if !ok || unit != "" || value < 1 || value > 1e9 || math.Abs(value-math.Round(value)) > 1e-3 {
-		return 0, fmt.Errorf("%q is no number of routes; give one as in 1.3M, 950k or 20000", s)
+		return 0, fmt.Errorf("%q is not a number of routes; give one as in 1.3M, 950k or 20000", s)
 	}
 	return math.Round(value), nil
 }
@@ -122,7 +122,7 @@ func ParseRoutes(s string) (float64, error) {
 func ParseShare(s string, most float64) (float64, error) {
 	value, prefixed, unit, ok := quantity(s)
 	if !ok || prefixed || value > most || unit != "%" && (unit != "" || value != 0) {
-		return 0, fmt.Errorf("%q will not do; give a percentage from 0%% to %v%%, as in 30%%", s, most)
+		return 0, fmt.Errorf("%q is not a percentage from 0%% to %v%%; give one as in 30%%", s, most)
 	}
 	return value / 100, nil
 }

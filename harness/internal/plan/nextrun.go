@@ -39,15 +39,16 @@ func (r *router) nextRun(y Year, d Demand) (command, note string) {
 	p.Destinations, p.WorkingSets = []string{"random"}, []int{max(from.WorkingSetLimit, fewestDestinations)}
 	p.FrameSizes = []int{int(math.Round(d.FrameSize))}
 	if !r.external() {
-		p.Paths = []profiles.PathSpec{profiles.Plain(r.Path)}
+		path := from.PathFacts()
+		p.Paths = []profiles.PathSpec{{Name: path.Name, Kind: path.Kind, Options: path.Options}}
 	}
 	r.chooseTable(&p, from, orZero(y.Routes), d)
 	if expected := r.speedUpGenerator(&p.Throughput, y.need); expected < y.need {
-		note = fmt.Sprintf("That run needs a tester that sends %spps, and this one may manage only %spps: "+
-			"use a lab with a larger one, or with an Open Traffic Generator.", si(y.need), si(expected))
+		note = fmt.Sprintf("That run needs a tester that sends %s, and this one may manage only %s: "+
+			"use a lab with a larger one, or with an Open Traffic Generator.", pps(y.need), pps(expected))
 	}
 	if !r.inHardware() && !r.external() {
-		p.Throughput.Cores = r.coresToTry(y, r.spareCores(p.Throughput.Queues))
+		p.Throughput.Cores = r.coresToTry(y, r.availableCores(p.Throughput.Queues))
 	}
 
 	// A profile of the user's own cannot be read here, so it gets every setting.
@@ -79,7 +80,7 @@ var plainWord = regexp.MustCompile(`^[\w=,.:/%+-]+$`)
 // chooseTable keeps the measured table if it is of the wanted size. Zero routes
 // stand for the whole of it.
 func (r *router) chooseTable(p *profiles.Profile, from *figure.Figure, routes float64, d Demand) {
-	if i := tableIndex(from); i < len(p.Tables) {
+	if i := slices.IndexFunc(from.Run.Tables, func(t result.Table) bool { return t.Name == from.Table }); i < len(p.Tables) {
 		p.Tables = p.Tables[i : i+1]
 	}
 	p.Families = slices.Clone(p.Families)
@@ -90,7 +91,7 @@ func (r *router) chooseTable(p *profiles.Profile, from *figure.Figure, routes fl
 	}
 	slices.Sort(p.Families)
 
-	size, source := tableSize(from), float64(from.Run.Tables[tableIndex(from)].Source)
+	size, source := tableSize(from), float64(from.RouteTable.Source)
 	if !r.inHardware() {
 		size *= rounding
 	}
@@ -106,9 +107,9 @@ func (r *router) chooseTable(p *profiles.Profile, from *figure.Figure, routes fl
 }
 
 // coresToTry doubles them up to a number that should carry the need with a margin.
-func (r *router) coresToTry(y Year, spare int) (counts []int) {
+func (r *router) coresToTry(y Year, available int) (counts []int) {
 	perCore, measured := 0.0, 1
-	for _, s := range where(r.searches, search.usable) {
+	for _, s := range figure.Where(r.searches, search.usable) {
 		if s.Cores != nil {
 			perCore, measured = cmp.Or(min(perCore, *s.Value/float64(*s.Cores)), *s.Value/float64(*s.Cores)), max(measured, *s.Cores)
 		}
@@ -121,18 +122,18 @@ func (r *router) coresToTry(y Year, spare int) (counts []int) {
 		measured *= 2
 	}
 	for n := 1; ; n *= 2 {
-		counts = append(counts, min(n, spare))
-		if n >= min(max(enough, measured), spare) {
+		counts = append(counts, min(n, available))
+		if n >= min(max(enough, measured), available) {
 			return counts
 		}
 	}
 }
 
 // speedUpGenerator lifts what held the generator below the need, and returns the
-// rate to expect of it then, which is infinite if it never gave out.
+// rate to expect of it then, which is infinite if it never reached its limit.
 func (r *router) speedUpGenerator(t *profiles.Throughput, need float64) float64 {
 	perThread := 0.0
-	for _, s := range where(r.searches, search.usable) {
+	for _, s := range figure.Where(r.searches, search.usable) {
 		was := s.Run.Profile.Throughput
 		if capped := was.MaxRate > 0 && *s.Value*sameSize >= float64(was.MaxRate); s.limited() && !capped {
 			perThread = max(perThread, *s.Value/float64(max(was.Queues, 1)))

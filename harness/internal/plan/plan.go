@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
@@ -57,9 +58,9 @@ type Answer struct {
 	TableMemory     *TableMemory    `json:"table_memory"`
 	MitigationCost  *MitigationCost `json:"mitigation_cost"` // on a boot that switches some off
 
-	Extrapolations []string `json:"extrapolations"`
-	Notes          []string `json:"notes"`
-	Cells          []string `json:"cells"` // that the figures come from
+	Extrapolations figure.Notes `json:"extrapolations"`
+	Notes          figure.Notes `json:"notes"`
+	Cells          figure.Notes `json:"cells"` // that the figures come from
 
 	parameters string // that the boot added to the kernel's command line
 }
@@ -115,10 +116,10 @@ func Make(runs []Run, d Demand) (Plan, error) {
 		}
 	}
 	figures := figure.Where(figure.Of(distinct...), func(f *figure.Figure) bool {
-		return f.Measure == result.Throughput || f.Measure == result.Capacity
+		return f.Main && (f.Measure == result.Throughput || f.Measure == result.Capacity)
 	})
 	if len(figures) == 0 {
-		return p, errors.New("these runs measured neither throughput nor capacity; 'fwdbench run throughput' makes one that does")
+		return p, errors.New("these runs measured neither throughput nor capacity; 'fwdbench run throughput' makes a run that does")
 	}
 	for _, own := range figure.Group(figures, subjectOf) {
 		p.Answers = append(p.Answers, newRouter(own, dirs).answer(d))
@@ -141,8 +142,72 @@ func orZero[T any](p *T) (value T) {
 	return value
 }
 
-func addOnce(list *[]string, text string) {
-	if text != "" && !slices.Contains(*list, text) {
-		*list = append(*list, text)
+// A MitigationCost is how many more cores the default boot needs in the last year.
+type MitigationCost struct {
+	Cores       float64  `json:"cores"`
+	Basis       Basis    `json:"basis"`
+	WithinNoise bool     `json:"within_noise"` // the two boots are not shown to differ
+	SwitchedOff []string `json:"switched_off"`
+}
+
+// costMitigations compares the answer with that for the default boot.
+func (a *Answer) costMitigations(all []Answer) {
+	byDefault := a.Subject
+	byDefault.Mitigations = "default"
+	i := slices.IndexFunc(all, func(other Answer) bool { return other.Subject == byDefault })
+	if a.Subject == byDefault || i < 0 {
+		return
 	}
+	with, without := all[i].Years[len(a.Years)-1], a.Years[len(a.Years)-1]
+	if with.Cores == nil || without.Cores == nil {
+		return
+	}
+	// Lower bounds would count a noisier boot as a slower one.
+	coresWith, p, _ := with.curve.coresFor(with.need, median)
+	coresWithout, q, _ := without.curve.coresFor(without.need, median)
+	cost := MitigationCost{Basis: Estimate, SwitchedOff: q.searches[0].SwitchedOff}
+
+	switch {
+	case cost.SwitchedOff != nil && len(cost.SwitchedOff) == 0:
+		a.Notes.Add("This setting switched nothing off, so it tells nothing about what mitigations cost.")
+		return
+	case !sameWorkload(p.searches[0], q.searches[0]):
+		a.Notes.Add("The default boot was measured with other tables, frames or search settings, so the cost of mitigations cannot be given.")
+		return
+	case p.tight && q.tight:
+		cost.Cores = coresWith - coresWithout
+		if with.Basis == Sized && without.Basis == Sized {
+			cost.Basis = Sized
+		}
+		cost.WithinNoise = !differ(with.curve, q, search.rate)
+	case with.BusyCores != nil && without.BusyCores != nil: // two bounds have no difference
+		cost.Cores, cost.WithinNoise = *with.BusyCores-*without.BusyCores, !differ(with.curve, q, search.cpuTime)
+	default:
+		a.Notes.Add("The cost of mitigations can be given only if both boots saturated their cores, or both recorded the CPU time of a frame.")
+		return
+	}
+	cost.Cores = thousandths(cost.Cores)
+	a.MitigationCost = &cost
+}
+
+// differ reports whether, on the point's cores, the curve is shown to differ from it in any family.
+func differ(c curve, q point, of func(search) analysis.Sample) bool {
+	i := slices.IndexFunc(c, func(p point) bool { return p.cores == q.cores })
+	if i < 0 {
+		return false
+	}
+	for _, s := range q.searches {
+		like := func(other search) bool {
+			return other.Family == s.Family && sameWorkload(s, other) && len(of(other).Rounds) > 0
+		}
+		was, is := samples(figure.Where(c[i].searches, like), of), samples(figure.Where(q.searches, like), of)
+		if was != nil && is != nil && analysis.Compare(analysis.Pool(was...), analysis.Pool(is...), len(q.searches)).Verdict != analysis.NoDifference {
+			return true
+		}
+	}
+	return false
+}
+
+func sameWorkload(a, b search) bool {
+	return a.conditions() == b.conditions() && orZero(a.FrameSize) == orZero(b.FrameSize) && a.Destinations == b.Destinations && a.setup() == b.setup()
 }

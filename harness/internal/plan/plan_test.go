@@ -19,8 +19,8 @@ func TestARateAboveThePlateauIsNotReachable(t *testing.T) {
 	run := plateau().run(t, upTo16)
 	p := planFor(t, mpps(12), run)
 	first, _, _ := strings.Cut(text(t, p), "\n")
-	want(t, "first line", first, "12Mpps of 64-byte frames over 1,000,000 routes is not reachable on the kernel path of dut: "+
-		"12Mpps are needed, and it forwards 4Mpps on 2 cores, with no more to gain from up to 16.")
+	want(t, "first line", first, "12.0 Mpps of 64-byte frames over 1,000,000 routes is not reachable on the kernel path of dut: "+
+		"12.0 Mpps are needed, and it forwards 4.00 Mpps on 2 cores, and no more on up to 16 cores.")
 	a := p.Answers[0]
 	want(t, "cores", a.Years[0].Cores, nil)
 	want(t, "by CPU time", a.Years[0].BusyCores, nil)
@@ -51,9 +51,9 @@ func TestYearsOfGrowth(t *testing.T) {
 	wantMention(t, "throughput.cores=1,2,4,8,16,32", a.NextRun)
 	want(t, "frames", *a.Years[0].Frames, 6_687_472)
 	want(t, "routes", *a.Years[5].Routes, 1_910_126)
-	want(t, "summary", p.Summary, "20Gbit/s of 354-byte frames over 1,300,000 routes is carried by the kernel path of dut "+
+	want(t, "summary", p.Summary, "20.0 Gbit/s of 354-byte frames over 1,300,000 routes is carried by the kernel path of dut "+
 		"on 7 cores with 30% headroom today, and on 14 cores in year 4; these runs give no answer for year 5.")
-	wantMention(t, "4 13.9M 1.77M yes 14 sized", text(t, p))
+	wantMention(t, "4 13.9 Mpps 1,768,636 yes 14 sized", text(t, p))
 	wantMention(t, "A table of 2,000,000 routes takes at least 244 MiB of the host's memory.", text(t, p))
 	wantMention(t, "30% stays unused", text(t, p))
 
@@ -137,16 +137,16 @@ func TestNoAnswerBeyondWhatWasMeasured(t *testing.T) {
 		{"with 1,000,000 routes, not 1,100,000", mpps(7, over(1.1e6)), linear(2), []string{four}, "4 sized"},
 		{"not known to hold 1,005,000 routes", mpps(7, over(1.005e6)), asic(), []string{"paths=switchdev"}, "in hardware sized"},
 		{"but that was with 1,000,000 routes", mpps(12, over(1000)), plateau(), []string{upTo16}, "not reachable"},
-		{"the generator gave out at 1Mpps on 1 core", mpps(7), linear(2).with(generator(1)), []string{one}, "4 sized"},
-		{"the generator gave out at 100kpps", mpps(7), linear(2), []string{one, "throughput.max_rate=100000"}, "4 sized"},
-		{"the generator gave out at 10Mpps", mpps(40), asic().with(generator(10)), []string{"paths=switchdev"}, "in hardware bound"},
+		{"the generator reached its limit at 1.00 Mpps on 1 core", mpps(7), linear(2).with(generator(1)), []string{one}, "4 sized"},
+		{"the generator reached its limit at 100 kpps", mpps(7), linear(2), []string{one, "throughput.max_rate=100000"}, "4 sized"},
+		{"the generator reached its limit at 10.0 Mpps", mpps(40), asic().with(generator(10)), []string{"paths=switchdev"}, "in hardware bound"},
 		{"more than 4 cores were not measured", mpps(12), linear(2), []string{four}, "7 sized"},
 		{"more than 2 cores were not measured", mpps(12), plateau(), []string{"throughput.cores=1,2"}, "not reachable"},
 		{"frames of 354 bytes were not measured", mpps(7, frames(imixMean)), linear(2), []string{four}, "4 sized"},
 		{"frames of 64 bytes were not measured", mpps(3), linear(2), []string{four, "frame_sizes=1518"}, "2 sized"},
 		{"only known to lie between", mpps(11, frames(600)), linear(2), []string{upTo16, "frame_sizes=64,1518"}, "6 sized"},
 		{"IPv6, which is 30% of the traffic", mpps(5, ipv6(0.3)), linear(2), []string{four}, "4 sized"},
-		{"kinder to caches", mpps(7), linear(2), []string{four, "destinations=one"}, "4 sized"},
+		{"hit the caches more often", mpps(7), linear(2), []string{four, "destinations=one"}, "4 sized"},
 		{"a working set of 100", mpps(7), linear(2), []string{four, "working_set=100"}, "4 sized"},
 		{"2 rounds, too few", mpps(7), linear(2), []string{four, "rounds=2"}, "4 sized"},
 		{"how many cores forwarded", mpps(7), linear(2), nil, "4 sized"},
@@ -169,7 +169,7 @@ func TestNoAnswerBeyondWhatWasMeasured(t *testing.T) {
 func TestATesterThatIsTooSmallIsNamed(t *testing.T) {
 	a := answer(t, mpps(100), linear(2).with(generator(1)).run(t, "throughput.cores=1"))
 	want(t, "cores", column(a, coresAndBasis), "no answer")
-	wantMention(t, "needs a tester that sends 100Mpps, and this one may manage only 16Mpps", a.Notes...)
+	wantMention(t, "needs a tester that sends 100 Mpps, and this one may manage only 16.0 Mpps", a.Notes...)
 }
 
 func TestFiguresThatGiveNothing(t *testing.T) {
@@ -187,9 +187,7 @@ func TestFiguresThatGiveNothing(t *testing.T) {
 	})
 
 	external := linear(2).run(t)
-	for i := range external.Cells {
-		external.Cells[i].Path = "external"
-	}
+	external.Paths = []result.Path{{Name: "kernel", Kind: "external", External: true}} // whatever it is called
 	for _, tt := range []struct {
 		reason string
 		demand Demand
@@ -228,7 +226,7 @@ func TestRunsThatDisagreeAreRefused(t *testing.T) {
 		a := answer(t, mpps(11, over(1e6)), runs...)
 		want(t, name, column(a, coresAndBasis), "no answer")
 		wantMention(t, "the runs disagree", a.Reason)
-		wantMention(t, "2Mpps in "+slow.Dir, a.Reason)
+		wantMention(t, "2.00 Mpps in "+slow.Dir, a.Reason)
 	}
 }
 

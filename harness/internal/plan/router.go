@@ -7,10 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/result"
-	"github.com/fwdbench/fwdbench/profiles"
 )
 
 // A router is all that the runs measured of one subject.
@@ -25,33 +23,27 @@ type router struct {
 // A search is the PDR of one cell in one run.
 type search struct {
 	*figure.Figure
-	routes float64         // of both families, that the path forwarded by
-	cpu    analysis.Sample // ns for a frame
+	routes float64 // of both families, that the path forwarded by
 }
 
 func newRouter(figures []*figure.Figure, dirs map[*result.Run]string) *router {
 	r := &router{Subject: subjectOf(figures[0]), first: figures[0], dirs: dirs}
 	for _, f := range figures {
-		switch f.Metric {
-		case "pdr":
-			held := holdingsOf(f)
+		held := holdingsOf(f)
+		if r.holdings = append(r.holdings, held...); f.Measure == result.Throughput {
 			s := search{Figure: f, routes: tableSize(f)}
 			if len(held) > 0 {
 				s.routes = total(held[0].Routes)
 			}
-			r.searches, r.holdings = append(r.searches, s), append(r.holdings, held...)
+			r.searches = append(r.searches, s)
 			r.first = r.searches[0].Figure
-		case "cpu_per_packet": // follows the PDR of its cell
-			r.searches[len(r.searches)-1].cpu = f.Sample
-		case "routes_offloaded":
-			r.holdings = append(r.holdings, holdingsOf(f)...)
 		}
 	}
 	return r
 }
 
-func (r *router) inHardware() bool { return r.Path == "switchdev" || r.Path == "flower" }
-func (r *router) external() bool   { return r.Path == profiles.External }
+func (r *router) inHardware() bool { return r.first.PathFacts().Forwarder == result.ByHardware }
+func (r *router) external() bool   { return r.first.PathFacts().External }
 
 // largest returns a figure of the largest table that was searched.
 func (r *router) largest() *figure.Figure {
@@ -67,7 +59,7 @@ func (r *router) answer(d Demand) Answer {
 	refusal := r.refusal(d)
 	if refusal == nil && d.Routes == 0 && !r.external() {
 		if d.Routes = tableSize(r.largest()); r.largest().OfSample() {
-			refusal = gap(english.Sprintf("only a sample of %.0f routes of %s was measured", d.Routes, r.largest().Table))
+			refusal = gap(figure.English.Sprintf("only a sample of %.0f routes of %s was measured", d.Routes, r.largest().Table))
 			d.Routes = 0
 		}
 	}
@@ -137,22 +129,152 @@ func lineBits(f *figure.Figure) float64 {
 func (a *Answer) describe(c curve) {
 	for _, p := range c {
 		if p.spoilt != nil {
-			addOnce(&a.Notes, fmt.Sprintf("Left out: %v.", p.spoilt))
+			a.Notes.Add(fmt.Sprintf("Left out: %v.", p.spoilt))
 		}
-		for _, note := range p.notes {
-			addOnce(&a.Notes, note)
-		}
+		a.Notes.Add(p.notes...)
 		for _, s := range p.searches {
-			addOnce(&a.Cells, s.Cell)
-			addOnce(&a.Notes, s.Caveat)
+			a.Cells.Add(s.Cell)
+			a.Notes.Add(s.Caveat)
 			if s.LineRate == nil {
-				addOnce(&a.Notes, fmt.Sprintf("The ports (%s) have no real line rate. A NIC's driver costs differently, so do not buy by these figures.", s.Driver))
+				a.Notes.Add(fmt.Sprintf("The ports (%s) have no real line rate. A NIC's driver has other costs, so do not base a purchase on these figures.", s.Driver))
 			}
-			addOnce(&a.Notes, english.Sprintf("Measured with %d-byte IPv%d frames to %d %s destinations in %s.",
+			a.Notes.Add(figure.English.Sprintf("Measured with %d-byte IPv%d frames to %d %s destinations in %s.",
 				orZero(s.FrameSize), s.Family, s.WorkingSet, s.Destinations, s.Table))
 			if s.Family != p.searches[0].Family {
-				addOnce(&a.Extrapolations, "The families were measured apart, and their times for a frame are added by their shares.")
+				a.Extrapolations.Add("IPv4 and IPv6 were measured separately. The time for a frame is the mean of the two, weighted by their shares of the traffic.")
 			}
 		}
 	}
 }
+
+// size fills in a year, or says why it has no cores.
+func (r *router) size(y *Year, d Demand) error {
+	routes, line := orZero(y.Routes), lineBits(r.first)
+	var whyNotFit error
+	if !r.external() {
+		y.TableFits, whyNotFit = r.tableFits(routes)
+	}
+	switch bits := y.need * 8 * (d.FrameSize + wireOverhead); {
+	case y.TableFits == No:
+		y.Reachable = No
+		return whyNotFit
+	case y.Frames == nil:
+		return errors.New("its ports have no real line rate, so a percentage of it means nothing; give the rate in bits or frames")
+	case line > 0 && !atLeast(line, bits) && atLeast(2*line, bits) && d.Rate.LineShare == 0:
+		return fmt.Errorf("with %s headroom that is %s, which needs both directions of a %s port, and throughput was measured in one direction only",
+			percent(d.Headroom), bps(bits), bps(line))
+	case line > 0 && !atLeast(line, bits):
+		y.Reachable, y.RateFits = No, No
+		return fmt.Errorf("with %s headroom that is %s, and the port carries %s", percent(d.Headroom), bps(bits), bps(line))
+	}
+
+	workloads, err := r.workloads(routes, d)
+	if err != nil {
+		return err
+	}
+	// The nearest workload answers. One further off is tried only to fill a gap.
+	blank := *y
+	for i, w := range workloads {
+		tried := blank
+		why := r.sizeBy(&tried, w, d)
+		if i == 0 || tried.Reachable != Unknown {
+			*y, err = tried, why
+		}
+		if tried.Reachable != Unknown || errors.As(why, new(contradiction)) {
+			break
+		}
+	}
+	if whyNotFit != nil && y.Reachable == Yes {
+		*y = blank
+		return whyNotFit
+	}
+	return err
+}
+
+func (r *router) sizeBy(y *Year, w workload, d Demand) (err error) {
+	if y.curve, err = r.curveOf(w, d); err != nil {
+		return err
+	}
+	exact, at, ok := y.curve.coresFor(y.need, lowerBound)
+	if !ok {
+		return r.whyShort(y)
+	}
+	y.Reachable, y.RateFits = Yes, Yes
+	switch {
+	case r.external():
+		return errors.New("the cores of an external router cannot be counted")
+	case at.cores == 0 && !r.inHardware():
+		return gap("it is not known how many cores forwarded")
+	}
+	y.Cores, y.ExactCores, y.Basis = new(int(math.Ceil(exact))), &exact, Sized
+	if !r.inHardware() {
+		y.AtMost = !at.tight || w.harder
+		if at.cpu != nil {
+			y.BusyCores = new(thousandths(y.need * *at.cpu / 1e9))
+		}
+	}
+	switch {
+	case lineBits(r.first) == 0:
+		y.Basis = Estimate
+	case y.AtMost || r.inHardware() && at.limited:
+		y.Basis = Bound
+	}
+	return nil
+}
+
+// whyShort judges a year whose rate no measured number of cores is shown to carry.
+func (r *router) whyShort(y *Year) error {
+	c := y.curve
+	best, most := c.best(), c[len(c)-1]
+	needed := pps(y.need) + " are needed"
+	if err := c.spoilt(); err != nil {
+		return err
+	}
+	for _, p := range c {
+		switch {
+		case p.limited && p.value < y.need:
+			return gap(fmt.Sprintf("%s, and the generator reached its limit at %s%s", needed, pps(p.value), p.on()))
+		case p.limited || p.high >= y.need:
+			return gap(fmt.Sprintf("%s, and the router's rate%s is only known to lie between %s and %s", needed, best.on(), pps(best.low), pps(best.high)))
+		}
+	}
+	forwards := fmt.Sprintf("%s, and it forwards %s%s", needed, pps(best.value), best.on())
+	if !slices.ContainsFunc(best.searches, func(s search) bool { return !s.fillsLine() }) {
+		return gap(forwards + ", but that is the line rate at the frame size that was measured")
+	}
+	if best.searches[0].routes > oversize*orZero(y.Routes) && !r.external() {
+		return gap(figure.English.Sprintf("%s, but that was with %.0f routes", forwards, best.searches[0].routes))
+	}
+	y.RateFits = No
+	switch {
+	case r.inHardware() || r.external():
+	case most.cores == 0:
+		return gap(forwards + " on cores that were not counted")
+	case c.levelsOff():
+		forwards += fmt.Sprintf(", and no more on up to %d cores", most.cores)
+	case most.cores >= r.availableCores(most.searches[0].Run.Profile.Throughput.Queues):
+		forwards += ", and has no more cores available"
+	default:
+		y.Extrapolated = true
+		return gap(fmt.Sprintf("%s; more than %s were not measured", forwards, figure.Count(most.cores, "core")))
+	}
+	y.Reachable = No
+	return errors.New(forwards)
+}
+
+// availableCores is the most that a run can give the router, beside a generator with so many threads.
+func (r *router) availableCores(senders int) int {
+	boot := r.first.Boot
+	switch {
+	case boot.CPUs == 0:
+		return math.MaxInt
+	case boot.Bed != "ssh" && boot.Tester.CPUs > 0: // the generator runs there too
+		return max(1, boot.CPUs-senders)
+	}
+	return boot.CPUs
+}
+
+// atLeast allows for rounding, as of IMIX's mean to a frame that can be sent.
+func atLeast(have, need float64) bool { return have >= need*0.999 }
+
+func thousandths(v float64) float64 { return math.Round(v*1000) / 1000 }

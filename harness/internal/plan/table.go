@@ -32,8 +32,8 @@ type holding struct {
 type holdings []holding
 
 func holdingsOf(f *figure.Figure) (all holdings) {
-	for _, t := range f.Run.Trials {
-		if t.Cell != f.Cell || t.Installed == nil {
+	for _, t := range f.Trials {
+		if t.Installed == nil {
 			continue
 		}
 		h := holding{Installed: t.Installed, figure: f}
@@ -45,15 +45,8 @@ func holdingsOf(f *figure.Figure) (all holdings) {
 	return all
 }
 
-func tableIndex(f *figure.Figure) int {
-	return slices.IndexFunc(f.Run.Tables, func(t result.Table) bool { return t.Name == f.Table })
-}
-
 // tableSize counts the routes of both families that the path was to hold.
-func tableSize(f *figure.Figure) float64 {
-	t := f.Run.Tables[tableIndex(f)]
-	return float64(t.IPv4 + t.IPv6)
-}
+func tableSize(f *figure.Figure) float64 { return float64(f.RouteTable.IPv4 + f.RouteTable.IPv6) }
 
 func total(byFamily map[int]int) float64 {
 	return float64(byFamily[4] + byFamily[6])
@@ -82,17 +75,17 @@ func (h holding) fits(wanted float64) Verdict {
 
 func (h holding) String() string {
 	if h.sampleOf > 0 {
-		return english.Sprintf("a table of %.0f routes did not fit", h.sampleOf)
+		return figure.English.Sprintf("a table of %.0f routes did not fit", h.sampleOf)
 	}
-	text := english.Sprintf("it holds %.0f routes", total(h.Routes))
+	text := figure.English.Sprintf("it holds %.0f routes", total(h.Routes))
 	if trapped := total(h.Trapped); trapped > 0 {
-		text += english.Sprintf(", and traps %.0f more to the CPU", trapped)
+		text += figure.English.Sprintf(", and traps %.0f more to the CPU", trapped)
 	}
 	return text
 }
 
 func (all holdings) that(verdict Verdict, wanted float64) holdings {
-	return slices.DeleteFunc(slices.Clone(all), func(h holding) bool { return h.fits(wanted) != verdict })
+	return figure.Where(all, func(h holding) bool { return h.fits(wanted) == verdict })
 }
 
 func byRoutes(a, b holding) int { return cmp.Compare(total(a.Routes), total(b.Routes)) }
@@ -102,9 +95,9 @@ func (r *router) tableFits(wanted float64) (Verdict, error) {
 	yes, no := r.holdings.that(Yes, wanted), r.holdings.that(No, wanted)
 	switch {
 	case len(r.holdings) == 0:
-		return Unknown, gap("no table went in")
+		return Unknown, gap("no table was installed")
 	case len(yes) > 0 && len(no) > 0:
-		return Unknown, gap(english.Sprintf("the trials disagree on whether %.0f routes fit: they did in %s, and in %s %v",
+		return Unknown, gap(figure.English.Sprintf("the trials disagree on whether %.0f routes fit: they did in %s, and in %s %v",
 			wanted, r.dirs[yes[0].figure.Run], r.dirs[no[0].figure.Run], no[0]))
 	case len(no) > 0:
 		// A count of what fitted says more than a sample that stood in.
@@ -113,7 +106,7 @@ func (r *router) tableFits(wanted float64) (Verdict, error) {
 	case len(yes) > 0, !r.inHardware() && len(r.holdings.that(Yes, wanted/rounding)) > 0: // memory has no sharp limit
 		return Yes, nil
 	}
-	return Unknown, gap(english.Sprintf("it is not known to hold %.0f routes", wanted))
+	return Unknown, gap(figure.English.Sprintf("it is not known to hold %.0f routes", wanted))
 }
 
 func (r *router) describeTable(a *Answer, d Demand) {
@@ -129,9 +122,9 @@ func (r *router) describeTable(a *Answer, d Demand) {
 	if enough := r.holdings.that(Yes, d.routes(d.Years)/rounding); len(enough) > 0 {
 		h = slices.MinFunc(enough, byRoutes)
 	}
-	addOnce(&a.Cells, h.figure.Cell)
+	a.Cells.Add(h.figure.Cell)
 	if h.offered(4) == 0 || h.offered(6) == 0 {
-		addOnce(&a.Extrapolations, "The table was measured with one family, and all routes are taken to be of that one.")
+		a.Extrapolations.Add("The table was measured with one family, and all routes are taken to be of that one.")
 	}
 	a.TableMemory = &TableMemory{Routes: int(total(h.Routes) + total(h.Trapped)), Resources: append([]result.Occupancy{}, h.Resources...)}
 	if h.Bytes > 0 {
@@ -148,10 +141,10 @@ func (m TableMemory) String() string {
 		takes = append(takes, fmt.Sprintf("at least %s of the host's memory", binary(*m.Bytes)))
 	}
 	if m.Rules != nil {
-		takes = append(takes, figure.Count(*m.Rules, "flower rule"))
+		takes = append(takes, figure.Count(*m.Rules, "rule"))
 	}
 	for _, o := range m.Resources {
-		takes = append(takes, english.Sprintf("%d of the %d entries of %s", o.After-o.Before, o.Size, o.Resource))
+		takes = append(takes, figure.English.Sprintf("%d of the %d entries of %s", o.After-o.Before, o.Size, o.Resource))
 	}
 	if takes == nil {
 		return "These runs did not record the table's memory."

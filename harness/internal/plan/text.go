@@ -1,22 +1,15 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
 )
-
-const (
-	textWidth = 100
-	absent    = "-"
-)
-
-var english = message.NewPrinter(language.English)
 
 // Text prints the plan for a terminal, with its answer on the first line.
 func (p Plan) Text(w io.Writer) error {
@@ -26,7 +19,7 @@ func (p Plan) Text(w io.Writer) error {
 		a.write(&b)
 	}
 	b.WriteString("\nAssumptions\n")
-	writeParagraphs(&b, "", p.Assumptions...)
+	writeItems(&b, p.Assumptions...)
 	_, err := io.WriteString(w, b.String())
 	return err
 }
@@ -39,9 +32,9 @@ func (a Answer) write(b *strings.Builder) {
 	b.WriteString("\n")
 	if slices.ContainsFunc(a.Years, func(y Year) bool { return y.Reachable != Unknown || y.TableFits != Unknown }) {
 		table := tabwriter.NewWriter(b, 0, 0, 2, ' ', tabwriter.AlignRight)
-		fmt.Fprintln(table, "year\tframes/s\troutes\ttable fits\tcores\tbasis\t")
+		fmt.Fprintln(table, "year\trate\troutes\ttable fits\tcores\tbasis\t")
 		for _, y := range a.Years {
-			fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t\n", y.Year, show(y.Frames, si), show(y.Routes, si), y.TableFits, y.cores(), y.Basis)
+			fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t\n", y.Year, show(y.Frames, pps), show(y.Routes, figure.Fixed("", 1, 0).Number), y.TableFits, y.cores(), y.Basis)
 		}
 		table.Flush()
 	}
@@ -53,24 +46,24 @@ func (a Answer) write(b *strings.Builder) {
 		if i > 0 {
 			label += fmt.Sprint(" in year ", i)
 		}
-		writeParagraphs(b, label+": ", strings.TrimSuffix(y.Reason, ".")+".")
+		writeItems(b, label+": "+strings.TrimSuffix(y.Reason, ".")+".")
 	}
 	if a.NextRun != "" {
-		writeParagraphs(b, "", "This run measures what is missing:")
+		writeItems(b, "This run measures what is missing:")
 		fmt.Fprintf(b, "      %s\n", a.NextRun)
 	}
 	if year := orZero(a.TableOutgrownIn); year > 0 {
-		writeParagraphs(b, "", fmt.Sprintf("The table stops fitting in year %d.", year))
+		writeItems(b, fmt.Sprintf("The table stops fitting in year %d.", year))
 	}
 	if a.TableMemory != nil {
-		writeParagraphs(b, "", a.TableMemory.String())
+		writeItems(b, a.TableMemory.String())
 	}
 	if c := a.MitigationCost; c != nil && c.WithinNoise {
-		writeParagraphs(b, "", "The mitigations that this boot switches off are not shown to cost any cores.")
+		writeItems(b, "The mitigations that this boot switches off are not shown to cost any cores.")
 	} else if c != nil {
-		writeParagraphs(b, "", fmt.Sprintf("The mitigations that this boot switches off cost %.1f cores in year %d (%s).", c.Cores, len(a.Years)-1, c.Basis))
+		writeItems(b, fmt.Sprintf("The mitigations that this boot switches off cost %.1f cores in year %d (%s).", c.Cores, len(a.Years)-1, c.Basis))
 	}
-	writeParagraphs(b, "", slices.Concat(a.Notes, a.Extrapolations)...)
+	writeItems(b, slices.Concat(a.Notes, a.Extrapolations)...)
 }
 
 func (y Year) cores() string {
@@ -93,37 +86,128 @@ func percent(share float64) string { return fmt.Sprintf("%.4g%%", 100*share) }
 
 func binary(bytes int64) string {
 	if bytes < 10<<20 {
-		return english.Sprintf("%d KiB", bytes>>10)
+		return figure.English.Sprintf("%d KiB", bytes>>10)
 	}
-	return english.Sprintf("%d MiB", bytes>>20)
+	return figure.English.Sprintf("%d MiB", bytes>>20)
 }
+
+func pps(rate float64) string { return figure.Quantity(rate, "pps") }
+func bps(rate float64) string { return figure.Quantity(rate, "bit/s") }
 
 func show(value *float64, format func(float64) string) string {
 	if value == nil {
-		return absent
+		return figure.Absent
 	}
 	return format(*value)
 }
 
-// si gives three digits and a prefix, as in 13.4M.
-func si(value float64) string {
-	prefixes := []string{"", "k", "M", "G", "T"}
-	for ; value >= 999.5 && len(prefixes) > 1; prefixes = prefixes[1:] {
-		value /= 1000
+func writeItems(b *strings.Builder, texts ...string) {
+	for _, text := range texts {
+		b.WriteString("  - " + figure.Wrap(text, "    "))
 	}
-	return fmt.Sprintf("%.3g%s", value, prefixes[0])
 }
 
-func writeParagraphs(b *strings.Builder, label string, texts ...string) {
-	for _, text := range texts {
-		line := "  -"
-		for word := range strings.FieldsSeq(label + text) {
-			if len(line)+1+len(word) > textWidth {
-				b.WriteString(line + "\n")
-				line = "   "
-			}
-			line += " " + word
-		}
-		b.WriteString(line + "\n")
+// summarize speaks of one path that carries the demand for longest, if any does.
+func (p Plan) summarize() string {
+	a := slices.MinFunc(p.Answers, func(a, b Answer) int {
+		return cmp.Or(b.yearsCarried()-a.yearsCarried(), slices.Compare(a.cost(), b.cost()))
+	})
+	if len(p.Answers) == 1 || a.yearsCarried() > 0 {
+		return a.Summary
+	}
+	open := slices.ContainsFunc(p.Answers, func(a Answer) bool { return a.Years[0].Reachable != No && a.NextRun != "" })
+	judged := figure.Where(p.Answers, func(a Answer) bool { return a.Years[0].Reachable == No })
+	switch {
+	case len(judged) == 0:
+		return fmt.Sprintf("These runs give no answer for %s on any of their %d paths.", p.Demand, len(p.Answers))
+	case open:
+		return fmt.Sprintf("%s is not reachable on %s, and these runs give no answer for the rest.", p.Demand, figure.Count(len(judged), "path"))
+	case len(judged) == 1:
+		return judged[0].Summary
+	}
+	return fmt.Sprintf("%s is not reachable on any of the %d paths that could be judged.", p.Demand, len(judged))
+}
+
+func (a Answer) yearsCarried() int {
+	if i := slices.IndexFunc(a.Years, func(y Year) bool { return y.Reachable != Yes }); i >= 0 {
+		return i
+	}
+	return len(a.Years)
+}
+
+// cost orders the answers by their last year that is carried: real NICs first,
+// then default mitigations, then the fewest cores.
+func (a Answer) cost() []int {
+	y := a.Years[max(a.yearsCarried()-1, 0)]
+	return []int{slices.Index([]Basis{Estimate, None}, y.Basis), min(len(a.parameters), 1), orZero(y.Cores)}
+}
+
+func (a Answer) summarize(d Demand) string {
+	name := fmt.Sprintf("the %s path of %s", a.Path, a.Device)
+	if a.parameters != "" {
+		name += " (" + a.parameters + ")"
+	}
+	today, carried := a.Years[0], a.yearsCarried()
+	switch {
+	case today.Reachable == No:
+		return fmt.Sprintf("%s is not reachable on %s: %s.", d, name, today.Reason)
+	case carried == 0:
+		return fmt.Sprintf("These runs give no answer for %s on %s: %s.", d, name, strings.TrimSuffix(today.Reason, "."))
+	}
+	text := fmt.Sprintf("%s is carried by %s%s with %s headroom", d, name, today.on(), percent(d.Headroom))
+	if last := a.Years[carried-1]; carried > 1 {
+		text += fmt.Sprintf(" today, and%s in year %d", cmp.Or(last.on(), " still"), last.Year)
+	}
+	if today.Basis == Estimate {
+		text += ", on virtual ports, which say nothing about a NIC"
+	}
+	switch {
+	case carried == len(a.Years):
+		return text + "."
+	case a.Years[carried].Reachable == No:
+		return fmt.Sprintf("%s; in year %d it is not reachable.", text, carried)
+	}
+	return fmt.Sprintf("%s; these runs give no answer for year %d.", text, carried)
+}
+
+func (y Year) on() string {
+	switch {
+	case y.Cores == nil:
+		return ""
+	case *y.Cores == 0:
+		return " in hardware"
+	case y.AtMost && *y.Cores > 1:
+		return " on at most " + figure.Count(*y.Cores, "core")
+	}
+	return " on " + figure.Count(*y.Cores, "core")
+}
+
+// String is today's demand, as the subject of a sentence.
+func (d Demand) String() string {
+	rate := percent(d.Rate.LineShare) + " of the line"
+	if d.Rate.Bits > 0 {
+		rate = bps(d.Rate.Bits)
+	} else if d.Rate.Frames > 0 {
+		rate = pps(d.Rate.Frames)
+	}
+	text := fmt.Sprintf("%s of %.0f-byte frames", rate, d.FrameSize)
+	if d.Routes > 0 {
+		text += " over " + figure.Count(int(d.Routes), "route")
+	}
+	return text
+}
+
+func (d Demand) assumptions() []string {
+	table := "Without --routes, the table is the largest that each path was searched with."
+	if d.Routes > 0 {
+		table = fmt.Sprintf("The table grows by %s a year, gets no headroom, and has the same mix of families and prefix lengths as the measured one.", percent(d.RouteGrowth))
+	}
+	return []string{
+		fmt.Sprintf("A router is taken to carry the lower end of the 95%% interval of its partial-drop rate (PDR), of which %s stays unused as headroom.", percent(d.Headroom)),
+		fmt.Sprintf("Frames have %.0f bytes on average, and %s of them are IPv6. The rate is that of all directions together; "+
+			"in bits it includes %d bytes of preamble and gap for each frame.", d.FrameSize, percent(d.IPv6Share), wireOverhead),
+		fmt.Sprintf("Traffic grows by %s a year, compounded. Year 0 is today.", percent(d.TrafficGrowth)),
+		"Traffic spreads evenly over the cores, which do nothing but forward: no filters, no routing daemon.",
+		table,
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
 )
 
 const (
@@ -28,10 +30,6 @@ type workload struct {
 	harder   bool // its table is far larger than the demand's
 }
 
-func where(searches []search, keep func(search) bool) []search {
-	return slices.DeleteFunc(slices.Clone(searches), func(s search) bool { return !keep(s) })
-}
-
 // workloads returns those that are no easier than the demand, the nearest first.
 func (r *router) workloads(routes float64, d Demand) ([]workload, error) {
 	var all []search
@@ -47,43 +45,40 @@ func (r *router) workloads(routes float64, d Demand) ([]workload, error) {
 	var workloads []workload
 	for len(all) > 0 {
 		smallest := all[0].routes
-		band := where(all, func(s search) bool { return s.routes <= smallest*sameSize })
+		band := figure.Where(all, func(s search) bool { return s.routes <= smallest*sameSize })
 		all = all[len(band):]
-		slices.SortStableFunc(band, compareSetups)
-		for len(band) > 0 {
-			alike := where(band, func(s search) bool { return compareSetups(s, band[0]) == 0 })
+		slices.SortStableFunc(band, func(a, b search) int { // a plain router first, and then the most destinations
+			return cmp.Or(cmp.Compare(a.variant(), b.variant()), cmp.Compare(b.WorkingSetLimit, a.WorkingSetLimit))
+		})
+		for _, alike := range figure.Group(band, search.setup) {
 			workloads = append(workloads, workload{alike, smallest > oversize*routes})
-			band = band[len(alike):]
 		}
 	}
 	return workloads, nil
 }
 
-// compareSetups puts a plain router first, and then the most destinations.
-func compareSetups(a, b search) int {
-	variant := func(s search) string { return fmt.Sprint(s.FIBRule, s.IgnoreLinkdown, s.NextHop == "down") }
-	return cmp.Or(cmp.Compare(variant(a), variant(b)), cmp.Compare(b.WorkingSetLimit, a.WorkingSetLimit))
-}
+func (s search) variant() string { return fmt.Sprint(s.Spec.Variant) }
+func (s search) setup() string   { return fmt.Sprint(s.variant(), s.WorkingSetLimit) }
 
 // adequate returns a family's searches that met enough routes and destinations.
 func (r *router) adequate(family familyShare, routes float64) ([]search, error) {
-	own := where(r.searches, func(s search) bool { return s.Family == family.family })
+	own := figure.Where(r.searches, func(s search) bool { return s.Family == family.family })
 	if len(own) == 0 {
 		return nil, gap(fmt.Sprintf("no throughput was measured for IPv%d, which is %s of the traffic", family.family, percent(family.share)))
 	}
 	largest := slices.MaxFunc(own, func(a, b search) int { return cmp.Compare(a.routes, b.routes) })
-	if own = where(own, func(s search) bool { return s.routes*rounding >= routes }); len(own) == 0 {
-		return nil, gap(english.Sprintf("throughput was measured with %.0f routes, not %.0f", largest.routes, routes))
+	if own = figure.Where(own, func(s search) bool { return s.routes*rounding >= routes }); len(own) == 0 {
+		return nil, gap(figure.English.Sprintf("throughput was measured with %.0f routes, not %.0f", largest.routes, routes))
 	}
 	for _, pattern := range []string{"random", "zipf"} {
-		spread := where(own, func(s search) bool {
+		spread := figure.Where(own, func(s search) bool {
 			return s.Destinations == pattern && float64(s.WorkingSetLimit) >= min(routes, fewestDestinations)
 		})
 		if len(spread) > 0 {
 			return spread, nil
 		}
 	}
-	return nil, gap(english.Sprintf("its destinations (%s, a working set of %d) are kinder to caches than a router's traffic", own[0].Destinations, own[0].WorkingSet))
+	return nil, gap(figure.English.Sprintf("its destinations (%s, a working set of %d) hit the caches more often than a router's traffic does", own[0].Destinations, own[0].WorkingSet))
 }
 
 // frameSize is the demand's, as near as the family's frames can be measured.
@@ -109,7 +104,7 @@ func nearestSizes(searches []search, wanted float64) ([]int, error) {
 		}
 	}
 	if below == 0 || above == 0 {
-		return nil, gap(fmt.Sprintf("frames of %.0f bytes were not measured, and those of %d do not stand for them", wanted, below+above))
+		return nil, gap(fmt.Sprintf("frames of %.0f bytes were not measured, and the nearest size, %d bytes, cannot be used in their place", wanted, below+above))
 	}
 	return []int{below, above}, nil
 }

@@ -19,15 +19,17 @@ func CSV(w io.Writer, all []rows.Row) error {
 	for _, field := range fields {
 		header = append(header, field.Tag.Get("json"))
 	}
-	records := [][]string{header}
+	out := csv.NewWriter(w)
+	_ = out.Write(header) // Error reports the first failure
 	for _, row := range all {
 		var record []string
 		for _, field := range fields {
 			record = append(record, csvField(reflect.Indirect(reflect.ValueOf(row).FieldByIndex(field.Index))))
 		}
-		records = append(records, record)
+		_ = out.Write(record)
 	}
-	return csv.NewWriter(w).WriteAll(records)
+	out.Flush()
+	return out.Error()
 }
 
 func csvField(v reflect.Value) string {

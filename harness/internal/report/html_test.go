@@ -19,6 +19,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/internal/runtest"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/testenv"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -153,7 +154,7 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 		"only a sample fits": {[]*runtest.Run{sampled}, []string{"table contents (1,000 routes", "100 of 1,000", "!×", "!lowest"}},
 		"the survivors of a lossy path": {
 			[]*runtest.Run{device("a").Latency("kernel", drifting...).Latency("flower", tiny...).Lose(90, 90, 90, 90, 90, 90)},
-			[]string{"By the flower path on a, the router lost 90% of the frames while idle", "lossy 90%", "!12.5", "!lowest"},
+			[]string{"With the flower path on a, the router lost 90% of the frames while idle", "lossy 90%", "!12.5", "!lowest"},
 		},
 		"loss at half the no-drop rate": {
 			[]*runtest.Run{device("a").Throughput("kernel", false, rates(1e6)...).Throughput("flower", false, rates(9e6)...).
@@ -196,7 +197,7 @@ func TestSummaryRanksOnlyWhatMayBeRanked(t *testing.T) {
 		"a cell that was skipped": {[]*runtest.Run{device("a").Latency("kernel", drifting...).Latency("flower")}, []string{"marks 1 not-measured", "!failed"}},
 		"lookups by two methods": {
 			[]*runtest.Run{device("a").Lookup(result.ModuleMethod, drifting...), device("b").Lookup(result.BPFMethod, tiny...)},
-			[]string{"timed by BPF", "timed by the module", "!fastest"},
+			[]string{"timed by BPF", "timed by the module", "!lowest"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) { wantText(t, render(t, tt.runs...).text("summary"), tt.want...) })
@@ -267,6 +268,7 @@ func TestPrintedProfileLoadsAsItWas(t *testing.T) {
 }
 
 func TestTenThousandTrialsStayUnderTenMegabytes(t *testing.T) {
+	testenv.Slow(t, "it draws a large report")
 	run := runtest.Large()
 	var page strings.Builder
 	if err := report.HTML(&page, run.Run); err != nil {

@@ -76,7 +76,7 @@ func TestBareSearchIsNeverSetAgainstTheHelper(t *testing.T) {
 	for _, dependent := range []int64{0, 1} {
 		run := runOfAlgorithms(result.BPFMethod, timed{"fib", 800, 800 * dependent}, timed{"bsearch", 200, 200 * dependent}, timed{"dir-24-8", 100, 100 * dependent})
 		text, page := printed(t, run)
-		wantAll(t, text, `by the BPF helper`, `as a bare search`, `edge \[\d\] dir-24-8 - bsearch: 2.00x`, `fib is not ranked.*Run this again on Linux 6.5`)
+		wantAll(t, text, `by the BPF helper`, `as a bare search`, `edge \[\d\] dir-24-8 bsearch: 2.00x`, `fib is not ranked.*Run this again on Linux 6.5`)
 		wantAll(t, page, `is not ranked: fib was timed through the whole BPF helper`)
 		if unfair := regexp.MustCompile(`minus fib|[48]\.0+x`).FindString(text + page); unfair != "" {
 			t.Errorf("%q is in:\n%s", unfair, text)

@@ -8,7 +8,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-func TestPlotsKeepNaturesApartAndNeedData(t *testing.T) {
+func TestPlotsKeepClocksApartAndNeedData(t *testing.T) {
 	measured := runtest.New("").Boot(result.Boot{Device: "real", Ports: []result.Port{{Driver: "mlx5_core", SpeedMbps: 100_000}}})
 	for _, size := range []int{64, 1518} {
 		measured.Next.FrameSize = size
@@ -29,10 +29,10 @@ func TestPlotsKeepNaturesApartAndNeedData(t *testing.T) {
 
 func TestCostsAcrossKernelsAndTables(t *testing.T) {
 	kernels := runtest.New("")
-	for kernel, count := range map[string]int64{"6.1": 300, "6.12": 280} {
-		kernels.Boot(result.Boot{Device: "guest", Asked: result.BootSpec{Kernel: kernel}, Emulated: true, Counted: true}).Lookup(result.ModuleMethod, count)
+	for i, kernel := range []string{"6.1", "6.12"} {
+		kernels.Boot(result.Boot{Device: "guest", Asked: result.BootSpec{Kernel: kernel}, Emulated: true, Counted: true}).Lookup(result.ModuleMethod, int64(300-20*i))
 	}
-	wantText(t, render(t, kernels).text("svg"), "Independent lookup by kernel", "Linux 6.1 300 instructions", "Linux 6.12 280 instructions", "not time")
+	wantText(t, render(t, kernels).text("svg"), "Independent lookup by kernel", "Linux 6.1 Linux 6.12 300 instructions 280 instructions", "not time")
 
 	tables := runtest.New("a")
 	for i, routes := range []int{10, 1000, 100_000} {

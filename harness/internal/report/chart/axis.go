@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"golang.org/x/text/number"
 	"gonum.org/v1/plot"
 
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
@@ -24,60 +25,36 @@ func (a Axis) apply(axis *plot.Axis, values []float64) {
 	if scale.Unit != "" {
 		axis.Label.Text += " (" + scale.Unit + ")"
 	}
-	axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = style(8.5, ink).Font, ink
+	axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = labelStyle.Font, ink
 	axis.Tick.Label.Font, axis.Tick.Label.Color = style(8, muted).Font, muted
 	axis.Color, axis.Tick.Color, axis.Tick.Length, axis.Padding, axis.Label.Padding = muted, color.Transparent, 4, 0, 3
 
-	var marks []float64
-	if a.Log && low > 0 {
-		axis.Scale, marks = plot.LogScale{}, logMarks(low, high)
-		axis.Min, axis.Max = marks[0], marks[len(marks)-1]
-		if a.Ticks != nil {
-			axis.Min, axis.Max = low/1.1, high*1.1
-		} else {
-			axis.Label.Text += ", log scale"
+	ticks := slices.Clone(a.Ticks)
+	switch log := a.Log && low > 0; {
+	case log && ticks != nil:
+		axis.Scale, axis.Min, axis.Max = plot.LogScale{}, low/1.1, high*1.1
+	case log:
+		ticks = logTicks(low, high)
+		axis.Scale, axis.Min, axis.Max = plot.LogScale{}, ticks[0].Value, ticks[len(ticks)-1].Value
+		axis.Label.Text += ", log scale"
+	default:
+		axis.Min, axis.Max = 1.05*min(low, 0), 1.05*max(high, 0)
+		if axis.Min == axis.Max {
+			axis.Max = 1
 		}
-	} else {
-		marks = linearMarks(min(low, 0), max(high, 0))
-		axis.Min, axis.Max = marks[0], marks[len(marks)-1]
+		ticks = slices.DeleteFunc(plot.DefaultTicks{}.Ticks(axis.Min, axis.Max), plot.Tick.IsMinor)
 	}
-	ticks := slices.DeleteFunc(slices.Clone(a.Ticks), func(t plot.Tick) bool { return t.Value < axis.Min || t.Value > axis.Max })
 	if a.Ticks == nil {
-		for _, v := range marks {
-			ticks = append(ticks, plot.Tick{Value: v, Label: figure.English.Sprint(roundly(v / scale.Factor))})
+		for i, t := range ticks {
+			ticks[i].Label = figure.English.Sprint(number.Decimal(t.Value/scale.Factor, number.MaxFractionDigits(9)))
 		}
 	}
-	axis.Tick.Marker = plot.ConstantTicks(ticks)
+	axis.Tick.Marker = plot.ConstantTicks(slices.DeleteFunc(ticks, func(t plot.Tick) bool { return t.Value < axis.Min || t.Value > axis.Max }))
 }
 
-// roundly prints a tick without the arithmetic's noise, and without an exponent.
-func roundly(v float64) any {
-	if math.Abs(v) >= 100 {
-		return int64(math.Round(v))
-	}
-	return math.Round(v*1e9) / 1e9
-}
-
-// linearMarks returns round numbers that enclose low and high, some six of them.
-func linearMarks(low, high float64) (marks []float64) {
-	if high == low {
-		high++
-	}
-	decade := math.Pow(10, math.Floor(math.Log10((high-low)/6)))
-	step := decade
-	for _, multiple := range []float64{1, 2, 5, 10} {
-		if step = multiple * decade; (high-low)/step <= 6 {
-			break
-		}
-	}
-	for i := math.Floor(low / step); i <= math.Ceil(high/step); i++ {
-		marks = append(marks, i*step+0)
-	}
-	return marks
-}
-
-// logMarks returns powers of ten that enclose low and high, with 2 and 5 between if there is room.
-func logMarks(low, high float64) (marks []float64) {
+// logTicks returns powers of ten that enclose low and high, with 2 and 5 between if
+// there is room. [plot.LogTicks] would label nothing within a decade.
+func logTicks(low, high float64) (ticks []plot.Tick) {
 	multiples := []float64{1, 2, 5}
 	if high/low > 500 {
 		multiples = multiples[:1]
@@ -86,10 +63,10 @@ func logMarks(low, high float64) (marks []float64) {
 		for _, multiple := range multiples {
 			v := multiple * math.Pow(10, exponent)
 			if v <= low {
-				marks = marks[:0]
+				ticks = ticks[:0]
 			}
-			if marks = append(marks, v); v >= high && len(marks) > 1 {
-				return marks
+			if ticks = append(ticks, plot.Tick{Value: v}); v >= high && len(ticks) > 1 {
+				return ticks
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"image/color"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -19,57 +20,39 @@ type Bar struct {
 
 var barColor = color.RGBA{0x7f, 0xb2, 0xd6, 0xff}
 
-// Bars draws one lying bar below the other.
+// Bars draws horizontal bars, the first at the top.
 func Bars(h Heading, axis Axis, all []Bar) []byte {
 	const axisHeight, gap = 30, 6
-	b := &bars{all: all, pitch: 15}
-	values := []float64{0}
-	var labelWidth, textWidth vg.Length
+	var labels []string
+	var textWidth vg.Length
+	values, pitch := []float64{0}, vg.Length(15)
 	for _, bar := range all {
-		lines := wrap(bar.Label, legendStyle, width*0.55)
-		b.labels, b.pitch = append(b.labels, lines), max(b.pitch, 10*vg.Length(len(lines))+4)
-		for _, line := range lines {
-			labelWidth = max(labelWidth, legendStyle.Width(line))
-		}
+		label := strings.Join(wrap(bar.Label, labelStyle, width*0.55), "\n")
+		labels, pitch = append(labels, label), max(pitch, labelStyle.Height(label)+4)
 		if bar.Point != nil {
-			values, textWidth = append(values, bar.Y), max(textWidth, legendStyle.Width(bar.Text))
-			if bar.Low != nil && bar.High != nil {
-				values = append(values, *bar.Low, *bar.High)
-			}
+			values, textWidth = append(values, bar.span()...), max(textWidth, labelStyle.Width(bar.Text))
 		}
 	}
 	p, rules := plot.New(), plotter.NewGrid()
 	rules.Vertical.Color, rules.Horizontal.Color = grid, nil
-	p.Add(rules, b)
+	p.Add(rules, bars(all))
+	p.Y.Tick.Label.Font, p.Y.Tick.Label.Color = labelStyle.Font, ink
+	p.Y.Min, p.Y.Max, p.Y.Scale = -0.5, float64(len(all))-0.5, plot.InvertedScale{Normalizer: plot.LinearScale{}}
+	p.NominalY(labels...)
 	axis.apply(&p.X, values)
-	p.HideY()
-	p.Y.Padding = 0
-	return render(h, b.pitch*vg.Length(len(all))+axisHeight, func(c draw.Canvas) {
-		b.labelsEnd = c.Min.X + labelWidth
-		p.Draw(draw.Crop(c, labelWidth+gap, -textWidth-gap, 0, 0))
-	})
+	return render(h, pitch*vg.Length(len(all))+axisHeight, func(c draw.Canvas) { p.Draw(draw.Crop(c, 0, -textWidth-gap, 0, 0)) })
 }
 
-type bars struct {
-	all       []Bar
-	labels    [][]string
-	pitch     vg.Length
-	labelsEnd vg.Length
-}
+type bars []Bar
 
 // Plot implements [plot.Plotter]. A lower bound is an outline that is open at its end.
-func (b *bars) Plot(c draw.Canvas, p *plot.Plot) {
+func (all bars) Plot(c draw.Canvas, p *plot.Plot) {
 	const half = 4.5
-	x, _ := p.Transforms(&c)
-	labelStyle, textStyle := legendStyle, legendStyle
-	labelStyle.XAlign, labelStyle.YAlign, textStyle.YAlign = text.XRight, text.YCenter, text.YCenter
-	thin := draw.LineStyle{Color: ink, Width: 0.7}
-
-	for i, bar := range b.all {
-		y, end := c.Max.Y-b.pitch*(vg.Length(i)+0.5), x(0)
-		for j, line := range b.labels[i] {
-			c.FillText(labelStyle, vg.Point{X: b.labelsEnd, Y: y + 5*vg.Length(len(b.labels[i])-1-2*j)}, line)
-		}
+	x, row := p.Transforms(&c)
+	textStyle := labelStyle
+	textStyle.YAlign = text.YCenter
+	for i, bar := range all {
+		y, end := row(float64(i)), x(0)
 		if bar.Point != nil {
 			box := corners(vg.Rectangle{Min: vg.Point{X: x(0), Y: y - half}, Max: vg.Point{X: x(bar.Y), Y: y + half}})
 			switch end = max(end, x(bar.Y)); {
@@ -82,7 +65,7 @@ func (b *bars) Plot(c draw.Canvas, p *plot.Plot) {
 			}
 			if bar.Low != nil && bar.High != nil && !bar.AtLeast {
 				low, high := x(*bar.Low), x(*bar.High)
-				c.StrokeLines(thin, []vg.Point{{X: low, Y: y}, {X: high, Y: y}},
+				c.StrokeLines(draw.LineStyle{Color: ink, Width: 0.7}, []vg.Point{{X: low, Y: y}, {X: high, Y: y}},
 					[]vg.Point{{X: low, Y: y - 2}, {X: low, Y: y + 2}}, []vg.Point{{X: high, Y: y - 2}, {X: high, Y: y + 2}})
 				end = max(end, high)
 			}

@@ -3,6 +3,8 @@
 package chart
 
 import (
+	"bytes"
+	"fmt"
 	"image/color"
 	"strings"
 	"unicode"
@@ -43,9 +45,19 @@ type Point struct {
 	AtLeast   bool     // Y is only a lower bound
 }
 
+// span returns the values that the axis must hold.
+func (p Point) span() []float64 {
+	if p.Low == nil || p.High == nil {
+		return []float64{p.Y}
+	}
+	return []float64{p.Y, *p.Low, *p.High}
+}
+
 func style(size vg.Length, c color.Color) text.Style {
 	return text.Style{Color: c, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
 }
+
+var labelStyle = style(8.5, ink)
 
 func bold(s text.Style) text.Style {
 	s.Font.Weight = xfont.WeightBold
@@ -74,7 +86,7 @@ func render(h Heading, height vg.Length, body func(draw.Canvas)) []byte {
 	if h.Stamp != "" {
 		at.Y -= lineHeight + 6
 		c.FillPolygon(amber, corners(vg.Rectangle{Min: vg.Point{X: c.Min.X, Y: at.Y - 2}, Max: vg.Point{X: c.Max.X, Y: at.Y + lineHeight}}))
-		c.FillText(bold(style(8.5, ink)), vg.Point{X: at.X + 4, Y: at.Y + 1}, h.Stamp)
+		c.FillText(bold(labelStyle), vg.Point{X: at.X + 4, Y: at.Y + 1}, h.Stamp)
 	}
 	body(draw.Crop(c, 0, 0, 0, -top))
 	return svg.svg()
@@ -108,4 +120,31 @@ func wrap(s string, st text.Style, limit vg.Length) (lines []string) {
 		lines, rest = append(lines, strings.TrimSpace(string(rest[:end]))), rest[end:]
 	}
 	return lines
+}
+
+// A canvas writes SVG that keeps its layout where the reader has other fonts.
+type canvas struct {
+	*vgsvg.Canvas
+	widths []vg.Length // of each text, in order
+}
+
+// FillString implements [vg.Canvas].
+func (c *canvas) FillString(face font.Face, at vg.Point, text string) {
+	c.widths = append(c.widths, face.Width(text))
+	c.Canvas.FillString(face, at, text)
+}
+
+// svg returns an element that can stand in a page as well as in a file of its own.
+func (c *canvas) svg() []byte {
+	var raw bytes.Buffer
+	_, _ = c.WriteTo(&raw)                                  // a buffer does not fail
+	_, element, _ := bytes.Cut(raw.Bytes(), []byte("<svg")) // drops the XML declaration
+	element = bytes.ReplaceAll(element, []byte("font-family:Liberation Sans"), []byte("font-family:Liberation Sans,Arial,sans-serif"))
+
+	parts := bytes.Split(element, []byte("<text ")) // a user's "<" is escaped
+	out := append([]byte("<svg"), parts[0]...)
+	for i, part := range parts[1:] {
+		out = fmt.Appendf(out, `<text textLength="%.1f" lengthAdjust="spacingAndGlyphs" %s`, c.widths[i], part)
+	}
+	return out
 }

@@ -3,6 +3,7 @@ package chart
 import (
 	"image/color"
 	"math"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -42,93 +43,92 @@ var pens = [...]pen{
 
 var referencePen = pen{color: color.RGBA{0xa0, 0xa8, 0xb0, 0xff}}
 
-func (p pen) line() draw.LineStyle {
-	return draw.LineStyle{Color: p.color, Width: 1.3, Dashes: p.dashes}
+func (p pen) stroke(c draw.Canvas, path ...vg.Point) {
+	c.StrokeLines(draw.LineStyle{Color: p.color, Width: 1.3, Dashes: p.dashes}, path)
 }
 
 func (p pen) drawMark(c draw.Canvas, at vg.Point) {
 	c.DrawGlyphNoClip(draw.GlyphStyle{Color: p.color, Radius: 2.6, Shape: p.mark}, at)
 }
 
-// drawArrow points up from a lower bound.
-func (p pen) drawArrow(c draw.Canvas, at vg.Point) {
-	tip := at.Add(vg.Point{Y: 11})
-	c.StrokeLines(draw.LineStyle{Color: p.color, Width: 1}, []vg.Point{at, tip},
+// Thumbnail implements [plot.Thumbnailer].
+func (p pen) Thumbnail(c *draw.Canvas) {
+	middle := c.Center()
+	p.stroke(*c, vg.Point{X: c.Min.X, Y: middle.Y}, vg.Point{X: c.Max.X, Y: middle.Y})
+	p.drawMark(*c, middle)
+}
+
+// An arrow points up from a lower bound.
+type arrow struct{ color color.Color }
+
+func (a arrow) draw(c draw.Canvas, at vg.Point) {
+	tip := at.Add(vg.Point{Y: 10})
+	c.StrokeLines(draw.LineStyle{Color: a.color, Width: 1}, []vg.Point{at, tip},
 		[]vg.Point{tip.Add(vg.Point{X: -2.5, Y: -4}), tip, tip.Add(vg.Point{X: 2.5, Y: -4})})
 }
 
+// Thumbnail implements [plot.Thumbnailer].
+func (a arrow) Thumbnail(c *draw.Canvas) { a.draw(*c, c.Center().Sub(vg.Point{Y: 5})) }
+
 // Lines draws the series, which must hold a point, above their legend.
 func Lines(h Heading, x, y Axis, series []Series) []byte {
-	const plotHeight = 152
-	p, lines := plot.New(), &lines{}
+	const plotHeight, gap = 152, 6
+	p, rules := plot.New(), plotter.NewGrid()
+	rules.Vertical.Color, rules.Horizontal.Color = grid, grid
+	p.Add(rules)
+	// The plot's own legend would cover the data.
+	legend := plot.Legend{TextStyle: labelStyle, Left: true, Padding: 2, ThumbnailWidth: 24, YPosition: draw.PosBottom}
 	var xs, ys []float64
-	var key legend
 	bounded, measured := false, 0
 	for _, s := range series {
 		pen := referencePen
 		if !s.Reference {
 			pen, measured = pens[measured%len(pens)], measured+1
 		}
-		lines.series, lines.pens = append(lines.series, s), append(lines.pens, pen)
-		key.add(s.Label, pen.drawSample)
+		if p.Add(line{pen, s.Points}); s.Label != "" {
+			legend.Add(strings.Join(wrap(s.Label, labelStyle, width-2*legend.ThumbnailWidth), "\n"), pen)
+		}
 		for _, pt := range s.Points {
-			xs, ys, bounded = append(xs, pt.X), append(ys, pt.Y), bounded || pt.AtLeast
-			if pt.Low != nil && pt.High != nil {
-				ys = append(ys, *pt.Low, *pt.High)
-			}
+			xs, ys, bounded = append(xs, pt.X), append(ys, pt.span()...), bounded || pt.AtLeast
 		}
 	}
 	if bounded {
-		key.add("at least: the generator's limit, not the router's", func(c draw.Canvas, at vg.Point) {
-			pen{color: ink}.drawArrow(c, at.Add(vg.Point{Y: -5}))
-		})
+		legend.Add("at least: the generator's limit, not the router's", arrow{ink})
 	}
-	rules := plotter.NewGrid()
-	rules.Vertical.Color, rules.Horizontal.Color = grid, grid
-	p.Add(rules, lines)
 	x.apply(&p.X, xs)
 	y.apply(&p.Y, ys)
 	// gonum/plot would make room for this label at the middle value, which on a log axis is near the top.
 	label, upright := p.Y.Label.Text, p.Y.Label.TextStyle
 	p.Y.Label.Text, upright.Rotation, upright.XAlign, upright.YAlign = "", math.Pi/2, text.XCenter, text.YTop
-	return render(h, plotHeight+key.height(), func(c draw.Canvas) {
-		area := draw.Crop(c, lineHeight+2, -margin, key.height(), 0)
+	below := legend.Rectangle(draw.Canvas{}).Size().Y + gap
+	return render(h, plotHeight+below, func(c draw.Canvas) {
+		area := draw.Crop(c, lineHeight+2, -margin, below, 0)
 		p.Draw(area)
 		c.FillText(upright, vg.Point{X: c.Min.X, Y: area.Center().Y + lineHeight}, label)
-		key.draw(c)
+		legend.Draw(c)
 	})
 }
 
-func (p pen) drawSample(c draw.Canvas, at vg.Point) {
-	c.StrokeLine2(p.line(), at.X-sampleWidth/2, at.Y, at.X+sampleWidth/2, at.Y)
-	p.drawMark(c, at)
-}
-
-type lines struct {
-	series []Series
-	pens   []pen
+type line struct {
+	pen
+	points []Point
 }
 
 // Plot implements [plot.Plotter]. No line leads to a lower bound, whose true place is unknown.
-func (l *lines) Plot(c draw.Canvas, p *plot.Plot) {
+func (l line) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
-	for i, s := range l.series {
-		pen := l.pens[i]
-		var path []vg.Point
-		for _, pt := range s.Points {
-			at := vg.Point{X: x(pt.X), Y: y(pt.Y)}
-			pen.drawMark(c, at)
-			if pt.AtLeast {
-				pen.drawArrow(c, at)
-				c.StrokeLines(pen.line(), path)
-				path = nil
-				continue
-			}
-			path = append(path, at)
-			if pt.Low != nil && pt.High != nil {
-				c.StrokeLine2(draw.LineStyle{Color: pen.color, Width: 0.7}, at.X, y(*pt.Low), at.X, y(*pt.High))
-			}
+	var path []vg.Point
+	for _, pt := range l.points {
+		at := vg.Point{X: x(pt.X), Y: y(pt.Y)}
+		if l.drawMark(c, at); pt.AtLeast {
+			arrow{l.color}.draw(c, at)
+			l.stroke(c, path...)
+			path = nil
+			continue
 		}
-		c.StrokeLines(pen.line(), path)
+		if path = append(path, at); pt.Low != nil && pt.High != nil {
+			c.StrokeLine2(draw.LineStyle{Color: l.color, Width: 0.7}, at.X, y(*pt.Low), at.X, y(*pt.High))
+		}
 	}
+	l.stroke(c, path...)
 }

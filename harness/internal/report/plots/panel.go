@@ -2,68 +2,75 @@ package plots
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/internal/report/chart"
+	"github.com/fwdbench/fwdbench/harness/result"
 )
 
-const maxBars = 18
-
-// A panel holds the figures of one plot.
-type panel struct {
-	figures []*figure.Figure
-	along   []figure.Trait // what varies within a series
-	labels  []figure.Trait // what names a series
+// A Panel holds the figures of one plot.
+type Panel struct {
+	Figures []*figure.Figure
+	along   []figure.Dimension // what varies within a series
+	labels  []figure.Dimension // what names a series
 	series  [][]*figure.Figure
 }
 
 // A layout says how figures are spread over plots.
 type layout struct {
-	along []figure.Trait // what varies within a series
-	apart []figure.Trait // what never shares a plot
-	keep  []figure.Trait // what the plot is there to compare
-	limit int            // of series in a plot
+	along []figure.Dimension // what varies within a series
+	apart []figure.Dimension // what never shares a plot
+	keep  []figure.Dimension // what the plot is there to compare
+	limit int                // of series in a plot
 }
 
-var allTraits = slices.Concat(figure.OriginTraits, figure.CellTraits)
+var (
+	allDimensions = slices.Concat(figure.OriginDimensions, figure.CellDimensions)
+	byFamily      = []figure.Dimension{figure.Family}
+)
+
+// seriesAlong gathers the figures that differ only in those dimensions.
+func seriesAlong(figures []*figure.Figure, along ...figure.Dimension) [][]*figure.Figure {
+	return figure.GroupBy(figures, append(figure.Without(allDimensions, along...), figure.Clock)...)
+}
+
+// Panels spreads figures over plots of lines, each of which runs along those dimensions. Each family has its own.
+func Panels(figures []*figure.Figure, along ...figure.Dimension) []Panel {
+	return layout{along: along, apart: byFamily, limit: chart.MaxSeries}.panels(figures)
+}
 
 // panels never lets measured, emulated and counted figures meet, nor lookups by different methods.
-func (l layout) panels(figures []*figure.Figure) (panels []panel) {
-	type kind struct {
-		nature    figure.Nature
-		unit, key string
-	}
-	apart := append([]figure.Trait{figure.Method, figure.Measure}, l.apart...)
-	groups := figure.Group(figures, func(f *figure.Figure) kind { return kind{f.Nature(), f.Unit, f.Key(apart)} })
-	slices.SortStableFunc(groups, func(a, b []*figure.Figure) int { return cmp.Compare(a[0].Nature(), b[0].Nature()) })
+func (l layout) panels(figures []*figure.Figure) (panels []Panel) {
+	groups := figure.GroupBy(figures, append([]figure.Dimension{figure.Clock, figure.Method}, l.apart...)...)
+	slices.SortStableFunc(groups, func(a, b []*figure.Figure) int { return cmp.Compare(a[0].Clock(), b[0].Clock()) })
 	for _, group := range groups {
 		panels = append(panels, l.split(group)...)
 	}
 	return panels
 }
 
-// split parts a crowded plot by its least interesting trait, again and again.
-func (l layout) split(figures []*figure.Figure) (panels []panel) {
+// split divides a crowded plot by its least interesting dimension, again and again.
+func (l layout) split(figures []*figure.Figure) (panels []Panel) {
 	if !slices.ContainsFunc(figures, (*figure.Figure).Usable) {
 		return nil
 	}
-	across := figure.Without(allTraits, l.along...)
-	p := panel{figures: figures, along: l.along, series: figure.Group(figures, func(f *figure.Figure) string { return f.Key(across) })}
+	p := Panel{Figures: figures, along: l.along, series: seriesAlong(figures, l.along...)}
 	if len(p.series) <= l.limit {
-		cell := figure.Varying(figures, figure.Without(figure.CellTraits, l.along...))
+		cell := figure.Varying(figures, figure.Without(figure.CellDimensions, l.along...))
 		if sizedByFamily(figures) {
 			cell = figure.Without(cell, figure.FrameSize)
 		}
-		p.labels = slices.Concat(figure.Telling(figures, slices.Concat(cell, l.along), figure.Without(figure.OriginTraits, l.along...)), cell)
-		return []panel{p}
+		p.labels = slices.Concat(figure.Distinguishing(figures, slices.Concat(cell, l.along), figure.Without(figure.OriginDimensions, l.along...)), cell)
+		return []Panel{p}
 	}
 
-	last := slices.Concat([]figure.Trait{figure.Table, figure.Mitigations, figure.Kernel, figure.RunNumber, figure.Device, figure.CPU, figure.Path, figure.Algorithm}, l.keep)
-	order := slices.Concat(figure.Without(figure.CellTraits, last...), figure.Without(last, l.keep...), []figure.Trait{figure.Host, figure.Firmware})
+	last := slices.Concat([]figure.Dimension{figure.Table, figure.Mitigations, figure.Kernel, figure.RunNumber, figure.Device, figure.CPU, figure.Path, figure.Algorithm}, l.keep)
+	order := slices.Concat(figure.Without(figure.CellDimensions, last...), figure.Without(last, l.keep...), []figure.Dimension{figure.Host, figure.Firmware})
 	var parts [][]*figure.Figure
 	if varying := figure.Varying(figures, figure.Without(order, l.along...)); len(varying) > 0 {
-		parts = figure.Group(figures, func(f *figure.Figure) string { return f.Trait(varying[0]) })
+		parts = figure.GroupBy(figures, varying[0])
 	} else {
 		for some := range slices.Chunk(p.series, l.limit) {
 			parts = append(parts, slices.Concat(some...))
@@ -77,100 +84,33 @@ func (l layout) split(figures []*figure.Figure) (panels []panel) {
 
 // sizedByFamily reports whether frames differ in size only as the families do, so that labels need not say.
 func sizedByFamily(figures []*figure.Figure) bool {
-	return figure.Telling(figures, byFamily, []figure.Trait{figure.FrameSize}) == nil
+	return figure.Distinguishing(figures, byFamily, []figure.Dimension{figure.FrameSize}) == nil
 }
 
 // subtitle says what all the figures share.
-func (p panel) subtitle() string {
-	traits := slices.Concat([]figure.Trait{figure.Device, figure.CPU, figure.Kernel}, figure.Without(figure.CellTraits, figure.Measure, figure.Family))
-	if p.figures[0].Boot.Asked.Mitigations != "" {
-		traits = slices.Insert(traits, 3, figure.Mitigations)
+func (p Panel) subtitle() string {
+	dimensions := slices.Concat([]figure.Dimension{figure.Device, figure.CPU, figure.Kernel}, figure.Without(figure.CellDimensions, figure.Measure, figure.Family))
+	if p.Figures[0].Boot.Asked.Mitigations != "" {
+		dimensions = slices.Insert(dimensions, 3, figure.Mitigations)
 	}
-	shared := p.figures[0].Label(figure.Without(traits, figure.Varying(p.figures, traits)...)...)
-	if sizes := figure.Values(p.figures, figure.FrameSize); len(sizes) > 1 && sizedByFamily(p.figures) {
+	shared := p.Figures[0].Label(figure.Without(dimensions, figure.Varying(p.Figures, dimensions)...)...)
+	if sizes := figure.Values(p.Figures, figure.FrameSize); len(sizes) > 1 && sizedByFamily(p.Figures) {
 		return figure.Join(shared, "frames of "+figure.List(sizes)+" bytes")
 	}
 	return shared
 }
 
-var stamps = map[figure.Nature]string{
-	figure.Emulated: "EMULATED: these figures are QEMU's, and say nothing about any hardware.",
-	figure.Counted:  "EMULATED: counts of instructions, not time. They show that a cost exists, not its size.",
-}
-
-func (p panel) heading(title string) chart.Heading {
-	if figure.Telling(p.figures, nil, byFamily) == nil {
-		title = figure.Join(title, p.figures[0].Label(figure.Family))
+func (p Panel) notes() (notes []string) {
+	if _, differ := figure.Mismatches(p.Figures, figure.Conditions); differ != nil {
+		notes = append(notes, fmt.Sprintf("Not like for like: these also differ in %s.", figure.List(differ)))
 	}
-	return chart.Heading{Title: title, Subtitle: p.subtitle(), Stamp: stamps[p.figures[0].Nature()]}
-}
-
-// axis is in the figures' own unit.
-func (p panel) axis(label string) chart.Axis {
-	return chart.Axis{Label: label, Unit: p.figures[0].Unit}
-}
-
-func point(x float64, f *figure.Figure) chart.Point {
-	return chart.Point{X: x, Y: *f.Value, Low: f.Low, High: f.High, AtLeast: !f.Rankable()}
-}
-
-// lines gathers the points of each series from its usable figures.
-func (p panel) lines(points func(*figure.Figure) []chart.Point) (lines []chart.Series) {
-	for _, series := range p.series {
-		line := chart.Series{Label: series[0].Label(p.labels...)}
-		for _, f := range figure.Where(series, (*figure.Figure).Usable) {
-			line.Points = append(line.Points, points(f)...)
-		}
-		slices.SortStableFunc(line.Points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
-		if line.Points != nil {
-			lines = append(lines, line)
-		}
+	notes = append(notes, figure.Distinct(figure.Where(p.Figures, (*figure.Figure).Usable), func(f *figure.Figure) string { return f.Caveat })...)
+	missing := figure.Where(p.Figures, func(f *figure.Figure) bool { return !f.Usable() && f.Status != result.OK })
+	for _, alike := range figure.Group(missing, func(f *figure.Figure) result.Status { return f.Status }) {
+		const listed = 3
+		names := figure.Distinct(alike, func(f *figure.Figure) string { return "“" + f.Label(slices.Concat(p.labels, p.along)...) + "”" })
+		names = figure.First(names, listed, fmt.Sprint(len(names)-listed, " more"))
+		notes = append(notes, fmt.Sprintf("No figure (%s): %s.", alike[0].Status, figure.List(names)))
 	}
-	return lines
-}
-
-// bars gives each figure one, labelled with the traits in last at the end.
-func (p panel) bars(last ...figure.Trait) (bars []chart.Bar) {
-	first := figure.Without(p.labels, last...)
-	for _, group := range figure.Group(p.figures, func(f *figure.Figure) string { return f.Key(first) }) {
-		for _, f := range group {
-			bar := chart.Bar{Label: f.Label(slices.Concat(first, last)...), Text: f.Text()}
-			if f.Usable() {
-				bar.Point = new(point(0, f))
-			}
-			bars = append(bars, bar)
-		}
-	}
-	return bars
-}
-
-// addLines adds a plot of lines, if any has a point.
-func (s *Section) addLines(p panel, title string, x, y chart.Axis, lines func() []chart.Series) {
-	var drawn []chart.Series
-	if len(s.Plots) < maxPlots {
-		if drawn = lines(); drawn == nil {
-			return
-		}
-	}
-	s.add(p, title, func(h chart.Heading) []byte { return chart.Lines(h, x, y, drawn) })
-}
-
-// addBars adds a bar for each figure, side by side for the traits in compared.
-func (s *Section) addBars(figures []*figure.Figure, title, axis string, compared ...figure.Trait) {
-	for _, p := range (layout{keep: compared, limit: maxBars}).panels(figures) {
-		s.add(p, title, func(h chart.Heading) []byte { return chart.Bars(h, p.axis(axis), p.bars(compared...)) })
-	}
-}
-
-// spanning sorts figures by how many values of x stand in their series: at least n, or else more than one.
-func spanning(figures []*figure.Figure, across []figure.Trait, x func(*figure.Figure) string, n int) (long, short []*figure.Figure) {
-	for _, series := range figure.Group(figures, func(f *figure.Figure) string { return f.Key(across) + f.Nature().String() }) {
-		switch distinct := len(figure.Group(series, x)); {
-		case distinct >= n && distinct == len(series):
-			long = append(long, series...)
-		case len(series) > 1:
-			short = append(short, series...)
-		}
-	}
-	return long, short
+	return notes
 }

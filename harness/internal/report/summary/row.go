@@ -1,8 +1,14 @@
 package summary
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
-	"github.com/fwdbench/fwdbench/profiles"
+	"github.com/fwdbench/fwdbench/harness/result"
 )
 
 // A Row is a path of a device.
@@ -15,23 +21,39 @@ type Row struct {
 	ForwardedBy    string
 	Notes          []int
 
-	lead    *figure.Figure
-	figures map[*Column]*figure.Figure
+	lead  *figure.Figure
+	cells map[string]*figure.Figure // the main figure of each measurement
+}
+
+func (r *Row) figure(c Column) *figure.Figure {
+	if f := r.cells[c.Measure]; f != nil && f.Other(c.Metric).Metric != "" {
+		return f.Other(c.Metric)
+	}
+	return nil
+}
+
+func (r *Row) capacity() *figure.Figure {
+	for _, f := range r.cells {
+		if f.Metric == RoutesThatFit.Metric {
+			return f
+		}
+	}
+	return nil
 }
 
 // routes prefers a measured capacity to the count that was read back before a trial.
 func (r *Row) routes() string {
 	f, held := r.lead, r.lead.Routes
-	if c := r.figures[capacity]; c != nil {
+	if c := r.capacity(); c != nil {
 		if !c.Usable() {
 			return c.Text()
 		}
 		f, held = c, new(int(*c.Value))
 	}
 	switch {
-	case f.Path == profiles.External && f.CheckedAddresses != nil:
+	case f.PathFacts().External && f.CheckedAddresses != nil:
 		return figure.English.Sprintf("not read; %d addresses checked", *f.CheckedAddresses)
-	case f.Path == profiles.External:
+	case f.PathFacts().External:
 		return "not checked"
 	case held == nil:
 		return ""
@@ -44,16 +66,145 @@ func (r *Row) routes() string {
 }
 
 func (r *Row) forwardedBy() (by string) {
-	for _, c := range []*Column{latency, throughput} {
-		if f := r.figures[c]; f != nil && f.Rounds > 0 {
+	for _, f := range r.cells {
+		if f.ForwardedBy != "" && f.Rounds > 0 {
 			if by != "" && by != f.ForwardedBy {
-				return "mixed"
+				return result.ByMixed
 			}
 			by = f.ForwardedBy
 		}
 	}
-	if by == "hardware" && r.lead.Emulated {
+	if by == result.ByHardware && r.lead.Emulated {
 		return "emulated hardware"
 	}
 	return by
+}
+
+var (
+	// rowDimensions are shared by the figures of a row, which may come from several runs.
+	rowDimensions = append(figure.Without(figure.OriginDimensions, figure.RunNumber), figure.Path, figure.Algorithm, figure.Method, figure.Family, figure.Clock)
+	// rowNames are the dimensions that each row shows.
+	rowNames = []figure.Dimension{figure.Device, figure.Path, figure.Algorithm}
+	// workloadDimensions should be shared by the figures of a column.
+	workloadDimensions = figure.Without(figure.CellDimensions, figure.Measure, figure.Path, figure.Algorithm, figure.Method)
+)
+
+// pickRows gives each path of each boot a row, with one cell of each measurement that has a column.
+// Runs of one device share a row if they measured different things.
+func pickRows(cells []*figure.Figure, columns []Column) (rows []*Row) {
+	alike := map[string][]*Row{}
+	cells = figure.ByDefault(cells)
+	for _, measure := range figure.Distinct(columns, func(c Column) string { return c.Measure }) {
+		for _, f := range headlines(figure.Where(cells, func(f *figure.Figure) bool { return f.Measure == measure })) {
+			key := f.Key(rowDimensions...)
+			free := figure.Where(alike[key], func(r *Row) bool { return r.cells[measure] == nil })
+			if len(free) == 0 {
+				free = []*Row{{lead: f, cells: map[string]*figure.Figure{}}}
+				rows, alike[key] = append(rows, free[0]), append(alike[key], free[0])
+			}
+			sameRun := slices.IndexFunc(free, func(r *Row) bool { return r.lead.Run == f.Run })
+			free[max(sameRun, 0)].cells[measure] = f
+		}
+	}
+	return rows
+}
+
+// headlines picks one workload for each path, and never by its result: the one that
+// most boots share, then the hardest table and traffic on the plainest router.
+func headlines(figures []*figure.Figure) (picked []*figure.Figure) {
+	workload := func(f *figure.Figure) string { return f.Key(workloadDimensions...) + f.Clock().String() }
+	boots := map[string]int{}
+	for _, group := range figure.Group(figures, workload) {
+		boots[workload(group[0])] = len(figure.Group(group, func(f *figure.Figure) *result.Boot { return f.Boot }))
+	}
+	number := func(f *figure.Figure, t figure.Dimension) int {
+		n, _ := strconv.Atoi(f.Dimension(t))
+		return n
+	}
+	type place struct {
+		boot *result.Boot
+		row  string
+	}
+	for _, choices := range figure.Group(figures, func(f *figure.Figure) place { return place{f.Boot, f.Key(rowDimensions...)} }) {
+		picked = append(picked, slices.MaxFunc(choices, func(a, b *figure.Figure) int {
+			return cmp.Or(
+				cmp.Compare(boots[workload(a)], boots[workload(b)]),
+				cmp.Compare(a.TableSize(), b.TableSize()),
+				cmp.Compare(number(b, figure.FrameSize), number(a, figure.FrameSize)),
+				cmp.Compare(variants(b), variants(a)),
+				cmp.Compare(a.WorkingSet, b.WorkingSet),
+				cmp.Compare(number(a, figure.Cores), number(b, figure.Cores)),
+				cmp.Compare(workload(b), workload(a)),
+			)
+		}))
+	}
+	return picked
+}
+
+// variants counts what sets a router apart from a plain one.
+func variants(f *figure.Figure) (n int) {
+	for _, t := range workloadDimensions {
+		if f.Dimension(t) == "true" {
+			n++
+		}
+	}
+	return n
+}
+
+// A Cell is a figure, and its ratio to that of the baseline path.
+type Cell struct {
+	*figure.Figure
+	Shown, Interval, Workload string
+	Ratio, RatioInterval      string
+}
+
+// scaleOf gives the figures of a column one unit.
+func scaleOf(column []*figure.Figure) (scale figure.Scale) {
+	largest := 0.0
+	for _, f := range figure.Where(column, (*figure.Figure).Usable) {
+		largest = max(largest, *f.Value)
+		scale = figure.ScaleFor(f.Unit, largest)
+	}
+	return scale
+}
+
+func (s *Summary) newCell(f *figure.Figure, column Column, scale figure.Scale) *Cell {
+	c := &Cell{Figure: f}
+	if f.Usable() {
+		c.Shown = map[bool]string{true: "at least "}[f.AtLeast] + scale.WithUnit(*f.Value)
+	}
+	if !f.Rankable() {
+		return c
+	}
+	if f.Low != nil && f.High != nil && *f.Low != *f.High {
+		c.Interval = scale.Interval(f)
+	}
+	switch against := f.Against(); {
+	case column.Noun == "":
+	case against != nil && against.Path != f.Path:
+		if base := against.Other(f.Metric); base.Rankable() && figure.Unlike(base, f) == "" && !slices.Contains(base.Sample.Values(), 0) {
+			c.setRatio(analysis.Compare(base.Sample, f.Sample, s.among))
+			s.Baselines.Add(base.Path)
+		}
+	case f.PathFacts().Baseline:
+		c.RatioInterval = "baseline"
+	}
+	return c
+}
+
+func (c *Cell) setRatio(d analysis.Difference) {
+	format := "%.2f"
+	if d.Ratio >= 10 {
+		format = "%.1f"
+	} else if d.Ratio < 0.1 && d.Ratio > 0 {
+		format = "%#.2g"
+	}
+	number := func(v float64) string { return fmt.Sprintf(format, v) }
+	c.Ratio = number(d.Ratio) + "×"
+	switch i := d.RatioInterval(); {
+	case i == nil:
+		c.RatioInterval = "no interval"
+	case d.Test != analysis.Exact:
+		c.RatioInterval = number(i.Low) + " to " + number(i.High)
+	}
 }

@@ -1,17 +1,18 @@
+// Package report shows runs to a person, on a terminal or as a web page.
 package report
 
 import (
+	"cmp"
 	"embed"
 	"encoding/base64"
 	"html/template"
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/internal/redact"
-	"github.com/fwdbench/fwdbench/harness/internal/report/appendix"
+	"github.com/fwdbench/fwdbench/harness/internal/report/page"
 	"github.com/fwdbench/fwdbench/harness/internal/report/plots"
 	"github.com/fwdbench/fwdbench/harness/internal/report/summary"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -21,10 +22,11 @@ import (
 var templates embed.FS
 
 var document = template.Must(template.New("report.html").Funcs(template.FuncMap{
-	"count":    func(n any) string { return english.Sprintf("%d", n) },
+	"count":    func(n any) string { return figure.English.Sprintf("%d", n) },
 	"ordinal":  func(index int) int { return index + 1 },
 	"join":     func(words []string) string { return strings.Join(words, ", ") },
-	"yaml":     appendix.YAML,
+	"list":     figure.List,
+	"yaml":     asYAML,
 	"checksum": figure.ShortChecksum,
 	// The charts escape every text that they are given.
 	"inline": func(svg []byte) template.HTML { return template.HTML(svg) },
@@ -37,25 +39,32 @@ type htmlReport struct {
 	Devices, Dates string
 	Summary        *summary.Summary
 	Caveats        []*caveat
-	Plots          []*plots.Section
+	Plots          []*plots.Kind
 	Runs           []*htmlRun
-	Measures       map[string]bool
+	Methods        []page.Definition
+	Departures     figure.Notes
 }
 
 type htmlRun struct {
 	*result.Run
 	Number     int
 	Emulated   bool
-	Page       *page
-	Evidence   appendix.Evidence
-	Machines   []appendix.Machine
-	Departures []string
+	Page       *page.Page
+	Evidence   evidence
+	Machines   []machine
+	Departures figure.Notes
 }
 
 // A caveat is a warning that some of the runs share.
 type caveat struct {
 	Text string
 	Runs []int
+}
+
+// Text prints the run's figures for a terminal.
+func Text(w io.Writer, run *result.Run) error {
+	_, err := io.WriteString(w, page.Of(run, figure.Of(run)).String())
+	return err
 }
 
 // HTML writes the runs as one page that loads nothing else and runs no script.
@@ -70,31 +79,53 @@ func HTML(w io.Writer, runs ...*result.Run) error {
 		return document.ExecuteTemplate(w, "empty.html", nil)
 	}
 	figures := figure.Of(runs...)
-	r := &htmlReport{
-		Devices: figure.List(figure.Values(figures, figure.Device)), Dates: dates(runs),
-		Summary: summary.Of(figures), Plots: plots.Of(figures), Measures: map[string]bool{},
-	}
-	for _, f := range figures {
-		r.Measures[f.Measure] = true
-	}
-	for _, own := range figure.Group(figures, func(f *figure.Figure) *result.Run { return f.Run }) {
-		run := own[0].Run
-		r.add(&htmlRun{
-			Run: run, Number: len(r.Runs) + 1, Page: newPage(run),
-			Emulated: slices.ContainsFunc(run.Boots, func(b result.Boot) bool { return b.Emulated }),
-			Evidence: appendix.EvidenceOf(run, own), Machines: appendix.Machines(own), Departures: appendix.Departures(own),
-		})
+	r := &htmlReport{Devices: figure.List(figure.Values(figures, figure.Device)), Dates: dates(runs)}
+	r.addSections(figures)
+	for _, own := range figure.GroupBy(figures, figure.RunNumber) {
+		r.addRun(own)
 	}
 	return document.Execute(w, r)
 }
 
-func (r *htmlReport) add(run *htmlRun) {
-	r.Runs = append(r.Runs, run)
-	// A section without lines is a histogram in characters, which the plots replace.
-	run.Page.Sections = slices.DeleteFunc(run.Page.Sections, func(s *section) bool { return len(s.Lines) == 0 })
-	for _, s := range run.Page.Sections {
-		dropEmptyColumns(s)
+func (r *htmlReport) addSections(figures []*figure.Figure) {
+	var (
+		set      plots.Set
+		columns  []summary.Column
+		findings []string
+	)
+	for _, s := range page.PartsOf(figures) {
+		for _, c := range s.Summary {
+			c.Measure = s.Measure
+			columns = append(columns, c)
+		}
+		if s.Cells == nil {
+			continue
+		}
+		if s.Plots != nil {
+			s.Plots(&set, s.Cells)
+		}
+		set.MitigationCosts(s.Cells, cmp.Or(s.Operation, "in "+s.Measure))
+		if s.Finding != nil {
+			findings = append(findings, s.Finding(s.Cells))
+		}
+		if s.Method.Term != "" && !slices.Contains(r.Methods, s.Method) {
+			r.Methods = append(r.Methods, s.Method)
+		}
+		r.Departures.Add(s.Departure)
 	}
+	r.Plots, r.Summary = set.Kinds(), summary.Of(figures, columns, findings)
+}
+
+func (r *htmlReport) addRun(figures []*figure.Figure) {
+	run := &htmlRun{
+		Run: figures[0].Run, Number: len(r.Runs) + 1, Page: page.Of(figures[0].Run, figures),
+		Evidence: evidenceOf(figures), Machines: machinesOf(figures),
+	}
+	for _, f := range figures {
+		run.Emulated = run.Emulated || f.Emulated
+		run.Departures.Add(f.Departures...)
+	}
+	r.Runs = append(r.Runs, run)
 	for _, text := range run.Page.Warnings {
 		i := slices.IndexFunc(r.Caveats, func(c *caveat) bool { return c.Text == text })
 		if i < 0 {
@@ -104,27 +135,10 @@ func (r *htmlReport) add(run *htmlRun) {
 	}
 }
 
-func dropEmptyColumns(s *section) {
-	for i := len(s.Columns) - 1; i > 0; i-- {
-		if slices.ContainsFunc(s.Lines, func(l line) bool { return i < len(l.Figures) && l.Figures[i] != "" && l.Figures[i] != absent }) {
-			continue
-		}
-		s.Columns = slices.Concat(s.Columns[:i], s.Columns[i+1:])
-		for j, l := range s.Lines {
-			if i < len(l.Figures) {
-				s.Lines[j].Figures = slices.Concat(l.Figures[:i], l.Figures[i+1:])
-			}
-		}
-	}
-}
-
 func dates(runs []*result.Run) string {
-	var days []time.Time
-	for _, run := range runs {
-		days = append(days, run.Started.UTC())
-	}
+	earlier := func(a, b *result.Run) int { return a.Started.Compare(b.Started) }
 	const layout = "2 January 2006"
-	first, last := slices.MinFunc(days, time.Time.Compare).Format(layout), slices.MaxFunc(days, time.Time.Compare).Format(layout)
+	first, last := slices.MinFunc(runs, earlier).Started.UTC().Format(layout), slices.MaxFunc(runs, earlier).Started.UTC().Format(layout)
 	if first == last {
 		return first
 	}

@@ -1,4 +1,4 @@
-package report
+package lookup
 
 import (
 	"fmt"
@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
-	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/internal/report/page"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -16,42 +17,43 @@ const (
 	maxBins  = 12
 )
 
-// addDistributions gives each cell a section, in the form of Vincent Bernat's kbench_mod.
-func (p *page) addDistributions(run *result.Run, lookups []rows.Row) {
-	for _, row := range lookups {
-		if row.Value == nil {
-			continue
-		}
-		boot := p.boots[row.Cell]
-		title := joined(workloadOf(row), row.Table, boot.heading, boot.label, wayOf(row)) + ", by " + row.Method
-		if row.Emulated {
-			title += " (emulated)"
-		}
-		d := run.Distribution(row.Cell)
-		p.Sections = append(p.Sections, &section{Title: title, Block: statistics(d, row) + histogram(d, row.Unit)})
+// addDistributions gives each cell a block, in the form of Vincent Bernat's kbench_mod.
+func addDistributions(p *page.Page, cells []*figure.Figure) {
+	for _, f := range figure.Where(cells, (*figure.Figure).Usable) {
+		title, d := figure.Join(workloadOf(f), f.Table, figure.Join(p.Setup(f)...), wayOf(f), "by "+f.Method), distribution(f)
+		p.Table(f, title, "").Block += statistics(d, f) + histogram(d, f.Unit)
 	}
 }
 
-func statistics(d result.Distribution, row rows.Row) string {
+// distribution pools the rounds of a usable cell.
+func distribution(f *figure.Figure) result.Distribution {
+	var rounds []result.LookupTrial
+	for _, t := range f.Trials {
+		rounds = append(rounds, t.LookupTrial)
+	}
+	return result.DistributionOf(rounds...)
+}
+
+func statistics(d result.Distribution, f *figure.Figure) string {
 	var b strings.Builder
 	line := func(unit string, factor float64, digits int) {
 		n := func(v float64) string { return fmt.Sprintf("%.*f", digits, v*factor) }
 		fmt.Fprintf(&b, "  %-7s min=%s max=%s count=%d batch=%d average=%s 95th=%s 90th=%s 50th=%s mad=%s\n",
 			unit+":", n(d.Min), n(d.Max), d.Count, d.Batch, n(d.Mean), n(d.P95), n(d.P90), n(d.P50), n(d.MAD))
 	}
-	line(row.Unit, 1, 1)
-	if row.Unit != analysis.Instructions && d.CyclesPerNano > 0 {
+	line(f.Unit, 1, 1)
+	if f.Unit != analysis.Instructions && d.CyclesPerNano > 0 {
 		line("cycles", d.CyclesPerNano, 0)
 	}
-	total := english.Sprintf("total %.0f %s", d.Total, row.Unit)
-	if row.Unit != analysis.Instructions {
-		total += english.Sprintf(", %.0f lookups/s", d.Rate)
+	total := figure.English.Sprintf("total %.0f %s", d.Total, f.Unit)
+	if f.Unit != analysis.Instructions {
+		total += figure.English.Sprintf(", %.0f lookups/s", d.Rate)
 	}
 	if d.Misses > 0 {
-		total += english.Sprintf(", %d without a unicast route", d.Misses)
+		total += figure.English.Sprintf(", %d without a unicast route", d.Misses)
 	}
-	if row.DepthMean != nil {
-		total += fmt.Sprintf("; avgdepth=%.2f maxdepth=%d", *row.DepthMean, *row.DepthMax)
+	if f.DepthMean != nil {
+		total += fmt.Sprintf("; avgdepth=%.2f maxdepth=%d", *f.DepthMean, *f.DepthMax)
 	}
 	return b.String() + "  " + total + "\n"
 }

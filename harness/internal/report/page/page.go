@@ -1,0 +1,130 @@
+// Package page builds the tables of one run, which a terminal and the HTML report both show.
+// It knows no measurement: each gives it a Section, by way of package measure.
+package page
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/result"
+)
+
+// A Page holds all figures of a run.
+type Page struct {
+	Run      *result.Run
+	Warnings figure.Notes // about every figure
+	Tables   []*Table
+	Notes    figure.Notes // that lines cite
+
+	tables map[string]*Table // by title
+	boots  [][]string        // what tells each from the others
+	routes map[string]*int   // by routesKey
+}
+
+// Of returns the page of the figures of one run.
+func Of(run *result.Run, figures []*figure.Figure) *Page {
+	p := newPage(run, figures)
+	p.Warnings = warnings(run, figures)
+	var costed []*figure.Figure
+	subjects := map[string]func(*figure.Figure) string{}
+	for _, s := range PartsOf(figures) {
+		for _, cells := range figure.GroupBy(s.Cells, figure.Clock) {
+			if s.Tables != nil {
+				s.Tables(p, cells)
+			} else {
+				plainTable(p, cmp.Or(s.Title, figure.Capitalize(s.Measure)), cells)
+			}
+		}
+		if s.Subject != nil {
+			costed, subjects[s.Measure] = append(costed, s.Cells...), s.Subject
+		}
+	}
+	for _, cells := range figure.Group(costed, func(f *figure.Figure) string { return f.Unit }) {
+		addCosts(p, cells, subjects)
+	}
+	return p
+}
+
+func newPage(run *result.Run, figures []*figure.Figure) *Page {
+	p := &Page{Run: run, tables: map[string]*Table{}, boots: make([][]string, len(run.Boots)), routes: map[string]*int{}}
+	for _, f := range figures {
+		p.routes[routesKey(f)] = cmp.Or(p.routes[routesKey(f)], f.Routes)
+	}
+	for _, name := range []func(result.Boot) string{
+		func(b result.Boot) string { return b.Device },
+		func(b result.Boot) string { return b.Asked.Kernel },
+		func(b result.Boot) string { return b.Asked.CPU },
+		func(b result.Boot) string { return b.Asked.Mitigations },
+	} {
+		if len(figure.Group(run.Boots, name)) > 1 {
+			for i, b := range run.Boots {
+				p.boots[i] = append(p.boots[i], cmp.Or(name(b), "as it is"))
+			}
+		}
+	}
+	return p
+}
+
+// addCosts gives the differences between routers and between boots, for cells of one unit.
+func addCosts(p *Page, cells []*figure.Figure, subjects map[string]func(*figure.Figure) string) {
+	unit := ScaleOf(cells)
+	add := func(f *figure.Figure, title string) *Line {
+		heading := fmt.Sprintf("IPv%d %s", f.Family, figure.Join(subjects[f.Measure](f), f.Table, f.Label(figure.Destinations)))
+		return p.Table(f, title, unit.Unit).Add(f, heading, "")
+	}
+	for _, f := range figure.Others(cells, figure.SetupCost) {
+		add(f, "What rules and dead links cost").Set("minus a plain router", unit.Difference(f))
+	}
+	for _, f := range figure.Others(cells, figure.MitigationCost) {
+		l := add(f, "Cost of the mitigations that each setting switches off")
+		if l.Set("default minus setting", unit.Cost(f)); f.Usable() {
+			l.Note(fmt.Sprintf("Switched off: %s. Still on: %s.", cmp.Or(figure.Join(f.SwitchedOff...), "none"), cmp.Or(figure.Join(f.StillOn...), "none")))
+		}
+	}
+}
+
+// warnings are what a reader must know before any figure.
+func warnings(run *result.Run, figures []*figure.Figure) (all figure.Notes) {
+	warn := func(format string, args ...any) { all.Add(figure.English.Sprintf(format, args...)) }
+	for _, boot := range run.Boots {
+		if all.Add(figure.ClockOf(&boot).Warning()); !boot.Emulated && boot.Driver == "veth" {
+			warn("The ports are veths: these figures describe this kernel and this CPU, and say nothing about a NIC.")
+		}
+		if busy := boot.CompetingCPU; busy != nil && *busy > 0.1 && !boot.Counted {
+			warn("Other programs or the hypervisor took over a tenth of the CPU time during the trials; 'fwdbench doctor' looks for noise.")
+		}
+		if boot.Asked.Parameters() != "" && boot.NoKernelLog != "" {
+			warn("The kernel's log could not be read, so the kernel may have ignored a setting unnoticed: %s.", boot.NoKernelLog)
+		}
+	}
+	for _, t := range run.Tables {
+		if run.IsSample(t) {
+			warn("Only a sample of %d routes of %s was measured; the whole table may be slower, or not fit.", t.IPv4+t.IPv6, t.Name)
+		}
+		for _, note := range t.Notes {
+			warn("%s: %s.", t.Name, note)
+		}
+		for _, why := range t.LeftOut {
+			warn("Left out of %s: %s.", t.Name, why)
+		}
+	}
+	for _, cell := range figure.Where(figures, func(f *figure.Figure) bool { return f.Main && f.TesterFloor != nil }) {
+		warn("The tester alone reads %d ns, which is not subtracted, and sends up to %.2f Mpps.", *cell.TesterFloor, *cell.TesterCeiling/1e6)
+	}
+	for _, f := range figures {
+		switch {
+		case f.Status != result.OK:
+		case f.Rounds < run.Profile.Rounds:
+			warn("The run ended early: some figures rest on fewer than its %d rounds.", run.Profile.Rounds)
+		case f.Usable() && f.Rounds < analysis.MinRounds && !f.Sample.Metric.Exact && !run.Profile.CountInstructions:
+			warn("An interval needs six rounds or more.")
+		}
+	}
+	for _, first := range figure.Distinct(figure.Where(figures, func(f *figure.Figure) bool { return f.Usable() && len(f.Departures) > 0 }),
+		func(f *figure.Figure) string { return f.Departures[0] }) {
+		warn("This run departs from RFC 2544 and RFC 8219; for example, %s. The report lists every departure.", first)
+	}
+	return all
+}
