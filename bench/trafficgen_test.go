@@ -68,7 +68,7 @@ func sendContenders(b *testing.B, fwdbench string) []contender {
 	g.Close()
 	frame := pcap[len(pcap)-60:]
 
-	// A file of many frames spares tcpreplay the work that it does once a loop.
+	// A file of many frames saves tcpreplay the work that it does once a loop.
 	const fileHeader, pcapFrames = 24, 1000
 	dir := b.TempDir()
 	pcapFile, configFile := filepath.Join(dir, "frames.pcap"), filepath.Join(dir, "frame.cfg")

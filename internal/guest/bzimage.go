@@ -19,7 +19,7 @@ import (
 
 // installKernel gives an image its kernel, from a bzImage or an ELF file. It
 // prefers the ELF file inside a bzImage: QEMU boots that through its PVH entry,
-// which spares an emulated CPU some ten seconds of decompression.
+// which saves an emulated CPU some ten seconds of decompression.
 func installKernel(ctx context.Context, cache *buildCache, img *Image, kernel []byte) error {
 	if payload, err := bzImagePayload(kernel); err == nil {
 		vmlinux, err := decompress(ctx, cache, payload)

@@ -72,7 +72,7 @@ func TestIPv6DefaultRouteMeansGlobalUnicast(t *testing.T) {
 	}
 }
 
-func TestRoutesAreVisitedEquallyWhateverTheirSize(t *testing.T) {
+func TestRoutesArePickedEquallyWhateverTheirSize(t *testing.T) {
 	table := tableOf("11.0.0.0/8", "12.0.0.0/24")
 	small := 0
 	for _, a := range destinations(t, table, IPv4, Random, 200) {

@@ -69,6 +69,7 @@ func TestOpenNamesTheTableAndTheFix(t *testing.T) {
 }
 
 func TestRealFiles(t *testing.T) {
+	testenv.Slow(t, "reads two full views")
 	manifest, err := os.ReadFile(testenv.Data(t, "MANIFEST.tsv"))
 	if err != nil {
 		t.Fatal(err)
