@@ -75,11 +75,15 @@ func Loader(lab *profiles.Lab) profiles.Loader {
 // A cell that cannot be measured is a result and no error. Whatever the error,
 // the trials that were finished are in the run directory. If it is errs.ErrInput,
 // nothing was changed.
-func Run(ctx context.Context, p *profiles.Profile, opts Options) (err error) {
+func Run(ctx context.Context, p *profiles.Profile, opts Options) error {
 	r, err := newRunner(p, opts)
 	if err != nil {
 		return err
 	}
+	return r.run(ctx)
+}
+
+func (r *runner) run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, r.record.close()) }()
 
 	if guess := time.Duration(r.preview().Seconds) * time.Second; guess > 10*time.Minute {
