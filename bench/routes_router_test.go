@@ -78,12 +78,8 @@ func (r *tableRouter) close() {
 
 func (r *tableRouter) gatewayRoutes() (count int) {
 	r.do(func() error {
-		conn, err := rtnl.Dial()
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		count, err = rtnl.Scan(context.Background(), conn, rtnl.Filter{}, func(n *int, e rtnl.Entry) {
+		var err error
+		count, err = rtnl.Scan(context.Background(), rtnl.Filter{}, func(n *int, e rtnl.Entry) {
 			if e.Hop.Gateway.IsValid() {
 				*n++
 			}

@@ -12,17 +12,13 @@ import (
 	"github.com/fwdbench/fwdbench/internal/devlink"
 )
 
-// openDevlink finds the ingress port's device by its bus address, if it has one.
-func (r *Router) openDevlink() error {
-	client, err := devlink.Dial()
-	if err != nil {
-		return unlessUnsupported(err)
+// findDevlink finds the ingress port's device by its bus address, if it has one.
+func (r *Router) findDevlink() error {
+	device, err := devlink.DeviceAt(r.port.BusAddress)
+	if err == nil {
+		r.port.Devlink = &device
 	}
-	if r.port.Device, err = client.DeviceAt(r.port.BusAddress); err != nil {
-		return errors.Join(unlessUnsupported(err), client.Close())
-	}
-	r.port.Devlink = client
-	return nil
+	return unlessUnsupported(err)
 }
 
 func unlessUnsupported(err error) error {
@@ -45,7 +41,7 @@ func (r *Router) occupancy() ([]devlink.Resource, error) {
 	if r.port.Devlink == nil {
 		return nil, nil
 	}
-	all, err := r.port.Devlink.Resources(r.port.Device)
+	all, err := r.port.Devlink.Resources()
 	return slices.DeleteFunc(all, func(one devlink.Resource) bool { return !one.Counted }), unlessUnsupported(err)
 }
 
@@ -107,9 +103,9 @@ func (r *Router) readings() (*Readings, error) {
 	if r.port.Devlink == nil {
 		return nil, nil
 	}
-	traps, trapErr := r.port.Devlink.Traps(r.port.Device)
-	policers, policerErr := r.port.Devlink.Policers(r.port.Device)
-	reporters, healthErr := r.port.Devlink.Health(r.port.Device)
+	traps, trapErr := r.port.Devlink.Traps()
+	policers, policerErr := r.port.Devlink.Policers()
+	reporters, healthErr := r.port.Devlink.Health()
 	resources, err := r.occupancy()
 
 	got := new(Readings)

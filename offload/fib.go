@@ -80,7 +80,7 @@ func (f *fib) install(ctx context.Context, table *routes.Table) error {
 func (f *fib) Remove(ctx context.Context) error {
 	taken := f.inKernel.Resources
 	f.table, f.inKernel, f.inDevice = nil, Installed{}, Installed{}
-	if _, err := f.router.conn.Flush(ctx); err != nil {
+	if _, err := rtnl.Flush(ctx); err != nil {
 		return err
 	}
 	if err := f.waitOffloaded(ctx); err != nil {

@@ -49,7 +49,7 @@ func (f *fib) waitOffloaded(ctx context.Context) error {
 	}
 
 	err = poll(ctx, offloadTimeout, func() (bool, error) {
-		return rtnl.Scan(ctx, r.conn, rtnl.Filter{Family: unix.AF_INET, Table: markerTable}, func(flagged *bool, e rtnl.Entry) {
+		return rtnl.Scan(ctx, rtnl.Filter{Family: unix.AF_INET, Table: markerTable}, func(flagged *bool, e rtnl.Entry) {
 			*flagged = e.Flags() != rtnl.Flags{}
 		})
 	})
@@ -88,7 +88,7 @@ func (f *fib) settledCounts(ctx context.Context) (routeCounts, error) {
 	var progress routeCounts
 	for {
 		at := time.Now()
-		c, err := rtnl.Scan(ctx, f.router.conn, rtnl.Filter{Protocol: rtnl.Protocol}, f.count)
+		c, err := rtnl.Scan(ctx, rtnl.Filter{Protocol: rtnl.Protocol}, f.count)
 		switch c.at = at; {
 		case err != nil || c.pending() == 0:
 			return c, err

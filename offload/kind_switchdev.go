@@ -3,6 +3,7 @@ package offload
 import (
 	"context"
 
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -35,7 +36,7 @@ func (p switchdevPath) Counters() (Counters, error) {
 	if err != nil {
 		return c, err
 	}
-	stats, err := p.router.conn.OffloadStats(p.router.egress)
+	stats, err := rtnl.ReadOffloadStats(p.router.egress)
 	c.DeviceCounts, c.DeviceForwarded = stats.HasL3, int64(stats.L3Transmitted)
 	return c, err
 }

@@ -65,7 +65,7 @@ func switchIsDiverted(t *testing.T) {
 	}
 
 	inSoftware := flower.Config{Ingress: r.port.Index, IngressMAC: r.port.MAC}
-	check(t, errors.Join(r.editor.AddIngressQdisc("eth0"), flower.Trap(inSoftware), flower.Trap(inSoftware), devconf.LiftPolicer(&r.editor, r.port.Devlink, r.port.Device, "l3_drops")))
+	check(t, errors.Join(r.editor.AddIngressQdisc("eth0"), flower.Trap(inSoftware), flower.Trap(inSoftware), devconf.LiftPolicer(&r.editor, *r.port.Devlink, "l3_drops")))
 	mac := strings.Fields(testenv.Shell(t, "ip -br link show eth0"))[2]
 	shows(t, "tc filter show dev eth0 ingress", "protocol all pref 5 flower", "dst_mac "+mac, "gact action trap")
 	if lifted := testenv.Shell(t, group); strings.Contains(lifted, "policer") {

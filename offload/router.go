@@ -119,9 +119,6 @@ func (r *Router) Close() error {
 		failures = append(failures, r.fib.Remove(context.Background()), r.settings.queues.Undo())
 	}
 	failures = append(failures, r.editor.Undo(), r.conn.Close())
-	if r.port.Devlink != nil {
-		failures = append(failures, r.port.Devlink.Close())
-	}
 	return errors.Join(failures...)
 }
 
@@ -142,9 +139,9 @@ func (r *Router) identify() error {
 	copy(r.device.MAC[:], ingress.MAC)
 	r.port = driver.Port{
 		Family: driver.FamilyOf(info.Driver), Name: r.ports.Ingress, Driver: info.Driver, BusAddress: info.BusInfo,
-		MAC: r.device.MAC, Conn: r.conn, Editor: &r.editor, Routes: &r.fib,
+		MAC: r.device.MAC, Editor: &r.editor, Routes: &r.fib,
 	}
-	return r.openDevlink()
+	return r.findDevlink()
 }
 
 func driverInfo(port string) (ethtool.DrvInfo, error) {

@@ -62,8 +62,8 @@ type deviceSettings struct {
 }
 
 func (s *settingsState) findDevices() error {
-	client, ports := s.router.port.Devlink, s.router.ports
-	if client == nil {
+	ports := s.router.ports
+	if s.router.port.Devlink == nil {
 		return nil
 	}
 	for _, port := range []string{ports.Ingress, ports.Egress} {
@@ -71,13 +71,13 @@ func (s *settingsState) findDevices() error {
 		if err != nil {
 			return err
 		}
-		handle, err := client.DeviceAt(info.BusInfo)
+		handle, err := devlink.DeviceAt(info.BusInfo)
 		if errors.Is(err, errors.ErrUnsupported) || len(s.devices) > 0 && s.devices[0].handle == handle {
 			continue
 		} else if err != nil {
 			return err
 		}
-		all, err := client.Settings(handle)
+		all, err := handle.Settings()
 		if err != nil {
 			return err
 		}
@@ -164,7 +164,7 @@ func (s *settingsState) setDevices(over devlink.Settings) error {
 	s.router.resets++
 	for i, d := range s.devices {
 		want := overlay(d.found, over)
-		if err := devconf.Set(&s.router.editor, s.router.port.Devlink, d.handle, want); err != nil {
+		if err := devconf.Set(&s.router.editor, d.handle, want); err != nil {
 			return err
 		}
 		s.devices[i].now = want

@@ -149,7 +149,7 @@ func (r *Router) prepareSwitch() error {
 	if r.port.Devlink == nil || !r.port.IsSwitch() {
 		return nil
 	}
-	if err := unlessUnsupported(r.editor.RequestL3Stats(r.conn, r.ports.egressName())); err != nil {
+	if err := unlessUnsupported(r.editor.RequestL3Stats(r.ports.egressName())); err != nil {
 		return err
 	}
 	err := poll(context.Background(), 30*time.Second, func() (bool, error) {

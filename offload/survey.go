@@ -55,10 +55,10 @@ func Survey(port string) (Capabilities, error) {
 	if mode := r.port.Family.Mode; mode != nil {
 		c.Mode = mode(&r.port)
 	}
-	if client := r.port.Devlink; client != nil { // it holds whatever the driver answers
-		info, _ := client.Info(r.port.Device)
-		settings, _ := client.Settings(r.port.Device)
-		c.Devlink = &Identity{r.port.Device.String(), info, settings}
+	if device := r.port.Devlink; device != nil { // it holds whatever the driver answers
+		info, _ := device.Info()
+		settings, _ := device.Settings()
+		c.Devlink = &Identity{device.String(), info, settings}
 	}
 	for _, kind := range kinds {
 		if kind.External {

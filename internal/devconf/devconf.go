@@ -26,7 +26,7 @@ func init() {
 // Set changes a device's settings, all or none. If that makes its ports anew,
 // they get back their names and what was set on them, but not their indexes,
 // addresses, neighbours, qdiscs or VLANs.
-func Set(e *netconf.Editor, c *devlink.Client, device devlink.Device, want devlink.Settings) error {
+func Set(e *netconf.Editor, device devlink.Device, want devlink.Settings) error {
 	before, err := Read(device)
 	if err != nil {
 		return err
@@ -37,15 +37,15 @@ func Set(e *netconf.Editor, c *devlink.Client, device devlink.Device, want devli
 			return err
 		}
 	}
-	if err := c.Apply(device, want); err != nil {
+	if err := device.Apply(want); err != nil {
 		return errors.Join(err, before.Undo())
 	}
-	return before.restorePorts(c, restorePort)
+	return before.restorePorts(restorePort)
 }
 
 // LiftPolicer lets a group's traps reach the CPU at any rate.
-func LiftPolicer(e *netconf.Editor, c *devlink.Client, device devlink.Device, group string) error {
-	groups, err := c.TrapGroups(device)
+func LiftPolicer(e *netconf.Editor, device devlink.Device, group string) error {
+	groups, err := device.TrapGroups()
 	i := slices.IndexFunc(groups, func(g devlink.TrapGroup) bool { return g.Name == group })
 	if i < 0 || groups[i].Policer == 0 {
 		return err
@@ -53,7 +53,7 @@ func LiftPolicer(e *netconf.Editor, c *devlink.Client, device devlink.Device, gr
 	if err := e.Record(trapGroup{device, groups[i]}); err != nil {
 		return err
 	}
-	return c.SetTrapGroup(device, devlink.TrapGroup{Name: group})
+	return device.SetTrapGroup(devlink.TrapGroup{Name: group})
 }
 
 type trapGroup struct {
@@ -62,21 +62,16 @@ type trapGroup struct {
 }
 
 func (g trapGroup) Undo() error {
-	return ifPresent(g.Device, func(c *devlink.Client) error { return c.SetTrapGroup(g.Device, g.Group) })
+	return ifPresent(g.Device, func() error { return g.Device.SetTrapGroup(g.Group) })
 }
 
 // ifPresent calls f unless the device is not in this namespace.
-func ifPresent(device devlink.Device, f func(*devlink.Client) error) error {
-	c, err := devlink.Dial()
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	devices, err := c.Devices()
+func ifPresent(device devlink.Device, f func() error) error {
+	devices, err := devlink.Devices()
 	if !slices.Contains(devices, device) {
 		return err
 	}
-	return f(c)
+	return f()
 }
 
 // State is what a reload may take from a device and its ports.
@@ -112,16 +107,11 @@ func (a identity) matches(link rtnl.Link) bool {
 
 // Read changes nothing.
 func Read(device devlink.Device) (s State, err error) {
-	c, err := devlink.Dial()
-	if err != nil {
-		return s, err
-	}
-	defer c.Close()
 	s.Device = device
-	if s.Settings, err = c.Settings(device); err != nil {
+	if s.Settings, err = device.Settings(); err != nil {
 		return s, err
 	}
-	links, err := linksOf(c, device)
+	links, err := linksOf(device)
 	for _, link := range links {
 		state, err := netconf.ReadPortState(link)
 		if err != nil {
@@ -133,8 +123,8 @@ func Read(device devlink.Device) (s State, err error) {
 }
 
 // linksOf lists the device's ports in this namespace.
-func linksOf(c *devlink.Client, device devlink.Device) ([]rtnl.Link, error) {
-	ports, err := c.Ports(device)
+func linksOf(device devlink.Device) ([]rtnl.Link, error) {
+	ports, err := device.Ports()
 	if err != nil {
 		return nil, err
 	}
@@ -155,20 +145,20 @@ func (s State) RestoreHardware() error { return s.restore(netconf.PortState.Rest
 func restorePort(p netconf.PortState) error { return errors.Join(p.RestoreHardware(), p.Restore()) }
 
 func (s State) restore(each func(netconf.PortState) error) error {
-	return ifPresent(s.Device, func(c *devlink.Client) error {
-		if err := c.Apply(s.Device, s.Settings); err != nil {
+	return ifPresent(s.Device, func() error {
+		if err := s.Device.Apply(s.Settings); err != nil {
 			return fmt.Errorf("putting the old settings back: %w", err)
 		}
-		return s.restorePorts(c, each)
+		return s.restorePorts(each)
 	})
 }
 
 // portTimeout is how long a driver may take to make its ports, and udev to name them.
 const portTimeout = 30 * time.Second
 
-func (s State) restorePorts(c *devlink.Client, each func(netconf.PortState) error) error {
-	err := s.rename(c)
-	for deadline := time.Now().Add(portTimeout); err != nil; err = s.rename(c) {
+func (s State) restorePorts(each func(netconf.PortState) error) error {
+	err := s.rename()
+	for deadline := time.Now().Add(portTimeout); err != nil; err = s.rename() {
 		if time.Now().After(deadline) {
 			return err
 		}
@@ -182,8 +172,8 @@ func (s State) restorePorts(c *devlink.Client, each func(netconf.PortState) erro
 
 // rename finds the ports again and gives them their old names. It goes by way of
 // temporary ones, as two ports may have each other's.
-func (s State) rename(c *devlink.Client) error {
-	links, err := linksOf(c, s.Device)
+func (s State) rename() error {
+	links, err := linksOf(s.Device)
 	if err != nil {
 		return err
 	}
@@ -212,29 +202,24 @@ func (s State) rename(c *devlink.Client) error {
 // Movable returns the device at a bus address, or says why it cannot be reloaded
 // into another namespace. Each of its ports must pass checkUnused.
 func Movable(address string, checkUnused func(port string) error) (device devlink.Device, err error) {
-	c, err := devlink.Dial()
-	if err != nil {
+	if device, err = devlink.DeviceAt(address); err != nil {
 		return device, err
 	}
-	defer c.Close()
-	if device, err = c.DeviceAt(address); err != nil {
+	if err := device.CheckReload(); err != nil {
 		return device, err
 	}
-	if err := c.CheckReload(device); err != nil {
-		return device, err
-	}
-	if err := checkIdle(c, device, checkUnused); err != nil {
+	if err := checkIdle(device, checkUnused); err != nil {
 		return device, fmt.Errorf("all of %s would have to move, but %w", device, err)
 	}
 	return device, nil
 }
 
 // checkIdle says what a reload would destroy.
-func checkIdle(c *devlink.Client, device devlink.Device, checkUnused func(port string) error) error {
+func checkIdle(device devlink.Device, checkUnused func(port string) error) error {
 	if vfs, _ := filepath.Glob(filepath.Join("/sys/bus", device.Bus, "devices", device.Name, "virtfn*")); len(vfs) > 0 {
 		return fmt.Errorf("it has %d virtual functions", len(vfs))
 	}
-	ports, err := c.Ports(device)
+	ports, err := device.Ports()
 	if err != nil {
 		return err
 	}
@@ -248,7 +233,7 @@ func checkIdle(c *devlink.Client, device devlink.Device, checkUnused func(port s
 			return fmt.Errorf("its port %d is in another network namespace", p.Index)
 		}
 	}
-	links, err := linksOf(c, device)
+	links, err := linksOf(device)
 	for _, link := range links {
 		if err := checkUnused(link.Name); err != nil {
 			return err
@@ -260,7 +245,7 @@ func checkIdle(c *devlink.Client, device devlink.Device, checkUnused func(port s
 // Move reloads the device, if it is in this namespace, into that of a file descriptor.
 // The saved sizes go along, as the present ones may be too small for the routes there.
 func (s State) Move(namespace int) error {
-	return ifPresent(s.Device, func(c *devlink.Client) error {
-		return errors.Join(c.Stage(s.Device, s.Settings), c.ReloadInto(s.Device, namespace))
+	return ifPresent(s.Device, func() error {
+		return errors.Join(s.Device.Stage(s.Settings), s.Device.ReloadInto(namespace))
 	})
 }

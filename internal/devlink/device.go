@@ -25,8 +25,8 @@ func deviceIn(a nlattr.Attrs) Device {
 
 // Devices lists the devices of the namespace. A port that was moved here alone
 // has left its device behind.
-func (c *Client) Devices() ([]Device, error) {
-	answers, err := c.execute(Device{}, unix.DEVLINK_CMD_GET, netlink.Dump, nil)
+func Devices() ([]Device, error) {
+	answers, err := Device{}.execute(unix.DEVLINK_CMD_GET, netlink.Dump, nil)
 	if err != nil {
 		return nil, fmt.Errorf("listing devlink devices: %w", err)
 	}
@@ -40,8 +40,8 @@ func (c *Client) Devices() ([]Device, error) {
 // DeviceAt finds a device by the bus address that ethtool gives for its ports.
 // Their devlink ports are no guide: mlx5 hangs those on an auxiliary device,
 // which has neither eswitch nor parameters.
-func (c *Client) DeviceAt(address string) (Device, error) {
-	devices, err := c.Devices()
+func DeviceAt(address string) (Device, error) {
+	devices, err := Devices()
 	if err != nil {
 		return Device{}, err
 	}
@@ -60,8 +60,8 @@ type Port struct {
 }
 
 // Ports lists the device's ports.
-func (c *Client) Ports(d Device) ([]Port, error) {
-	return list(c, d, "ports", unix.DEVLINK_CMD_PORT_GET, func(a nlattr.Attrs) Port {
+func (d Device) Ports() ([]Port, error) {
+	return list(d, "ports", unix.DEVLINK_CMD_PORT_GET, func(a nlattr.Attrs) Port {
 		return Port{
 			Index:     uint32(a.Uint(unix.DEVLINK_ATTR_PORT_INDEX)),
 			Flavour:   word(a.Uint(unix.DEVLINK_ATTR_PORT_FLAVOUR), "physical", "cpu", "dsa", "pcipf", "pcivf", "virtual", "unused", "pcisf"),
@@ -81,8 +81,8 @@ type Info struct {
 }
 
 // Info asks the device what it is.
-func (c *Client) Info(d Device) (Info, error) {
-	a, err := c.get(d, "versions", unix.DEVLINK_CMD_INFO_GET)
+func (d Device) Info() (Info, error) {
+	a, err := d.get("versions", unix.DEVLINK_CMD_INFO_GET)
 	versions := func(kind uint16) map[string]string {
 		versions := map[string]string{}
 		for _, v := range a.Each(kind) {
@@ -108,8 +108,8 @@ const (
 var eswitchModes = []string{unix.DEVLINK_ESWITCH_MODE_LEGACY: Legacy, unix.DEVLINK_ESWITCH_MODE_SWITCHDEV: Switchdev}
 
 // Eswitch returns the mode of the embedded switch. Even asking needs root.
-func (c *Client) Eswitch(d Device) (string, error) {
-	a, err := c.get(d, "eswitch mode", unix.DEVLINK_CMD_ESWITCH_GET)
+func (d Device) Eswitch() (string, error) {
+	a, err := d.get("eswitch mode", unix.DEVLINK_CMD_ESWITCH_GET)
 	if err != nil {
 		return "", err
 	}
@@ -119,20 +119,20 @@ func (c *Client) Eswitch(d Device) (string, error) {
 	return word(a.Uint(unix.DEVLINK_ATTR_ESWITCH_MODE), eswitchModes...), nil
 }
 
-func (c *Client) setEswitch(d Device, mode string) error {
+func (d Device) setEswitch(mode string) error {
 	number := slices.Index(eswitchModes, mode)
 	if number < 0 {
 		return fmt.Errorf("no eswitch mode is called %q", mode)
 	}
-	return c.set(d, "setting the eswitch to "+mode, unix.DEVLINK_CMD_ESWITCH_SET, func(e *netlink.AttributeEncoder) {
+	return d.set("setting the eswitch to "+mode, unix.DEVLINK_CMD_ESWITCH_SET, func(e *netlink.AttributeEncoder) {
 		e.Uint16(unix.DEVLINK_ATTR_ESWITCH_MODE, uint16(number))
 	})
 }
 
 // CheckReload says why the device cannot be reloaded, without trying: the kernel
 // keeps statistics only for the kinds of reload that the driver has.
-func (c *Client) CheckReload(d Device) error {
-	a, err := c.get(d, "state", unix.DEVLINK_CMD_GET)
+func (d Device) CheckReload() error {
+	a, err := d.get("state", unix.DEVLINK_CMD_GET)
 	if err != nil {
 		return err
 	}
@@ -146,17 +146,17 @@ func (c *Client) CheckReload(d Device) error {
 
 // ReloadInto starts the driver afresh in the network namespace that the file
 // descriptor refers to. The ports come back with new names and indexes, down and bare.
-func (c *Client) ReloadInto(d Device, namespace int) error {
-	return c.set(d, "reloading into another namespace", unix.DEVLINK_CMD_RELOAD, func(e *netlink.AttributeEncoder) {
+func (d Device) ReloadInto(namespace int) error {
+	return d.set("reloading into another namespace", unix.DEVLINK_CMD_RELOAD, func(e *netlink.AttributeEncoder) {
 		e.Uint32(unix.DEVLINK_ATTR_NETNS_FD, uint32(namespace))
 	})
 }
 
-func (c *Client) reload(d Device) error { return c.set(d, "reloading", unix.DEVLINK_CMD_RELOAD, nil) }
+func (d Device) reload() error { return d.set("reloading", unix.DEVLINK_CMD_RELOAD, nil) }
 
 // reloadFailed reports whether the last reload left the device without its driver.
-func (c *Client) reloadFailed(d Device) (bool, error) {
-	a, err := c.get(d, "state", unix.DEVLINK_CMD_GET)
+func (d Device) reloadFailed() (bool, error) {
+	a, err := d.get("state", unix.DEVLINK_CMD_GET)
 	return a.Uint(unix.DEVLINK_ATTR_RELOAD_FAILED) != 0, err
 }
 
@@ -168,8 +168,8 @@ type Reporter struct {
 }
 
 // Health lists the reporters of the device and of its ports.
-func (c *Client) Health(d Device) ([]Reporter, error) {
-	return list(c, d, "health", unix.DEVLINK_CMD_HEALTH_REPORTER_GET, func(outer nlattr.Attrs) Reporter {
+func (d Device) Health() ([]Reporter, error) {
+	return list(d, "health", unix.DEVLINK_CMD_HEALTH_REPORTER_GET, func(outer nlattr.Attrs) Reporter {
 		a := outer.Get(unix.DEVLINK_ATTR_HEALTH_REPORTER)
 		r := Reporter{
 			Name:       a.Text(unix.DEVLINK_ATTR_HEALTH_REPORTER_NAME),

@@ -2,6 +2,7 @@
 // how it is set, how full it is, and what it has trapped. Routes do not travel
 // this way.
 //
+// Each call acts on the calling thread's network namespace.
 // A device answers only the commands that its driver implements. The error for
 // any other is [errors.ErrUnsupported], and errors keep the driver's own words.
 package devlink
@@ -21,38 +22,9 @@ import (
 	"github.com/fwdbench/fwdbench/internal/nlattr"
 )
 
-// A Client sees the devices of the network namespace where it was dialled.
-type Client struct {
-	conn   *genetlink.Conn
-	family genetlink.Family
-}
-
-// Dial opens a socket in the calling thread's network namespace.
-func Dial() (*Client, error) {
-	conn, err := genetlink.Dial(nil)
-	if err != nil {
-		return nil, fmt.Errorf("opening a devlink socket: %w", err)
-	}
-	c := &Client{conn: conn}
-	if err = conn.SetOption(netlink.ExtendedAcknowledge, true); err == nil {
-		c.family, err = conn.GetFamily(unix.DEVLINK_GENL_NAME)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = errs.Unsupported("this kernel has no devlink")
-	}
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return c, nil
-}
-
-// Close closes the socket.
-func (c *Client) Close() error { return c.conn.Close() }
-
 // list reads the device's objects of one kind.
-func list[T any](c *Client, d Device, what string, command uint8, parse func(nlattr.Attrs) T) ([]T, error) {
-	answers, err := c.execute(d, command, netlink.Dump, nil)
+func list[T any](d Device, what string, command uint8, parse func(nlattr.Attrs) T) ([]T, error) {
+	answers, err := d.execute(command, netlink.Dump, nil)
 	if err != nil {
 		return nil, fmt.Errorf("reading the %s of %s: %w", what, d, err)
 	}
@@ -66,22 +38,22 @@ func list[T any](c *Client, d Device, what string, command uint8, parse func(nla
 }
 
 // get returns all the attributes of the answer, which may come in several parts.
-func (c *Client) get(d Device, what string, command uint8) (nlattr.Attrs, error) {
-	answers, err := c.execute(d, command, 0, nil)
+func (d Device) get(what string, command uint8) (nlattr.Attrs, error) {
+	answers, err := d.execute(command, 0, nil)
 	if err != nil {
 		return nil, fmt.Errorf("reading the %s of %s: %w", what, d, err)
 	}
 	return slices.Concat(answers...), nil
 }
 
-func (c *Client) set(d Device, doing string, command uint8, encode func(*netlink.AttributeEncoder)) error {
-	if _, err := c.execute(d, command, netlink.Acknowledge, encode); err != nil {
+func (d Device) set(doing string, command uint8, encode func(*netlink.AttributeEncoder)) error {
+	if _, err := d.execute(command, netlink.Acknowledge, encode); err != nil {
 		return fmt.Errorf("%s on %s: %w", doing, d, err)
 	}
 	return nil
 }
 
-func (c *Client) execute(d Device, command uint8, flags netlink.HeaderFlags, encode func(*netlink.AttributeEncoder)) ([]nlattr.Attrs, error) {
+func (d Device) execute(command uint8, flags netlink.HeaderFlags, encode func(*netlink.AttributeEncoder)) ([]nlattr.Attrs, error) {
 	request := netlink.NewAttributeEncoder()
 	if d != (Device{}) {
 		request.String(unix.DEVLINK_ATTR_BUS_NAME, d.Bus)
@@ -94,8 +66,7 @@ func (c *Client) execute(d Device, command uint8, flags netlink.HeaderFlags, enc
 	if err != nil {
 		return nil, err
 	}
-	header := genetlink.Header{Command: command, Version: c.family.Version}
-	messages, err := c.conn.Execute(genetlink.Message{Header: header, Data: data}, c.family.ID, netlink.Request|flags)
+	messages, err := exchange(command, flags, data)
 	if op, ok := errors.AsType[*netlink.OpError](err); ok {
 		return nil, refusal{op.Err, op.Message}
 	}
@@ -107,6 +78,23 @@ func (c *Client) execute(d Device, command uint8, flags netlink.HeaderFlags, enc
 		answers[i] = m.Data
 	}
 	return answers, nil
+}
+
+func exchange(command uint8, flags netlink.HeaderFlags, data []byte) ([]genetlink.Message, error) {
+	conn, err := genetlink.Dial(nil)
+	if err != nil {
+		return nil, fmt.Errorf("opening a devlink socket: %w", err)
+	}
+	defer conn.Close()
+	family, err := conn.GetFamily(unix.DEVLINK_GENL_NAME)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errs.Unsupported("this kernel has no devlink")
+	}
+	if err := errors.Join(err, conn.SetOption(netlink.ExtendedAcknowledge, true)); err != nil {
+		return nil, err
+	}
+	header := genetlink.Header{Command: command, Version: family.Version}
+	return conn.Execute(genetlink.Message{Header: header, Data: data}, family.ID, netlink.Request|flags)
 }
 
 // A refusal is an errno, in better words if there are any.

@@ -27,10 +27,8 @@ func TestAgainstTheDevlinkTool(t *testing.T) {
 		// The second device must show in none of the first one's answers.
 		testenv.Shell(t, `echo "1 2" > /sys/bus/netdevsim/new_device; echo "2 1" > /sys/bus/netdevsim/new_device
 			echo failure > `+debug+`health/break_health`)
-		c := must(devlink.Dial())
-		defer c.Close()
-		for _, test := range []func(*testing.T, *devlink.Client){identityAgrees, trapsAgree, healthAgrees, settingsAgree, refusalsSayWhy} {
-			test(t, c)
+		for _, test := range []func(*testing.T){identityAgrees, trapsAgree, healthAgrees, settingsAgree, refusalsSayWhy} {
+			test(t)
 		}
 	})
 }
@@ -64,11 +62,11 @@ func agree[T any](t *testing.T, what string, want, got T) {
 	}
 }
 
-func identityAgrees(t *testing.T, c *devlink.Client) {
-	agree(t, "devices", len(tool[any](t, "dev")), len(must(c.Devices())))
-	agree(t, "device", sim, must(c.DeviceAt("netdevsim1")))
+func identityAgrees(t *testing.T) {
+	agree(t, "devices", len(tool[any](t, "dev")), len(must(devlink.Devices())))
+	agree(t, "device", sim, must(devlink.DeviceAt("netdevsim1")))
 
-	listed, ports := tool[struct{ Netdev, Flavour string }](t, "port"), must(c.Ports(sim))
+	listed, ports := tool[struct{ Netdev, Flavour string }](t, "port"), must(sim.Ports())
 	agree(t, "ports", 2, len(ports))
 	for _, p := range ports {
 		want := listed[fmt.Sprint(sim, "/", p.Index)]
@@ -79,35 +77,35 @@ func identityAgrees(t *testing.T, c *devlink.Client) {
 		Driver   string
 		Versions struct{ Running, Stored map[string]string }
 	}](t, "dev info")[sim.String()]
-	agree(t, "info", devlink.Info{Driver: want.Driver, Fixed: map[string]string{}, Running: want.Versions.Running, Stored: want.Versions.Stored}, must(c.Info(sim)))
+	agree(t, "info", devlink.Info{Driver: want.Driver, Fixed: map[string]string{}, Running: want.Versions.Running, Stored: want.Versions.Stored}, must(sim.Info()))
 }
 
-func trapsAgree(t *testing.T, c *devlink.Client) {
+func trapsAgree(t *testing.T) {
 	// netdevsim makes traffic up only while a port is up, and drops at each reading.
 	var want []devlink.Trap
 	for _, trap := range tool[[]struct{ Name, Group, Type, Action string }](t, "trap")[sim.String()] {
 		want = append(want, devlink.Trap{Name: trap.Name, Group: trap.Group, Type: trap.Type, Action: trap.Action})
 	}
-	got := must(c.Traps(sim))
+	got := must(sim.Traps())
 	for i := range got {
 		got[i].Dropped = 0
 	}
 	agree(t, "traps", want, got)
 
-	if err := c.SetTrapGroup(sim, devlink.TrapGroup{Name: "l2_drops", Policer: 3}); err != nil {
+	if err := sim.SetTrapGroup(devlink.TrapGroup{Name: "l2_drops", Policer: 3}); err != nil {
 		t.Error(err)
 	}
-	groups := must(c.TrapGroups(sim))
+	groups := must(sim.TrapGroups())
 	agree(t, "groups", tool[[]devlink.TrapGroup](t, "trap group")[sim.String()], groups)
 	agree(t, "the first group", devlink.TrapGroup{Name: "l2_drops", Policer: 3}, groups[0])
 
-	ours := must(c.Policers(sim))
+	ours := must(sim.Policers())
 	theirs := tool[[]struct {
 		Policer     uint32
 		Rate, Burst uint64
 		Stats       struct{ RX struct{ Dropped uint64 } }
 	}](t, "trap policer")[sim.String()]
-	later := must(c.Policers(sim))
+	later := must(sim.Policers())
 	agree(t, "policers", len(theirs), len(ours))
 	for i, p := range theirs {
 		agree(t, "policer", devlink.Policer{ID: p.Policer, Rate: p.Rate, Burst: p.Burst, Dropped: ours[i].Dropped}, ours[i])
@@ -117,7 +115,7 @@ func trapsAgree(t *testing.T, c *devlink.Client) {
 	}
 }
 
-func healthAgrees(t *testing.T, c *devlink.Client) {
+func healthAgrees(t *testing.T) {
 	var want []devlink.Reporter
 	for _, r := range tool[[]struct {
 		Reporter, State string
@@ -125,7 +123,7 @@ func healthAgrees(t *testing.T, c *devlink.Client) {
 	}](t, "health")[sim.String()] {
 		want = append(want, devlink.Reporter{Name: r.Reporter, Healthy: r.State == "healthy", Errors: r.Error, Recoveries: r.Recover})
 	}
-	agree(t, "health", want, must(c.Health(sim)))
+	agree(t, "health", want, must(sim.Health()))
 	agree(t, "errors", 1, want[0].Errors+want[1].Errors)
 }
 
@@ -162,10 +160,10 @@ func toolSettings(t *testing.T) (devlink.Settings, map[string]uint64) {
 	return s, occupied
 }
 
-func settingsAgree(t *testing.T, c *devlink.Client) {
+func settingsAgree(t *testing.T) {
 	before, occupied := toolSettings(t)
-	agree(t, "settings", before, must(c.Settings(sim)))
-	for _, r := range must(c.Resources(sim)) {
+	agree(t, "settings", before, must(sim.Settings()))
+	for _, r := range must(sim.Resources()) {
 		agree(t, "occupancy of "+r.Path, occupied[r.Path], r.Occupied)
 	}
 	agree(t, "the kernel's three rules", 3, occupied["/IPv4/fib-rules"])
@@ -173,22 +171,22 @@ func settingsAgree(t *testing.T, c *devlink.Client) {
 	change := devlink.Settings{
 		Eswitch: devlink.Switchdev, Params: map[string]string{"max_macs": "7", "test1": "false"}, Resources: map[string]uint64{"/IPv4/fib": 99},
 	}
-	if err := c.Apply(sim, change); err != nil {
+	if err := sim.Apply(change); err != nil {
 		t.Fatal(err)
 	}
 	now, _ := toolSettings(t)
-	agree(t, "changed settings", now, must(c.Settings(sim)))
+	agree(t, "changed settings", now, must(sim.Settings()))
 	agree(t, "the change", "switchdev false 99 7 N", fmt.Sprintf("%s %s %d %s", now.Eswitch, now.Params["test1"], now.Resources["/IPv4/fib"],
 		strings.Join(strings.Fields(testenv.Shell(t, "cd "+debug+"; cat max_macs test1")), " ")))
 
-	if err := c.Apply(sim, before); err != nil {
+	if err := sim.Apply(before); err != nil {
 		t.Fatal(err)
 	}
 	now, _ = toolSettings(t)
 	agree(t, "restored settings", before, now)
 }
 
-func refusalsSayWhy(t *testing.T, c *devlink.Client) {
+func refusalsSayWhy(t *testing.T) {
 	testenv.Shell(t, "echo Y > "+debug+"dont_allow_reload")
 	for _, tt := range []struct {
 		settings    devlink.Settings
@@ -200,7 +198,7 @@ func refusalsSayWhy(t *testing.T, c *devlink.Client) {
 		{devlink.Settings{Resources: map[string]uint64{"/kvd": 1}}, "has no resource /kvd; it has /IPv4, /IPv4/fib", true},
 		{devlink.Settings{Resources: map[string]uint64{"/IPv4/fib": 50}}, "User forbid the reload", true},
 	} {
-		err := c.Apply(sim, tt.settings)
+		err := sim.Apply(tt.settings)
 		if err == nil || !strings.Contains(err.Error(), tt.want) || errors.Is(err, errors.ErrUnsupported) != tt.unsupported {
 			t.Errorf("Apply(%v) = %v, want %q", tt.settings, err, tt.want)
 		}

@@ -37,8 +37,8 @@ const (
 )
 
 // Params lists the device's parameters.
-func (c *Client) Params(d Device) ([]Param, error) {
-	return list(c, d, "parameters", unix.DEVLINK_CMD_PARAM_GET, func(a nlattr.Attrs) Param {
+func (d Device) Params() ([]Param, error) {
+	return list(d, "parameters", unix.DEVLINK_CMD_PARAM_GET, func(a nlattr.Attrs) Param {
 		a = a.Get(unix.DEVLINK_ATTR_PARAM)
 		p := Param{a.Text(unix.DEVLINK_ATTR_PARAM_NAME), map[string]string{}, uint8(a.Uint(unix.DEVLINK_ATTR_PARAM_TYPE))}
 		for _, v := range a.Each(unix.DEVLINK_ATTR_PARAM_VALUES_LIST, unix.DEVLINK_ATTR_PARAM_VALUE) {
@@ -93,7 +93,7 @@ func (p Param) encode(value string) ([]byte, error) {
 	return binary.Append(nil, binary.NativeEndian, sized[p.kind])
 }
 
-func (c *Client) setParam(d Device, p Param, value string) error {
+func (d Device) setParam(p Param, value string) error {
 	data, err := p.encode(value)
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func (c *Client) setParam(d Device, p Param, value string) error {
 	if p.mode() == atReload {
 		mode = unix.DEVLINK_PARAM_CMODE_DRIVERINIT
 	}
-	return c.set(d, "setting "+p.Name+" to "+value, unix.DEVLINK_CMD_PARAM_SET, func(e *netlink.AttributeEncoder) {
+	return d.set("setting "+p.Name+" to "+value, unix.DEVLINK_CMD_PARAM_SET, func(e *netlink.AttributeEncoder) {
 		e.String(unix.DEVLINK_ATTR_PARAM_NAME, p.Name)
 		e.Uint8(unix.DEVLINK_ATTR_PARAM_TYPE, p.kind)
 		e.Uint8(unix.DEVLINK_ATTR_PARAM_VALUE_CMODE, mode)
@@ -125,8 +125,8 @@ type Resource struct {
 }
 
 // Resources lists the device's resources, each before its parts.
-func (c *Client) Resources(d Device) ([]Resource, error) {
-	a, err := c.get(d, "resources", unix.DEVLINK_CMD_RESOURCE_DUMP)
+func (d Device) Resources() ([]Resource, error) {
+	a, err := d.get("resources", unix.DEVLINK_CMD_RESOURCE_DUMP)
 	return resourcesUnder("", a), err
 }
 
@@ -148,8 +148,8 @@ func resourcesUnder(parent string, a nlattr.Attrs) (all []Resource) {
 	return all
 }
 
-func (c *Client) resize(d Device, r Resource, size uint64) error {
-	return c.set(d, fmt.Sprintf("resizing %s to %d", r.Path, size), unix.DEVLINK_CMD_RESOURCE_SET, func(e *netlink.AttributeEncoder) {
+func (d Device) resize(r Resource, size uint64) error {
+	return d.set(fmt.Sprintf("resizing %s to %d", r.Path, size), unix.DEVLINK_CMD_RESOURCE_SET, func(e *netlink.AttributeEncoder) {
 		e.Uint64(unix.DEVLINK_ATTR_RESOURCE_ID, r.id)
 		e.Uint64(unix.DEVLINK_ATTR_RESOURCE_SIZE, size)
 	})

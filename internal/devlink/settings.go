@@ -19,8 +19,8 @@ type Settings struct {
 }
 
 // Settings returns all of the device's.
-func (c *Client) Settings(d Device) (Settings, error) {
-	now, err := c.readState(d)
+func (d Device) Settings() (Settings, error) {
+	now, err := d.readState()
 	s := Settings{now.eswitch, map[string]string{}, map[string]uint64{}}
 	for name, p := range now.params {
 		if p.mode() != "" {
@@ -37,8 +37,8 @@ func (c *Client) Settings(d Device) (Settings, error) {
 // another eswitch mode, the device's ports may come back with new names and
 // indexes, down and bare. A setting that the device lacks is refused before
 // anything is changed; after any other error, apply the old settings again.
-func (c *Client) Apply(d Device, want Settings) error {
-	now, err := c.readState(d)
+func (d Device) Apply(want Settings) error {
+	now, err := d.readState()
 	if err != nil {
 		return err
 	}
@@ -48,73 +48,73 @@ func (c *Client) Apply(d Device, want Settings) error {
 	eswitch := cmp.Or(want.Eswitch, now.eswitch)
 	reload := now.needsReload(want)
 	if reload {
-		if err := c.CheckReload(d); err != nil {
+		if err := d.CheckReload(); err != nil {
 			return err
 		}
 	}
 	// mlx5 changes its steering, and ice reloads, only in legacy mode.
 	if now.eswitch == Switchdev && (reload || len(now.differing(want, atRuntime)) > 0) {
-		if err := c.setEswitch(d, Legacy); err != nil {
+		if err := d.setEswitch(Legacy); err != nil {
 			return err
 		}
 	}
-	if err := c.stage(d, now, want); err != nil {
+	if err := d.stage(now, want); err != nil {
 		return err
 	}
 	if reload {
-		if err := c.reload(d); err != nil {
+		if err := d.reload(); err != nil {
 			return err
 		}
 	}
 	// A reload forgets what was set at run time, also what we were not asked to change.
-	if err := c.applyAtRuntime(d, now.runtimeParams(want), eswitch); err != nil {
+	if err := d.applyAtRuntime(now.runtimeParams(want), eswitch); err != nil {
 		return err
 	}
-	return c.verify(d, want)
+	return d.verify(want)
 }
 
 // Stage sets only what the next reload will act on.
-func (c *Client) Stage(d Device, want Settings) error {
-	now, err := c.readState(d)
+func (d Device) Stage(want Settings) error {
+	now, err := d.readState()
 	if err != nil {
 		return err
 	}
-	return c.stage(d, now, want)
+	return d.stage(now, want)
 }
 
-func (c *Client) stage(d Device, now state, want Settings) error {
+func (d Device) stage(now state, want Settings) error {
 	for path, size := range want.Resources {
 		if r := now.resources[path]; r.NextSize != size {
-			if err := c.resize(d, r, size); err != nil {
+			if err := d.resize(r, size); err != nil {
 				return err
 			}
 		}
 	}
-	return c.setParams(d, now, want, atReload)
+	return d.setParams(now, want, atReload)
 }
 
-func (c *Client) applyAtRuntime(d Device, params map[string]string, eswitch string) error {
-	now, err := c.readState(d)
+func (d Device) applyAtRuntime(params map[string]string, eswitch string) error {
+	now, err := d.readState()
 	if err != nil {
 		return err
 	}
-	if err := c.setParams(d, now, Settings{Params: params}, atRuntime); err != nil || eswitch == "" || eswitch == now.eswitch {
+	if err := d.setParams(now, Settings{Params: params}, atRuntime); err != nil || eswitch == "" || eswitch == now.eswitch {
 		return err
 	}
-	return c.setEswitch(d, eswitch)
+	return d.setEswitch(eswitch)
 }
 
-func (c *Client) setParams(d Device, now state, want Settings, mode string) error {
+func (d Device) setParams(now state, want Settings, mode string) error {
 	for _, p := range now.differing(want, mode) {
-		if err := c.setParam(d, p, want.Params[p.Name]); err != nil {
+		if err := d.setParam(p, want.Params[p.Name]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Client) verify(d Device, want Settings) error {
-	now, err := c.readState(d)
+func (d Device) verify(want Settings) error {
+	now, err := d.readState()
 	if err != nil {
 		return err
 	}
@@ -133,18 +133,18 @@ type state struct {
 	reloadFailed bool
 }
 
-func (c *Client) readState(d Device) (s state, err error) {
-	if s.reloadFailed, err = c.reloadFailed(d); err != nil {
+func (d Device) readState() (s state, err error) {
+	if s.reloadFailed, err = d.reloadFailed(); err != nil {
 		return s, err
 	}
 	// Drivers refuse this in many ways: mlx5 says EPERM where another function manages the eswitch.
-	s.eswitch, s.noEswitch = c.Eswitch(d)
+	s.eswitch, s.noEswitch = d.Eswitch()
 
-	params, err := c.Params(d)
+	params, err := d.Params()
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		return s, err
 	}
-	resources, err := c.Resources(d)
+	resources, err := d.Resources()
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		return s, err
 	}

@@ -19,8 +19,8 @@ type Trap struct {
 }
 
 // Traps lists the device's traps.
-func (c *Client) Traps(d Device) ([]Trap, error) {
-	return list(c, d, "traps", unix.DEVLINK_CMD_TRAP_GET, func(a nlattr.Attrs) Trap {
+func (d Device) Traps() ([]Trap, error) {
+	return list(d, "traps", unix.DEVLINK_CMD_TRAP_GET, func(a nlattr.Attrs) Trap {
 		stats := a.Get(unix.DEVLINK_ATTR_STATS)
 		return Trap{
 			Name:    a.Text(unix.DEVLINK_ATTR_TRAP_NAME),
@@ -40,16 +40,16 @@ type TrapGroup struct {
 }
 
 // TrapGroups lists the groups of the device's traps.
-func (c *Client) TrapGroups(d Device) ([]TrapGroup, error) {
-	return list(c, d, "trap groups", unix.DEVLINK_CMD_TRAP_GROUP_GET, func(a nlattr.Attrs) TrapGroup {
+func (d Device) TrapGroups() ([]TrapGroup, error) {
+	return list(d, "trap groups", unix.DEVLINK_CMD_TRAP_GROUP_GET, func(a nlattr.Attrs) TrapGroup {
 		return TrapGroup{a.Text(unix.DEVLINK_ATTR_TRAP_GROUP_NAME), uint32(a.Uint(unix.DEVLINK_ATTR_TRAP_POLICER_ID))}
 	})
 }
 
 // SetTrapGroup gives a group another policer, or none.
-func (c *Client) SetTrapGroup(d Device, g TrapGroup) error {
+func (d Device) SetTrapGroup(g TrapGroup) error {
 	doing := fmt.Sprintf("giving the trap group %s policer %d", g.Name, g.Policer)
-	return c.set(d, doing, unix.DEVLINK_CMD_TRAP_GROUP_SET, func(e *netlink.AttributeEncoder) {
+	return d.set(doing, unix.DEVLINK_CMD_TRAP_GROUP_SET, func(e *netlink.AttributeEncoder) {
 		e.String(unix.DEVLINK_ATTR_TRAP_GROUP_NAME, g.Name)
 		e.Uint32(unix.DEVLINK_ATTR_TRAP_POLICER_ID, g.Policer)
 	})
@@ -63,8 +63,8 @@ type Policer struct {
 }
 
 // Policers lists the device's trap policers.
-func (c *Client) Policers(d Device) ([]Policer, error) {
-	return list(c, d, "trap policers", unix.DEVLINK_CMD_TRAP_POLICER_GET, func(a nlattr.Attrs) Policer {
+func (d Device) Policers() ([]Policer, error) {
+	return list(d, "trap policers", unix.DEVLINK_CMD_TRAP_POLICER_GET, func(a nlattr.Attrs) Policer {
 		return Policer{
 			ID:      uint32(a.Uint(unix.DEVLINK_ATTR_TRAP_POLICER_ID)),
 			Rate:    a.Uint(unix.DEVLINK_ATTR_TRAP_POLICER_RATE),

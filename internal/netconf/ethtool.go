@@ -70,15 +70,6 @@ func (e *Editor) SetQueues(port string, n int) error {
 	})
 }
 
-// NoteQueues makes Undo put back the number of queues that a port has now.
-func (e *Editor) NoteQueues(port string) error {
-	now, err := channels{}.read(port)
-	if err != nil {
-		return wrap(ignore(err, unix.EOPNOTSUPP), "reading the queues of %s", port)
-	}
-	return e.Record(now)
-}
-
 // SetRXUsecs fixes the delay of a port's receive interrupts.
 func (e *Editor) SetRXUsecs(port string, usecs int) error {
 	return tune(e, port, "coalescing", func(c *coalescing) { c.RXUsecs, c.AdaptiveRX = uint32(usecs), 0 })

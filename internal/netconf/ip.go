@@ -130,11 +130,6 @@ func (e *Editor) AddRoutes(ctx context.Context, conn *rtnl.Conn, routes iter.Seq
 type ourRoutes struct{}
 
 func (ourRoutes) Undo() error {
-	conn, err := rtnl.Dial()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	_, err = conn.Flush(context.Background())
+	_, err := rtnl.Flush(context.Background())
 	return err
 }

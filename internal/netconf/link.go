@@ -164,24 +164,24 @@ func ingressOf(link rtnl.Link) rtnl.Qdisc {
 }
 
 // RequestL3Stats asks a port's device to count the packets that it routes.
-func (e *Editor) RequestL3Stats(conn *rtnl.Conn, port string) error {
+func (e *Editor) RequestL3Stats(port string) error {
 	link, err := rtnl.LinkByName(port)
 	if err != nil {
 		return err
 	}
-	if stats, err := conn.OffloadStats(link.Index); err != nil || stats.L3Requested {
+	if stats, err := rtnl.ReadOffloadStats(link.Index); err != nil || stats.L3Requested {
 		return err
 	}
 	if err := e.Record(l3Stats{port}); err != nil {
 		return err
 	}
-	return link.RequestL3Stats(true)
+	return rtnl.RequestL3Stats(link.Index, true)
 }
 
 type l3Stats struct{ Port string }
 
 func (s l3Stats) Undo() error {
 	return IfPresent(s.Port, func(link rtnl.Link) error {
-		return ignore(link.RequestL3Stats(false), errors.ErrUnsupported) // then it was never switched on
+		return ignore(rtnl.RequestL3Stats(link.Index, false), errors.ErrUnsupported) // then it was never switched on
 	})
 }

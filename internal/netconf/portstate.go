@@ -42,7 +42,7 @@ func ReadPortState(link rtnl.Link) (s PortState, err error) {
 	return s, err
 }
 
-// Restore sets what a move to another namespace loses.
+// Restore sets what a move to another namespace loses, or a router there may change.
 //
 // It sets the sysctls before the port comes up, so that it sends no router
 // solicitation that its owner had turned off, and again after, as coming up
@@ -55,7 +55,7 @@ func (s PortState) Restore() error {
 		if !link.Up {
 			err = errors.Join(linkState{s.Link.Port, s.Link.MTU, false}.apply(link), s.restoreSysctls())
 		}
-		return errors.Join(err, s.Link.Undo(), s.restoreSysctls(), s.restoreFeatures(), s.restoreStamping())
+		return errors.Join(err, s.Link.Undo(), s.restoreSysctls(), s.restoreFeatures(), s.restoreStamping(), s.Channels.Undo())
 	})
 }
 

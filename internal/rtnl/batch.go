@@ -127,12 +127,12 @@ func (c *Conn) Prepend(ctx context.Context, routes iter.Seq[Route]) (Outcome, er
 
 // Flush removes every route and nexthop object of ours from the namespace, and
 // returns how many routes there were.
-func (c *Conn) Flush(ctx context.Context) (int, error) {
+func Flush(ctx context.Context) (int, error) {
 	type key struct {
 		prefix netip.Prefix
 		table  uint8
 	}
-	ours, err := Scan(ctx, c, Filter{Protocol: Protocol}, func(keys *[]key, e Entry) {
+	ours, err := Scan(ctx, Filter{Protocol: Protocol}, func(keys *[]key, e Entry) {
 		if e.Table <= unix.RT_TABLE_MAIN {
 			*keys = append(*keys, key{e.Prefix, uint8(e.Table)})
 		}
@@ -140,6 +140,11 @@ func (c *Conn) Flush(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	c, err := Dial()
+	if err != nil {
+		return 0, err
+	}
+	defer c.Close()
 	outcome, err := c.Delete(ctx, func(yield func(Route) bool) {
 		for _, k := range ours {
 			if !yield(Route{Prefix: k.prefix, Table: k.table}) {
@@ -155,5 +160,5 @@ func (c *Conn) Flush(ctx context.Context) (int, error) {
 			return 0, fmt.Errorf("deleting routes: %s", f)
 		}
 	}
-	return len(ours), c.deleteObjects()
+	return len(ours), deleteObjects()
 }

@@ -1,6 +1,6 @@
-// Package rtnl speaks rtnetlink: routes by the million on a [Conn], and links,
-// addresses and the like by functions that each act on the calling thread's
-// network namespace. A refusal is an [Error].
+// Package rtnl speaks rtnetlink: routes by the million on a [Conn], and all else
+// by functions that each act on the calling thread's network namespace.
+// A refusal is an [Error].
 //
 // General netlink libraries wait for one acknowledgement per route, hold a whole
 // dump in memory and do not tell that it was interrupted. Here routes go out in
@@ -146,26 +146,18 @@ func retry(dump func() error) (err error) {
 	return err
 }
 
-// execute returns all answers to a request, and repeats an interrupted dump.
-func (c *Conn) execute(kind, flags uint16, body []byte) (answers [][]byte, err error) {
-	err = retry(func() error {
-		answers = nil
-		return c.request(kind, flags, body, func(b []byte) { answers = append(answers, bytes.Clone(b)) })
-	})
-	if err != nil {
-		return nil, err
-	}
-	return answers, nil
-}
-
-// execute is the method on a socket of its own.
-func execute(kind, flags uint16, body []byte) ([][]byte, error) {
+// execute returns all answers to a request on a socket of its own, and repeats an interrupted dump.
+func execute(kind, flags uint16, body []byte) (answers [][]byte, err error) {
 	c, err := Dial()
 	if err != nil {
 		return nil, err
 	}
 	defer c.Close()
-	return c.execute(kind, flags, body)
+	err = retry(func() error {
+		answers = nil
+		return c.request(kind, flags, body, func(b []byte) { answers = append(answers, bytes.Clone(b)) })
+	})
+	return answers, err
 }
 
 // Create is the flags of a request that adds something and replaces nothing.

@@ -63,7 +63,7 @@ type Filter struct {
 // Scan streams the selected routes of every table through visit, which gathers
 // what it wants in a T. If the routes change under the dump, it starts again
 // from a zero T.
-func Scan[T any](ctx context.Context, c *Conn, filter Filter, visit func(*T, Entry)) (T, error) {
+func Scan[T any](ctx context.Context, filter Filter, visit func(*T, Entry)) (T, error) {
 	families := []uint8{filter.Family}
 	if filter.Family == 0 {
 		families = []uint8{unix.AF_INET, unix.AF_INET6}
@@ -72,7 +72,7 @@ func Scan[T any](ctx context.Context, c *Conn, filter Filter, visit func(*T, Ent
 	err := retry(func() (err error) {
 		state = zero
 		for i := 0; i < len(families) && err == nil; i++ {
-			err = c.Dump(ctx, Filter{families[i], filter.Protocol, filter.Table}, func(e Entry) { visit(&state, e) })
+			err = Dump(ctx, Filter{families[i], filter.Protocol, filter.Table}, func(e Entry) { visit(&state, e) })
 		}
 		return err
 	})
@@ -83,10 +83,15 @@ func Scan[T any](ctx context.Context, c *Conn, filter Filter, visit func(*T, Ent
 }
 
 // Dump is one pass of Scan over one family, and may end with [ErrInterrupted].
-func (c *Conn) Dump(ctx context.Context, filter Filter, visit func(Entry)) error {
+func Dump(ctx context.Context, filter Filter, visit func(Entry)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	c, err := Dial()
+	if err != nil {
+		return err
+	}
+	defer c.Close()
 	header := [unix.SizeofRtMsg]byte{0: filter.Family, 4: filter.Table, 5: filter.Protocol}
 	return c.request(unix.RTM_GETROUTE, unix.NLM_F_DUMP, header[:], func(b []byte) {
 		if b[0] == filter.Family { // a kernel without the family answers with all the others

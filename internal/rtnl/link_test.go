@@ -73,12 +73,12 @@ func TestLinkThatOutgrowsADumpsUsualBuffer(t *testing.T) {
 
 func TestRefusalsKeepTheKernelsWordsAndErrno(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
-		c, hops := dial(t)
+		_, hops := dial(t)
 		err := mustFind(t, "out").Set(rtnetlink.LinkAttributes{MTU: 1 << 20})
 		if !errors.Is(err, unix.EINVAL) || !strings.Contains(err.Error(), "mtu greater than device maximum") {
 			t.Errorf("an MTU that is too large: %v", err)
 		}
-		if _, err := c.AddObject(hops("198.18.0.2")...); !strings.Contains(fmt.Sprint(err), "Nexthop has invalid gateway") {
+		if _, err := AddObject(hops("198.18.0.2")...); !strings.Contains(fmt.Sprint(err), "Nexthop has invalid gateway") {
 			t.Errorf("a nexthop object off the link: %v", err)
 		}
 		if _, err := LinkByName("absent"); !errors.Is(err, unix.ENODEV) {
@@ -99,7 +99,7 @@ func TestMatchGivesTheRouteAndAllItsLinks(t *testing.T) {
 			t.Errorf("outside the table: %v", err)
 		}
 		links := []Link{mustFind(t, "lo"), mustFind(t, "peer"), mustFind(t, "out")}
-		used, err := Scan(t.Context(), c, Filter{}, func(used *[]string, e Entry) {
+		used, err := Scan(t.Context(), Filter{}, func(used *[]string, e Entry) {
 			for _, link := range links {
 				if e.Prefix == route.Prefix && e.Uses(link.Index) {
 					*used = append(*used, link.Name)

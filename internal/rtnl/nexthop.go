@@ -11,11 +11,11 @@ import (
 
 // AddObject creates a nexthop object for the hops, a group if there are
 // several, and returns its ID. Every hop needs a gateway.
-func (c *Conn) AddObject(hops ...NextHop) (uint32, error) {
+func AddObject(hops ...NextHop) (uint32, error) {
 	var members []byte
 	for _, hop := range hops {
 		attrs := appendUint32(nil, unix.NHA_OIF, uint32(hop.Ifindex))
-		id, err := c.addObject(Family(hop.Gateway), appendAddr(attrs, unix.NHA_GATEWAY, hop.Gateway))
+		id, err := addObject(Family(hop.Gateway), appendAddr(attrs, unix.NHA_GATEWAY, hop.Gateway))
 		if err != nil {
 			return 0, fmt.Errorf("adding a nexthop object via %s: %w", hop.Gateway, err)
 		}
@@ -24,7 +24,7 @@ func (c *Conn) AddObject(hops ...NextHop) (uint32, error) {
 		}
 		members = native.AppendUint32(native.AppendUint32(members, id), 0) // struct nexthop_grp, weight 1
 	}
-	id, err := c.addObject(unix.AF_UNSPEC, append(appendAttrHeader(nil, unix.NHA_GROUP, len(members)), members...))
+	id, err := addObject(unix.AF_UNSPEC, append(appendAttrHeader(nil, unix.NHA_GROUP, len(members)), members...))
 	if err != nil {
 		return 0, fmt.Errorf("adding a nexthop group: %w", err)
 	}
@@ -32,8 +32,8 @@ func (c *Conn) AddObject(hops ...NextHop) (uint32, error) {
 }
 
 // addObject lets the kernel choose a free ID, which it tells in the echo.
-func (c *Conn) addObject(family uint8, attrs []byte) (uint32, error) {
-	echo, err := c.execute(unix.RTM_NEWNEXTHOP, unix.NLM_F_CREATE|unix.NLM_F_ECHO, append(nhmsg(family, Protocol), attrs...))
+func addObject(family uint8, attrs []byte) (uint32, error) {
+	echo, err := execute(unix.RTM_NEWNEXTHOP, unix.NLM_F_CREATE|unix.NLM_F_ECHO, append(nhmsg(family, Protocol), attrs...))
 	if err != nil {
 		return 0, err
 	}
@@ -44,8 +44,8 @@ func (c *Conn) addObject(family uint8, attrs []byte) (uint32, error) {
 }
 
 // deleteObjects removes our nexthop objects, and with them the routes that use them.
-func (c *Conn) deleteObjects() error {
-	objects, err := c.execute(unix.RTM_GETNEXTHOP, unix.NLM_F_DUMP, nhmsg(0, 0))
+func deleteObjects() error {
+	objects, err := execute(unix.RTM_GETNEXTHOP, unix.NLM_F_DUMP, nhmsg(0, 0))
 	if errors.Is(err, unix.EOPNOTSUPP) {
 		return nil
 	}
@@ -57,7 +57,7 @@ func (c *Conn) deleteObjects() error {
 			continue
 		}
 		// A group has gone with its last member.
-		_, err := c.execute(unix.RTM_DELNEXTHOP, 0, appendUint32(nhmsg(0, 0), unix.NHA_ID, objectID(object)))
+		_, err := execute(unix.RTM_DELNEXTHOP, 0, appendUint32(nhmsg(0, 0), unix.NHA_ID, objectID(object)))
 		if err != nil && !errors.Is(err, unix.ENOENT) {
 			return fmt.Errorf("deleting nexthop object %d: %w", objectID(object), err)
 		}

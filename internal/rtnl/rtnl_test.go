@@ -57,11 +57,11 @@ func TestIproute2SeesEachKindOfRouteAndFlushTakesOnlyOurs(t *testing.T) {
 		const show = "ip route show table all type unicast; ip nexthop"
 		before := testenv.Shell(t, show)
 
-		object, err := c.AddObject(hops("198.19.0.4")...)
+		object, err := AddObject(hops("198.19.0.4")...)
 		if err != nil {
 			t.Fatal(err)
 		}
-		group, err := c.AddObject(hops("2001:2::4", "2001:2::5")...)
+		group, err := AddObject(hops("2001:2::4", "2001:2::5")...)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -88,7 +88,7 @@ func TestIproute2SeesEachKindOfRouteAndFlushTakesOnlyOurs(t *testing.T) {
 			t.Errorf("iproute2 sees (-want +got):\n%s", diff)
 		}
 
-		if n, err := c.Flush(t.Context()); n != 6 || err != nil {
+		if n, err := Flush(t.Context()); n != 6 || err != nil {
 			t.Errorf("Flush = %d, %v; want 6", n, err)
 		}
 		if diff := cmp.Diff(before, testenv.Shell(t, show)); diff != "" {
@@ -115,7 +115,7 @@ func TestEveryRefusalIsCountedByReason(t *testing.T) {
 		if err != nil || outcome.Requested != 5000 || outcome.Failed != 300 || outcome.Failures[0].Errno != unix.EEXIST {
 			t.Errorf("over 300 that exist: %+v, %v", outcome, err)
 		}
-		n, err := Scan(t.Context(), c, Filter{Protocol: Protocol}, func(n *int, e Entry) {
+		n, err := Scan(t.Context(), Filter{Protocol: Protocol}, func(n *int, e Entry) {
 			if e.Hop == good.Hops[0] && e.Prefix.Bits() == 32 && e.Table == unix.RT_TABLE_MAIN {
 				*n++
 			}

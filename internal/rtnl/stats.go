@@ -19,10 +19,10 @@ type OffloadStats struct {
 	L3Transmitted uint64 // packets that the device routed out of the port
 }
 
-// OffloadStats reads what the port has of them.
-func (c *Conn) OffloadStats(ifindex int) (s OffloadStats, err error) {
+// ReadOffloadStats reads what the port has of them.
+func ReadOffloadStats(ifindex int) (s OffloadStats, err error) {
 	header := statsHeader(ifindex, 1<<(unix.IFLA_STATS_LINK_OFFLOAD_XSTATS-1))
-	answers, err := c.execute(unix.RTM_GETSTATS, 0, header)
+	answers, err := execute(unix.RTM_GETSTATS, 0, header)
 	if err == nil && len(answers) != 1 {
 		err = errors.New("the kernel did not answer")
 	}
@@ -45,13 +45,13 @@ func (c *Conn) OffloadStats(ifindex int) (s OffloadStats, err error) {
 
 // RequestL3Stats asks the port's device to count what it routes, or to stop.
 // Before Linux 5.18 the error is errors.ErrUnsupported.
-func (l Link) RequestL3Stats(on bool) error {
+func RequestL3Stats(ifindex int, on bool) error {
 	const setL3 = 2             // IFLA_STATS_SET_OFFLOAD_XSTATS_L3_STATS
 	value := []byte{0, 0, 0, 0} // one byte, padded
 	if on {
 		value[0] = 1
 	}
-	if _, err := execute(unix.RTM_SETSTATS, 0, append(appendAttrHeader(statsHeader(l.Index, 0), setL3, 1), value...)); err != nil {
+	if _, err := execute(unix.RTM_SETSTATS, 0, append(appendAttrHeader(statsHeader(ifindex, 0), setL3, 1), value...)); err != nil {
 		return fmt.Errorf("switching hardware L3 statistics: %w", err)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/fwdbench/fwdbench/harness/internal/host"
+	"github.com/fwdbench/fwdbench/profiles"
 )
 
 // A Level says how much a finding matters.
@@ -32,7 +33,7 @@ type Finding struct {
 // A Role is what a machine is to do.
 type Role struct {
 	Measures bool     // as a tester or a router
-	Ports    []string // that it lends
+	Ports    []string // that a run takes
 	Reboots  bool
 	Guests   bool
 	SSH      Level // how grave it is to have no client; empty if none is needed
@@ -91,3 +92,32 @@ func (e *exam) check(faulty bool, f Finding) {
 
 // write words a command that sets files, which may be given by a pattern.
 func write(value, files string) string { return fmt.Sprintf("echo %s | sudo tee %s", value, files) }
+
+// Roles returns what each host of a lab is to do. This machine, which controls
+// the run, is always among them, under the empty name.
+func Roles(lab *profiles.Lab) map[string]Role {
+	roles := map[string]Role{"": {}}
+	add := func(host string, ports []string, reboots bool) {
+		role := roles[host]
+		role.Measures, role.Reboots = true, role.Reboots || reboots
+		for _, port := range ports {
+			if !slices.Contains(role.Ports, port) {
+				role.Ports = append(role.Ports, port)
+			}
+		}
+		roles[host] = role
+	}
+	for _, d := range lab.Devices {
+		if lab.Tester.OTG == "" {
+			add(lab.Tester.Host, d.TesterPorts, false)
+		}
+		if !d.External() {
+			add(d.Host, d.Ports, d.Reboot && d.Host != "")
+		}
+	}
+	if controller := roles[""]; len(roles) > 1 {
+		controller.SSH = Missing
+		roles[""] = controller
+	}
+	return roles
+}

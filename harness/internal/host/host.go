@@ -132,14 +132,10 @@ func readKernelLog() (string, error) {
 }
 
 // logPrefix is the level, then perhaps the time and the caller.
-var logPrefix = regexp.MustCompile(`^<\d+>(?:(?:\[[ \d.TC]+\])+ )?`)
+var logPrefix = regexp.MustCompile(`(?m)^<\d+>(?:(?:\[[ \d.TC]+\])+ )?`)
 
 func logMessages(text string) []string {
-	var messages []string
-	for line := range strings.Lines(text) {
-		messages = append(messages, strings.TrimSuffix(line[len(logPrefix.FindString(line)):], "\n"))
-	}
-	return messages
+	return strings.Split(strings.TrimSuffix(logPrefix.ReplaceAllString(text, ""), "\n"), "\n")
 }
 
 // A Root is the directory that holds a machine's proc and sys.

@@ -114,13 +114,8 @@ func (c portCheck) regenerates(a rtnl.Address) bool {
 }
 
 func (c portCheck) noRoutes() (refusal error) {
-	conn, err := rtnl.Dial()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
 	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
-		err := conn.Dump(context.Background(), rtnl.Filter{Family: family}, func(r rtnl.Entry) {
+		err := rtnl.Dump(context.Background(), rtnl.Filter{Family: family}, func(r rtnl.Entry) {
 			// Before Linux 5.11 the kernel did not mark ff00::/8 as its own.
 			kernels := r.Protocol == unix.RTPROT_KERNEL || r.Table == unix.RT_TABLE_LOCAL && r.Prefix.Addr().IsMulticast()
 			if refusal == nil && r.Uses(c.Index) && !kernels {

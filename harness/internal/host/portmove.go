@@ -39,7 +39,6 @@ type portMove struct {
 //
 // For a router, each port's whole device goes along where it can. Only so does the
 // process get its settings and its offloads, and some ports move in no other way.
-// A router may also change the number of queues, and be killed.
 func MovePorts(editor *netconf.Editor, pid int, ports []string, router bool) error {
 	pin, err := editor.StateFile(fmt.Sprintf("-%d.netns", pid))
 	if err != nil {
@@ -51,7 +50,7 @@ func MovePorts(editor *netconf.Editor, pid int, ports []string, router bool) err
 	}
 	m := portMove{Pin: pin, Boot: here.Boot, Cookie: here.Cookie}
 	for _, port := range ports {
-		if err := m.add(editor, port, router); err != nil {
+		if err := m.add(port, router); err != nil {
 			return err
 		}
 	}
@@ -61,11 +60,8 @@ func MovePorts(editor *netconf.Editor, pid int, ports []string, router bool) err
 	return m.apply(pid)
 }
 
-func (m *portMove) add(editor *netconf.Editor, port string, router bool) error {
+func (m *portMove) add(port string, router bool) error {
 	if router {
-		if err := editor.NoteQueues(port); err != nil {
-			return err
-		}
 		if device, err := wholeDevice(port); err == nil {
 			return m.addDevice(device)
 		}

@@ -12,17 +12,47 @@ import (
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
-// Tune makes all changes but that of irq_cpus through the editor, which can
-// undo them, and verifies each. An error begins with the key that could not be
-// honoured.
+// A portKey is a key of the tuning that is set on each port.
+type portKey struct {
+	name  string
+	words string // for a dry run
+	set   func(e *netconf.Editor, port string) error
+}
+
+func portKeys(ports []string, t profiles.Tuning) (keys []portKey) {
+	names := strings.Join(ports, " and ")
+	if t.Queues != 0 {
+		keys = append(keys, portKey{"queues", fmt.Sprintf("set the number of queues of %s to %d", names, t.Queues),
+			func(e *netconf.Editor, port string) error { return e.SetQueues(port, t.Queues) }})
+	}
+	if t.RXUsecs != nil {
+		keys = append(keys, portKey{"rx_usecs", fmt.Sprintf("set rx-usecs of %s to %d, with adaptive-rx off", names, *t.RXUsecs),
+			func(e *netconf.Editor, port string) error { return e.SetRXUsecs(port, *t.RXUsecs) }})
+	}
+	if t.TXUsecs != nil {
+		keys = append(keys, portKey{"tx_usecs", fmt.Sprintf("set tx-usecs of %s to %d, with adaptive-tx off", names, *t.TXUsecs),
+			func(e *netconf.Editor, port string) error { return e.SetTXUsecs(port, *t.TXUsecs) }})
+	}
+	if t.PauseFrames != nil {
+		keys = append(keys, portKey{"pause_frames", fmt.Sprintf("switch pause frames %s on %s", switched[*t.PauseFrames], names),
+			func(e *netconf.Editor, port string) error { return e.SetPauseFrames(port, *t.PauseFrames) }})
+	}
+	return keys
+}
+
+var switched = map[bool]string{true: "on", false: "off"}
+
+// Tune makes all changes but that of irq_cpus through the editor, which can undo
+// them, and verifies each. An error begins with the key that could not be honoured.
 func Tune(editor *netconf.Editor, ports []string, t profiles.Tuning) error {
-	h := tuner{editor, Local}
 	for _, port := range ports {
-		if err := h.tunePort(port, t); err != nil {
-			return err
+		for _, key := range portKeys(ports, t) {
+			if err := key.set(editor, port); err != nil {
+				return fmt.Errorf("tuning.%s: %w", key.name, err)
+			}
 		}
 	}
-	return h.tuneCPUs(t)
+	return tuner{editor, Local}.tuneCPUs(t)
 }
 
 // PinIRQs does the rest. The ports may be in any namespace, but must have been
@@ -37,30 +67,6 @@ func PinIRQs(editor *netconf.Editor, ports []result.Port, cpus []int) error {
 type tuner struct {
 	editor *netconf.Editor
 	root   Root
-}
-
-func (h tuner) tunePort(port string, t profiles.Tuning) error {
-	if t.Queues != 0 {
-		if err := h.editor.SetQueues(port, t.Queues); err != nil {
-			return fmt.Errorf("tuning.queues: %w", err)
-		}
-	}
-	if t.RXUsecs != nil {
-		if err := h.editor.SetRXUsecs(port, *t.RXUsecs); err != nil {
-			return fmt.Errorf("tuning.rx_usecs: %w", err)
-		}
-	}
-	if t.TXUsecs != nil {
-		if err := h.editor.SetTXUsecs(port, *t.TXUsecs); err != nil {
-			return fmt.Errorf("tuning.tx_usecs: %w", err)
-		}
-	}
-	if t.PauseFrames != nil {
-		if err := h.editor.SetPauseFrames(port, *t.PauseFrames); err != nil {
-			return fmt.Errorf("tuning.pause_frames: %w", err)
-		}
-	}
-	return nil
 }
 
 func (h tuner) pinPorts(ports []result.Port, cpus []int) error {
@@ -138,32 +144,18 @@ func (h tuner) frequencyLimits(khz string) ([]netconf.Attribute, error) {
 }
 
 // TuningChanges words what Tune and PinIRQs would do, a line for each key.
-func TuningChanges(ports []string, t profiles.Tuning) []string {
-	var lines []string
-	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
-	names := strings.Join(ports, " and ")
-	onOff := map[bool]string{true: "on", false: "off"}
-
-	if t.Queues != 0 {
-		add("set the number of queues of %s to %d", names, t.Queues)
-	}
-	if t.RXUsecs != nil {
-		add("set rx-usecs of %s to %d, with adaptive-rx off", names, *t.RXUsecs)
-	}
-	if t.TXUsecs != nil {
-		add("set tx-usecs of %s to %d, with adaptive-tx off", names, *t.TXUsecs)
-	}
-	if t.PauseFrames != nil {
-		add("switch pause frames %s on %s", onOff[*t.PauseFrames], names)
+func TuningChanges(ports []string, t profiles.Tuning) (lines []string) {
+	for _, key := range portKeys(ports, t) {
+		lines = append(lines, key.words)
 	}
 	if len(t.IRQCPUs) > 0 {
-		add("pin the interrupts of %s to CPUs %v", names, t.IRQCPUs)
+		lines = append(lines, fmt.Sprintf("pin the interrupts of %s to CPUs %v", strings.Join(ports, " and "), t.IRQCPUs))
 	}
 	if t.Boost != nil {
-		add("switch boost %s for all CPUs", onOff[*t.Boost])
+		lines = append(lines, fmt.Sprintf("switch boost %s for all CPUs", switched[*t.Boost]))
 	}
 	if t.FrequencyKHz != 0 {
-		add("fix all CPUs at %g GHz", float64(t.FrequencyKHz)/1e6)
+		lines = append(lines, fmt.Sprintf("fix all CPUs at %g GHz", float64(t.FrequencyKHz)/1e6))
 	}
 	return lines
 }

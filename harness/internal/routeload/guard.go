@@ -3,7 +3,6 @@ package routeload
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/netip"
 
 	"github.com/gaissmai/bart"
@@ -31,12 +30,7 @@ func (e *CaptureError) Error() string {
 // It errs on the safe side: routes in tables other than main count, whatever
 // the rules say, and so do multipath routes that are not ours.
 func (p Plan) Check(ctx context.Context) error {
-	conn, err := rtnl.Dial()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	existing, err := rtnl.Scan(ctx, conn, rtnl.Filter{}, p.record)
+	existing, err := rtnl.Scan(ctx, rtnl.Filter{}, p.record)
 	if err != nil {
 		return err
 	}
@@ -75,7 +69,7 @@ func (p Plan) record(ifindexes *bart.Table[int], e rtnl.Entry) {
 }
 
 func interfaceName(index int) string {
-	if link, err := net.InterfaceByIndex(index); err == nil {
+	if link, err := rtnl.LinkByIndex(index); err == nil {
 		return link.Name
 	}
 	return "several next hops"

@@ -6,10 +6,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
+	"math/bits"
 	"net"
 	"net/netip"
+	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
@@ -49,50 +54,46 @@ func (r Result) Err() error {
 // Load installs the routes and reads them back. Routes that the kernel refuses
 // are counted in the Result. After an error, those installed so far stay.
 func (p Plan) Load(ctx context.Context) (Result, error) {
-	loaders := make([]familyLoader, 0, len(families))
-	for _, f := range families {
-		if p.Table.Len(f) == 0 {
-			continue
-		}
-		conn, err := rtnl.Dial()
-		if err != nil {
+	conn, err := rtnl.Dial()
+	if err != nil {
+		return Result{}, err
+	}
+	defer conn.Close()
+	present := slices.DeleteFunc(slices.Clone(families), func(f routes.Family) bool { return p.Table.Len(f) == 0 })
+	vias := make([][]rtnl.Via, len(present))
+	for i, f := range present {
+		if vias[i], err = p.vias(f); err != nil {
 			return Result{}, err
 		}
-		defer conn.Close()
-		vias, err := p.vias(conn, f)
-		if err != nil {
-			return Result{}, err
-		}
-		loaders = append(loaders, familyLoader{conn: conn, table: p.Table, family: f, vias: vias})
 	}
 
 	// The kernel installs under one lock, but needs none to dump, so each
 	// family is read back while the next goes in.
-	var readers errgroup.Group
-	var err error
-	for i := 0; i < len(loaders) && err == nil; i++ {
-		if err = loaders[i].install(ctx); err == nil {
-			readers.Go(func() error { return loaders[i].confirm(ctx) })
-		}
-	}
-	if err := cmp.Or(err, readers.Wait()); err != nil {
-		return Result{}, err
-	}
-
 	result := Result{Failures: []rtnl.Failure{}}
-	for _, l := range loaders {
-		result.Requested += l.outcome.Requested
-		result.Installed += l.outcome.Requested - l.outcome.Failed
-		result.Failed += l.outcome.Failed
-		result.Confirmed += l.confirmed
-		result.Failures = append(result.Failures, l.outcome.Failures...)
+	var confirmed atomic.Int64
+	var readers errgroup.Group
+	for i, f := range present {
+		outcome, err := conn.Add(ctx, p.routes(f, vias[i]))
+		if err != nil {
+			return Result{}, cmp.Or(err, readers.Wait())
+		}
+		result.Requested += outcome.Requested
+		result.Failed += outcome.Failed
+		result.Failures = append(result.Failures, outcome.Failures...)
+		readers.Go(func() error {
+			n, err := p.confirm(ctx, f)
+			confirmed.Add(n)
+			return err
+		})
 	}
-	return result, nil
+	err = readers.Wait()
+	result.Installed, result.Confirmed = result.Requested-result.Failed, int(confirmed.Load())
+	return result, err
 }
 
 // vias returns the ways that a route of one family may lead, creating their
 // nexthop objects if the plan uses any.
-func (p Plan) vias(conn *rtnl.Conn, f routes.Family) ([]rtnl.Via, error) {
+func (p Plan) vias(f routes.Family) ([]rtnl.Via, error) {
 	var vias []rtnl.Via
 	for i, gateway := range p.Gateways[f] {
 		if i == 0 || !p.ECMP {
@@ -105,11 +106,43 @@ func (p Plan) vias(conn *rtnl.Conn, f routes.Family) ([]rtnl.Via, error) {
 		return vias, nil
 	}
 	for i, via := range vias {
-		id, err := conn.AddObject(via.Hops...)
+		id, err := rtnl.AddObject(via.Hops...)
 		if err != nil {
 			return nil, fmt.Errorf("%w\n%s must be up, with an address in each gateway's subnet", err, p.Port.Name)
 		}
 		vias[i] = rtnl.Via{Object: id}
 	}
 	return vias, nil
+}
+
+// confirm counts the table's routes of one family that the kernel holds as ours.
+func (p Plan) confirm(ctx context.Context, f routes.Family) (int64, error) {
+	ours := rtnl.Filter{Family: rtnl.Family(p.Gateways[f][0]), Protocol: rtnl.Protocol}
+	return rtnl.Scan(ctx, ours, func(n *int64, e rtnl.Entry) {
+		if e.Table == unix.RT_TABLE_MAIN && p.Table.Has(e.Prefix) {
+			*n++
+		}
+	})
+}
+
+// routes yields the table in passes, each over every 16th route and between
+// those of the earlier ones. Filled from one end, the kernel's IPv4 trie resizes
+// over and over; filled at random, it misses the cache at every step. IPv6's
+// tree never resizes, and takes one pass.
+func (p Plan) routes(f routes.Family, vias []rtnl.Via) iter.Seq[rtnl.Route] {
+	passBits := 4
+	if f == routes.IPv6 {
+		passBits = 0
+	}
+	return func(yield func(rtnl.Route) bool) {
+		for pass := range uint8(1) << passBits {
+			first := int(bits.Reverse8(pass) >> (8 - passBits))
+			for i := first; i < p.Table.Len(f); i += 1 << passBits {
+				prefix := p.Table.At(f, i)
+				if !yield(rtnl.Route{Prefix: prefix, Via: vias[routes.NextHop(prefix, len(vias))]}) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -12,7 +12,7 @@ import (
 
 // No emulated device sets rt_offload, so the flags are as the drivers' source sets them.
 func TestRouteIsOffloadedOnlyWithItsNextHop(t *testing.T) {
-	port := func(driver string) *Port { return &Port{Family: FamilyOf(driver), Devlink: new(devlink.Client)} }
+	port := func(driver string) *Port { return &Port{Family: FamilyOf(driver), Devlink: new(devlink.Device)} }
 	for flags, want := range map[rtnl.Flags]RouteState{
 		{}:                                Pending,
 		{HopOffload: true}:                Pending, // the next hop is shared with an earlier route

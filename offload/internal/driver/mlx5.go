@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/internal/devlink"
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 )
 
 // mlx5 drives NVIDIA's ConnectX and BlueField. This follows Linux 6.12's
@@ -21,7 +22,7 @@ var mlx5 = Family{
 	// In switchdev mode rx_packets counts every frame on the wire, and only then
 	// is there a count of CPU hits (en_main.c).
 	CPUReceived: func(p *Port) (int64, error) {
-		stats, err := p.Conn.OffloadStats(p.Index)
+		stats, err := rtnl.ReadOffloadStats(p.Index)
 		if err != nil || stats.HasCPUHit {
 			return int64(stats.CPUHit), err
 		}
@@ -53,7 +54,7 @@ func mlx5FunctionOf(p *Port) (f mlx5Function) {
 	f.onArm = len(bootControl) > 0
 	if p.Devlink != nil {
 		var err error
-		f.eswitch, err = p.Devlink.Eswitch(p.Device)
+		f.eswitch, err = p.Devlink.Eswitch()
 		f.denied = errors.Is(err, errors.ErrUnsupported) // mlx5_eswitch_check
 	}
 	return f

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/fwdbench/fwdbench/internal/devconf"
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 )
 
 // mlxsw drives NVIDIA's Spectrum switches. This follows Linux 6.12's
@@ -21,7 +22,7 @@ var mlxsw = Family{
 	// The policer of trapped frames would pass 1,024 a second (spectrum_trap.c).
 	Divert: func(p *Port, ctx context.Context) error {
 		if p.Devlink != nil {
-			if err := devconf.LiftPolicer(p.Editor, p.Devlink, p.Device, "acl_trap"); err != nil {
+			if err := devconf.LiftPolicer(p.Editor, *p.Devlink, "acl_trap"); err != nil {
 				return err
 			}
 		}
@@ -31,7 +32,7 @@ var mlxsw = Family{
 
 	// rx_packets counts every frame on the wire (spectrum.c).
 	CPUReceived: func(p *Port) (int64, error) {
-		stats, err := p.Conn.OffloadStats(p.Index)
+		stats, err := rtnl.ReadOffloadStats(p.Index)
 		if err == nil && !stats.HasCPUHit {
 			err = errors.New("the driver does not count the frames that reach the CPU")
 		}

@@ -23,10 +23,8 @@ type Port struct {
 	Index                    int
 	MAC                      [6]byte
 
-	Conn    *rtnl.Conn
 	Editor  *netconf.Editor
-	Devlink *devlink.Client // nil if the port has no devlink device in this namespace
-	Device  devlink.Device
+	Devlink *devlink.Device // nil if the port has no devlink device in this namespace
 	Routes  Routes
 }
 

@@ -20,7 +20,7 @@ var prestera = Family{
 		if p.Devlink == nil {
 			return 0, errors.New("the switch's devlink device is not in this network namespace")
 		}
-		traps, err := p.Devlink.Traps(p.Device)
+		traps, err := p.Devlink.Traps()
 		for _, trap := range traps {
 			total += int64(trap.Packets)
 		}

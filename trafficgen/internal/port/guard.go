@@ -64,12 +64,7 @@ func stackedOn(index int, links []rtnl.Link) map[int]string {
 
 // defaultRouteExit returns one of the links that a default route of any table uses, or 0.
 func defaultRouteExit(links map[int]string) (int, error) {
-	conn, err := rtnl.Dial()
-	if err != nil {
-		return 0, err
-	}
-	defer conn.Close()
-	return rtnl.Scan(context.Background(), conn, rtnl.Filter{}, func(exit *int, route rtnl.Entry) {
+	return rtnl.Scan(context.Background(), rtnl.Filter{}, func(exit *int, route rtnl.Entry) {
 		if route.Prefix.Bits() != 0 || *exit != 0 {
 			return
 		}

@@ -60,12 +60,7 @@ func TimeLiveTable(ctx context.Context, profile *profiles.Profile, ingress strin
 }
 
 func readLiveTable(ctx context.Context, p *profiles.Profile) (*matrix.Table, error) {
-	conn, err := rtnl.Dial()
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	prefixes, err := rtnl.Scan(ctx, conn, rtnl.Filter{}, func(found *[]netip.Prefix, e rtnl.Entry) {
+	prefixes, err := rtnl.Scan(ctx, rtnl.Filter{}, func(found *[]netip.Prefix, e rtnl.Entry) {
 		if e.Table == unix.RT_TABLE_MAIN && e.Type == unix.RTN_UNICAST && e.Prefix.IsValid() {
 			*found = append(*found, e.Prefix)
 		}
