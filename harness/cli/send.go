@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"strings"
 	"time"
@@ -163,11 +164,15 @@ func runSearch(cmd *cobra.Command, f *sendFlags, sender *trafficgen.Sender, w tr
 	}
 	lineRate := result.LineRate(gens[0].FrameSize(), tx, rx)
 	found, err := search.Run(cmd.Context(), f.search.goal(w.Plan.Duration, lineRate), func(ctx context.Context, rate float64, duration time.Duration) (trafficgen.Result, error) {
-		frames, err := search.Send(ctx, sender, w, rate, duration)
-		if err == nil {
-			showTrial(cmd.ErrOrStderr(), search.Trial{Load: rate, Duration: duration, Frames: frames})
+		if w.Plan.Rate, w.Plan.Duration = rate, duration; math.IsInf(rate, 1) {
+			w.Plan.Rate = 0
 		}
-		return frames, err
+		results, err := sender.Send(ctx, w)
+		if err != nil {
+			return trafficgen.Result{}, err
+		}
+		showTrial(cmd.ErrOrStderr(), search.Trial{Load: rate, Duration: duration, Frames: results[0]})
+		return results[0], nil
 	})
 	if err != nil {
 		return err

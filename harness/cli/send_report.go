@@ -164,7 +164,7 @@ func newSearchReport(config trafficgen.Config, found search.Result, lineRate flo
 	trial := found.Record(lineRate)
 	s := trial.Search
 	r := searchReport{
-		sendReport: newSendReport(config, found.Trials[found.Witness()].Frames),
+		sendReport: newSendReport(config, found.Trials[found.Decisive()].Frames),
 		AtLeast:    trial.Status == result.GeneratorLimited,
 		Findings:   append([]string{}, trial.Findings...),
 		Trials:     s.Steps,

@@ -30,7 +30,7 @@ const (
 	discardPort     = 9
 )
 
-// sourceMAC differs from port to port, or a switch would see one station move between them.
+// sourceMAC differs from port to port, or a switch would see one MAC move between them.
 func sourceMAC(port int) trafficgen.MAC { return trafficgen.MAC{0x02, 0xfb, 0, 0, 1, byte(port)} }
 
 // choice is how the API writes one of several alternatives.

@@ -69,7 +69,7 @@ func TestSend(t *testing.T) {
 			many.Targets = append(many.Targets, trafficgen.Target{Addr: addr})
 		}
 
-		// nftables is the witness of what the frames hold: it drops a known share of them.
+		// nftables checks what the frames hold: it drops a known share of them.
 		for _, tt := range []struct {
 			name, flags, rules string
 			frames             trafficgen.Config

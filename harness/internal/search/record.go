@@ -10,9 +10,9 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// Witness returns the index of the trial that speaks for a search: the one that
+// Decisive returns the index of the trial that speaks for a search: the one that
 // confirmed the last lower bound, or else the last.
-func (r Result) Witness() int {
+func (r Result) Decisive() int {
 	if len(r.Bounds) > 0 {
 		if i := r.Bounds[len(r.Bounds)-1].LowerTrial; i >= 0 {
 			return i
@@ -22,9 +22,9 @@ func (r Result) Witness() int {
 }
 
 // Record returns a search for NDR and PDR as a run stores it, with the frames of
-// its witness. The line rate is zero if there is none.
+// its decisive trial. The line rate is zero if there is none.
 func (r Result) Record(lineRate float64) result.Trial {
-	frames := r.Trials[r.Witness()].Frames
+	frames := r.Trials[r.Decisive()].Frames
 	s := &result.SearchTrial{FrameSize: frames.FrameSize, LineRate: lineRate, Goal: &result.SearchGoal{
 		Duration: r.Goal.Duration, DurationSum: r.Goal.DurationSum, ExceedRatio: r.Goal.ExceedRatio, Width: r.Goal.Width,
 	}}

@@ -10,27 +10,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // Measure offers a rate for a time. The rate is infinite if the goal's highest is.
 type Measure func(ctx context.Context, rate float64, duration time.Duration) (trafficgen.Result, error)
-
-// Send is the sending of a [Measure]: one trial of a workload that has one stream.
-func Send(ctx context.Context, source trafficgen.Source, w trafficgen.Workload, rate float64, duration time.Duration) (trafficgen.Result, error) {
-	if len(w.Streams) != 1 {
-		return trafficgen.Result{}, errs.Unsupported("a search takes one stream")
-	}
-	if w.Plan.Rate, w.Plan.Duration = rate, duration; math.IsInf(rate, 1) {
-		w.Plan.Rate = 0
-	}
-	results, err := source.Send(ctx, w)
-	if err != nil {
-		return trafficgen.Result{}, err
-	}
-	return results[0], nil
-}
 
 // A Result has one pair of bounds for each of the goal's loss ratios.
 type Result struct {

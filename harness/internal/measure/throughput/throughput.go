@@ -48,7 +48,7 @@ func run(ctx context.Context, l *trial.Load) (result.Trial, error) {
 		return result.Trial{}, err
 	}
 
-	r, decisive := found.Record(l.LineRate()), found.Witness()
+	r, decisive := found.Record(l.LineRate()), found.Decisive()
 	r.ForwardedBy, r.Evidence = judged[decisive].ForwardedBy, judged[decisive].Evidence
 	for i, step := range judged {
 		r.Search.Steps[i].Evidence = step.Evidence
