@@ -45,6 +45,7 @@ type Port struct {
 	Bus        string      `json:"bus,omitempty"`
 	NUMANode   *int        `json:"numa_node,omitempty"`
 	SpeedMbps  int         `json:"speed_mbps,omitempty"`
+	Virtual    bool        `json:"virtual,omitempty"` // so its speed is made up
 	RXQueues   int         `json:"rx_queues,omitempty"`
 	TXQueues   int         `json:"tx_queues,omitempty"`
 	IRQs       []IRQ       `json:"irqs,omitempty"` // of its PCI function, which other ports may share

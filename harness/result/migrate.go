@@ -1,5 +1,7 @@
 package result
 
+import "slices"
+
 // format1Paths is what was true of each path while a name was also a kind.
 var format1Paths = map[string]Path{
 	"kernel":          {Forwarder: "kernel", UsesFIB: true, Baseline: true},
@@ -11,8 +13,20 @@ var format1Paths = map[string]Path{
 	"external":        {External: true},
 }
 
-// migrateFormat1 lists the paths, which is what format 2 added.
+var format1VirtualDrivers = []string{"veth", "tun", "virtio_net", "rocker", "netdevsim", "vmxnet3", "hv_netvsc"}
+
+// migrateFormat1 adds what format 2 stores of paths and drivers, and format 1 left
+// its readers to tell by their names.
 func migrateFormat1(run *Run) {
+	for i := range run.Boots {
+		boot := &run.Boots[i]
+		boot.ForwardsInline = boot.Driver == "veth"
+		for _, ports := range [][]Port{boot.Ports, boot.TesterPorts} {
+			for j, port := range ports {
+				ports[j].Virtual = slices.Contains(format1VirtualDrivers, port.Driver)
+			}
+		}
+	}
 	for _, c := range run.Cells {
 		if run.Path(c.Path).Name != c.Path {
 			path := format1Paths[c.Path]

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"syscall"
 )
 
@@ -25,7 +26,8 @@ const (
 var ErrNoRun = errors.New("not a run directory: it has no " + RunFile)
 
 // Read loads a run directory, finished or not. A last line that a crash cut
-// short is no trial and is passed over; any other damage is an error.
+// short is no trial and is passed over; any other damage is an error. Trials may
+// share what they point to.
 func Read(dir string) (*Run, error) {
 	path := filepath.Join(dir, RunFile)
 	header, err := os.ReadFile(path)
@@ -85,9 +87,9 @@ func (r *Run) readTrials(path string) error {
 		cell  string
 		round int
 	}
-	seen, listed := map[key]bool{}, map[string]bool{}
+	seen, last := map[key]bool{}, map[string]*Installed{} // by cell
 	for _, c := range r.Cells {
-		listed[c.Name] = true
+		last[c.Name] = nil
 	}
 	lines := bufio.NewReader(f)
 	for n := 1; ; n++ {
@@ -99,9 +101,11 @@ func (r *Run) readTrials(path string) error {
 			return err
 		}
 		var t Trial
-		switch err = json.Unmarshal(line, &t); {
+		err = json.Unmarshal(line, &t)
+		installed, listed := last[t.Cell]
+		switch {
 		case err != nil:
-		case !listed[t.Cell]:
+		case !listed:
 			err = fmt.Errorf("%s lists no cell %q", RunFile, t.Cell)
 		case seen[key{t.Cell, t.Round}]:
 			err = fmt.Errorf("round %d of %s stands twice", t.Round, t.Cell)
@@ -109,7 +113,10 @@ func (r *Run) readTrials(path string) error {
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", path, n, err)
 		}
-		seen[key{t.Cell, t.Round}] = true
+		if reflect.DeepEqual(t.Installed, installed) { // as a rule, in every round
+			t.Installed = installed
+		}
+		seen[key{t.Cell, t.Round}], last[t.Cell] = true, t.Installed
 		r.Trials = append(r.Trials, t)
 	}
 }

@@ -82,6 +82,9 @@ type Boot struct {
 	Tester      Machine `json:"tester"`
 	TesterPorts []Port  `json:"tester_ports,omitempty"`
 
+	// ForwardsInline is set where a frame is forwarded on the core that sent it, as on veth.
+	ForwardsInline bool `json:"forwards_inline,omitempty"`
+
 	// CompetingCPU is the share of CPU time, from 0 to 1, that went to other
 	// programs during the trials: the highest of the machines and of the times that the boot ran.
 	CompetingCPU *float64 `json:"competing_cpu"`

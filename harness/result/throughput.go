@@ -80,8 +80,7 @@ const wireOverhead = 20
 func LineRate(frameSize int, ports ...Port) float64 {
 	mbps := 0
 	for _, port := range ports {
-		switch port.Driver {
-		case "veth", "tun", "virtio_net", "rocker", "netdevsim", "vmxnet3", "hv_netvsc":
+		if port.Virtual {
 			return 0
 		}
 		if port.SpeedMbps > 0 && (mbps == 0 || port.SpeedMbps < mbps) {

@@ -13,6 +13,7 @@ import (
 	"github.com/safchain/ethtool"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/offload"
 )
 
 const pciDir = "sys/bus/pci/devices"
@@ -33,6 +34,7 @@ func DescribePort(name string) (result.Port, error) {
 	port := result.Port{Name: name}
 	if info, err := tool.DriverInfo(name); err == nil {
 		port.Driver, port.Firmware, port.Bus = info.Driver, told(info.FwVersion), told(info.BusInfo)
+		port.Virtual = offload.DeviceOf(info.Driver).Virtual
 	}
 	if speed, err := tool.CmdGet(new(ethtool.EthtoolCmd), name); err == nil && speed != math.MaxUint32 {
 		port.SpeedMbps = int(speed)

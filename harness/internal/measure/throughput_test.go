@@ -10,9 +10,9 @@ import (
 )
 
 // searchedRun has one search on the kernel path, which found 2 Mpps, and one
-// with XDP, on 10G ports of that driver.
-func searchedRun(driver string, xdp result.Trial) *result.Run {
-	run := &result.Run{Paths: paths, Boots: []result.Boot{{Ports: []result.Port{{Driver: driver, SpeedMbps: 10_000}}}}}
+// with XDP, on 10G ports.
+func searchedRun(virtual bool, xdp result.Trial) *result.Run {
+	run := &result.Run{Paths: paths, Boots: []result.Boot{{Ports: []result.Port{{Virtual: virtual, SpeedMbps: 10_000}}}}}
 	kernel := result.Trial{Status: result.OK, Search: &result.SearchTrial{
 		NDR: result.Bounds{Lower: 1.9e6, Upper: 1.91e6}, PDR: result.Bounds{Lower: 2e6, Upper: 2.01e6},
 		CPU: &result.CPUTime{Busy: 3 * time.Second, Cores: 2, Duration: 2 * time.Second, Frames: 4e6, Method: "idle"},
@@ -49,7 +49,7 @@ func wantRates(t *testing.T, run *result.Run, want map[string]string) {
 
 func TestRatesOnARealPort(t *testing.T) {
 	full := result.Bounds{Lower: 14_880_952}
-	wantRates(t, searchedRun("ice", result.Trial{Status: result.OK, Search: &result.SearchTrial{NDR: full, PDR: full}}), map[string]string{
+	wantRates(t, searchedRun(false, result.Trial{Status: result.OK, Search: &result.SearchTrial{NDR: full, PDR: full}}), map[string]string{
 		"kernel pdr":             "ok 2000000.00 null false",
 		"kernel ndr_upper":       "ok 1910000.00 null false",
 		"kernel pdr_bps":         "ok 1344000000.00 null false", // 84 bytes on the wire
@@ -65,7 +65,7 @@ func TestRatesOnARealPort(t *testing.T) {
 }
 
 func TestGeneratorsLimitIsABoundAndNeverCompared(t *testing.T) {
-	wantRates(t, searchedRun("veth", result.Trial{Status: result.GeneratorLimited, Search: &result.SearchTrial{
+	wantRates(t, searchedRun(true, result.Trial{Status: result.GeneratorLimited, Search: &result.SearchTrial{
 		NDR: result.Bounds{Lower: 2.5e6, Upper: 2.51e6}, PDR: result.Bounds{Lower: 3e6, AtLeast: true},
 		CPU: &result.CPUTime{Busy: 600 * time.Millisecond, Cores: 1, Duration: time.Second, Frames: 3e6},
 	}}), map[string]string{
@@ -79,6 +79,6 @@ func TestGeneratorsLimitIsABoundAndNeverCompared(t *testing.T) {
 }
 
 func TestInvalidSearchHasNoFigure(t *testing.T) {
-	wantRates(t, searchedRun("ice", result.Trial{Status: result.Invalid, Search: &result.SearchTrial{PDR: result.Bounds{Lower: 3e6}}}),
+	wantRates(t, searchedRun(false, result.Trial{Status: result.Invalid, Search: &result.SearchTrial{PDR: result.Bounds{Lower: 3e6}}}),
 		map[string]string{"xdp-fib pdr": "invalid null null false"})
 }

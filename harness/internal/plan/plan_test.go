@@ -65,7 +65,7 @@ func TestYearsOfGrowth(t *testing.T) {
 }
 
 func unmitigated(m *model) { m.boot.Asked.Mitigations = "mitigations=off" }
-func onVeth(m *model)      { m.boot.Ports[0].Driver = "veth" }
+func onVeth(m *model)      { m.boot.Ports[0].Virtual = true }
 
 func generator(mpps float64) func(*model) { return func(m *model) { m.generator = mpps } }
 func room(routes int) func(*model)        { return func(m *model) { m.room = routes } }

@@ -15,20 +15,25 @@ func keep(s string) string { return s }
 
 // fieldRules lists the fields whose texts may stay. A rule holds for all that its
 // field contains, unless a field within has one of its own.
-func fieldRules(n *names, f *filter) rules {
-	r := rules{"result.Machine.Host": n.machine, "result.Port.Name": n.port, "result.Table.LeftOut": f.leftOut}
+func fieldRules(n *names, f *filter, cell rule) rules {
+	r := rules{
+		"result.Machine.Host": n.machine, "result.Port.Name": n.port, "result.Table.LeftOut": f.leftOut,
+		"result.Table.Name": n.file, "result.Cell.Table": n.file, "result.BootSpec.Kernel": n.file, "profiles.Boot.Kernel": n.file,
+		"result.Cell.Name": cell, "result.Trial.Cell": cell,
+	}
 	for _, field := range []string{
 		// Words from a fixed list.
 		"profiles.Profile.Bed", "profiles.Profile.Paths", "profiles.Profile.Destinations", "profiles.Profile.Measure",
 		"profiles.Profile.NextHops", "profiles.Profile.Lookup", "profiles.Profile.Throughput", "profiles.Profile.Churn",
-		"result.Boot.Bed", "result.Cell.Measure", "result.Cell.Destinations", "result.Cell.Path", "result.Cell.LookupCell",
-		"result.Path.Kind", "result.Path.Forwarder", "result.Trial.Values", "result.Trial.ForwardedBy", "result.Lookups.Method",
-		"result.Frames.Engine", "result.Frames.Timestamps", "result.Calibration.Engine", "result.Calibration.Timestamps",
-		"result.Cell.LoadCell", "result.CPUTime.Method", "result.Installed.Order", "result.Installed.XDPMode",
+		"result.Boot.Bed", "result.Path.Kind", "result.Path.Forwarder", "result.Cell.Measure", "result.Cell.Destinations",
+		"result.Cell.LookupCell", "result.Trial.Values", "result.Trial.ForwardedBy", "result.Lookups.Method", "result.CPUTime.Method",
+		"result.Installed.Order", "result.Installed.XDPMode", "result.Frames.Engine", "result.Frames.Timestamps",
+		"result.Calibration.Engine", "result.Calibration.Timestamps",
 
 		// What the user asked for, and named.
 		"profiles.Profile.Name", "profiles.Profile.Settings", "profiles.Boot.CPU", "profiles.Boot.Mitigations",
-		"result.BootSpec.CPU", "result.BootSpec.Mitigations", "result.Path.Name", "result.Boot.Device", "result.Installed.Settings",
+		"result.BootSpec.CPU", "result.BootSpec.Mitigations", "result.Boot.Device",
+		"result.Path.Name", "result.Cell.Path", "result.Installed.Settings",
 
 		// Makes, versions and settings, which many machines share.
 		"result.Run.Version", "result.Table.Checksum", "result.Boot.Driver", "result.Boot.Firmware",
@@ -38,9 +43,8 @@ func fieldRules(n *names, f *filter) rules {
 		"result.Machine.FrequencyKHz", "result.Machine.Boost", "result.Machine.SMT", "result.Machine.Isolated",
 		"result.Machine.NoHZFull", "result.Machine.IdleStates",
 
-		// Rewritten by names.lab and names.renameFiles.
-		"redact.draft.Lab", "profiles.Profile.Tables", "profiles.Boot.Kernel", "result.BootSpec.Kernel", "result.Table.Name",
-		"result.Cell.Name", "result.Cell.Table", "result.Trial.Cell",
+		// Rewritten by names.lab and names.tableFiles.
+		"redact.draft.Lab", "profiles.Profile.Tables",
 	} {
 		r[field] = keep
 	}
@@ -72,7 +76,10 @@ func (r rules) apply(v reflect.Value, inForce rule) {
 			}
 		}
 	case t.Kind() == reflect.Pointer:
-		v.Set(r.copyOf(v.Elem(), inForce).Addr())
+		// Most of a run is the numbers of its trials, and they need not be held twice.
+		if c := r.copyOf(v.Elem(), inForce).Addr(); !reflect.DeepEqual(c.Interface(), v.Interface()) {
+			v.Set(c)
+		}
 	case t.Kind() == reflect.Slice:
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(t, 0, v.Len()), v))
 		for i := range v.Len() {

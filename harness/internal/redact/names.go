@@ -70,9 +70,8 @@ func (n *names) port(name string) string {
 
 // learn notes every name by which a sentence could refer to something of the run's.
 func (n *names) learn(run *draft) {
-	shown := withoutIdleDevices(run)
-	n.learnLab(shown.Lab)
-	for _, b := range shown.Boots {
+	n.learnLab(run.Lab)
+	for _, b := range run.Boots {
 		for _, name := range []string{b.Device, b.Driver, b.Firmware, b.Kernel, b.Tester.Kernel, b.Asked.CPU} {
 			n.public[name] = true
 		}
@@ -91,11 +90,9 @@ func (n *names) learn(run *draft) {
 	for i, table := range n.tableFiles(run.Profile.Tables) {
 		n.learnFile(run.Profile.Tables[i], table)
 	}
-	if run.Lab != nil {
-		for _, d := range run.Lab.Devices {
-			n.learnHost(d.Host, leftOut)
-			n.hide(d.Label, leftOut) // unless it is public
-		}
+	for _, d := range run.devices {
+		n.learnHost(d.Host, leftOut)
+		n.hide(d.Label, leftOut) // unless it is public
 	}
 }
 
@@ -167,4 +164,45 @@ func (n *names) lab(lab *profiles.Lab) *profiles.Lab {
 		c.Devices = append(c.Devices, shown)
 	}
 	return c
+}
+
+// split is path.Split, but a final slash belongs to the name.
+func split(path string) (dir, name string) {
+	i := strings.LastIndex(strings.TrimRight(path, "/"), "/") + 1
+	return path[:i], path[i:]
+}
+
+// file replaces the directory of a table or a kernel, unless every machine has it.
+func (n *names) file(path string) string {
+	dir, name := split(path)
+	if strings.Trim(dir, "./") == "" || dir == "/boot/" {
+		return path
+	}
+	return n.placeholder(dirForm, dir) + name
+}
+
+// tableFiles gives a table a directory only where that tells it from another.
+func (n *names) tableFiles(paths []string) (shown []string) {
+	for _, path := range paths {
+		_, name := split(path)
+		if slices.ContainsFunc(paths, func(other string) bool { _, its := split(other); return other != path && its == name }) {
+			name = n.file(path)
+		}
+		shown = append(shown, name)
+	}
+	return shown
+}
+
+// cells returns the rule that renames the files within the names of a run's cells.
+func (n *names) cells(run *draft) rule {
+	shown := map[string]string{}
+	for _, c := range run.Cells {
+		// Where one path begins the other, the longer must be tried first.
+		first, second := c.Table, run.Boots[c.Boot].Asked.Kernel
+		if len(first) < len(second) {
+			first, second = second, first
+		}
+		shown[c.Name] = strings.NewReplacer(first, n.file(first), second, n.file(second)).Replace(c.Name)
+	}
+	return func(name string) string { return shown[name] }
 }

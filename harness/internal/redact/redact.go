@@ -11,6 +11,8 @@ package redact
 import (
 	"reflect"
 	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -27,14 +29,11 @@ func Runs(runs ...*result.Run) ([]*result.Run, error) {
 		}
 		n.learn(drafts[i])
 	}
-	rules := fieldRules(n, newFilter(n))
-	copies := make([]*result.Run, len(runs))
+	filter, copies := newFilter(n), make([]*result.Run, len(runs))
 	for i, d := range drafts {
-		d = withoutIdleDevices(d)
 		summarizeErrors(d.Trials)
-		n.renameFiles(d)
-		d.Lab = n.lab(d.Lab)
-		rules.apply(reflect.ValueOf(d).Elem(), nil)
+		d.Lab, d.Profile.Tables = n.lab(d.Lab), n.tableFiles(d.Profile.Tables)
+		fieldRules(n, filter, n.cells(d)).apply(reflect.ValueOf(d).Elem(), nil)
 		if err := d.Encode(d.Profile, d.Lab); err != nil {
 			return nil, err
 		}
@@ -49,25 +48,22 @@ type draft struct {
 	result.Run
 	Profile profiles.Profile
 	Lab     *profiles.Lab
+
+	devices []profiles.Device // of the lab, the idle ones too
 }
 
 func newDraft(run *result.Run) (*draft, error) {
 	d := &draft{Run: *run}
-	d.Run.Profile, d.Run.Lab = result.Profile{}, nil
-	if err := run.Decode(&d.Profile, &d.Lab); err != nil {
-		return nil, err
+	d.Run.Profile, d.Run.Lab, d.Trials = result.Profile{}, nil, slices.Clone(run.Trials)
+	err := run.Decode(&d.Profile, &d.Lab)
+	if d.Lab != nil {
+		d.dropIdleDevices(run)
 	}
-	return d, nil
+	return d, err
 }
 
-// withoutIdleDevices leaves out the devices of a lab on which nothing was tried.
-// The copy has boots, cells and trials of its own.
-func withoutIdleDevices(run *draft) *draft {
-	c := *run
-	c.Boots, c.Cells, c.Trials = slices.Clone(run.Boots), slices.Clone(run.Cells), slices.Clone(run.Trials)
-	if run.Lab == nil {
-		return &c
-	}
+// dropIdleDevices leaves out the devices of a lab on which nothing was tried.
+func (d *draft) dropIdleDevices(run *result.Run) {
 	deviceOf, tried := map[string]string{}, map[string]bool{}
 	for _, cell := range run.Cells {
 		deviceOf[cell.Name] = run.Boots[cell.Boot].Device
@@ -76,23 +72,53 @@ func withoutIdleDevices(run *draft) *draft {
 		tried[deviceOf[t.Cell]] = true
 	}
 
-	c.Boots, c.Cells, c.Lab = nil, nil, &profiles.Lab{Tester: run.Lab.Tester}
+	d.Boots, d.Cells, d.devices = nil, nil, slices.Clone(d.Lab.Devices)
+	d.Lab.Devices = slices.DeleteFunc(d.Lab.Devices, func(device profiles.Device) bool { return !tried[device.Label] })
 	index := map[int]int{}
 	for i, b := range run.Boots {
 		if tried[b.Device] {
-			index[i], c.Boots = len(c.Boots), append(c.Boots, b)
+			index[i], d.Boots = len(d.Boots), append(d.Boots, b)
 		}
 	}
 	for _, cell := range run.Cells {
 		if i, ok := index[cell.Boot]; ok {
 			cell.Boot = i
-			c.Cells = append(c.Cells, cell)
+			d.Cells = append(d.Cells, cell)
 		}
 	}
-	for _, d := range run.Lab.Devices {
-		if tried[d.Label] {
-			c.Lab.Devices = append(c.Lab.Devices, d)
+}
+
+// causes are all that may be told of an error.
+var causes = func() []string {
+	causes := []string{
+		"ssh", "sudo", "kexec", "qemu", "the generator", "the agent did not answer", "the boot failed",
+		"host key verification failed", "could not resolve hostname", "no such host", "certificate", "deadline exceeded",
+	}
+	for errno := syscall.EPERM; errno <= syscall.ENOTRECOVERABLE; errno++ {
+		if text := errno.Error(); !strings.HasPrefix(text, "errno") {
+			causes = append(causes, text)
 		}
 	}
-	return &c
+	return causes
+}()
+
+// summarize stands in for the text of an error. That may quote ssh, a generator or
+// a console, and no filter can tell a user's name in it from any other word.
+func summarize(text string) string {
+	text = strings.ToLower(text)
+	found := slices.DeleteFunc(slices.Clone(causes), func(cause string) bool { return !strings.Contains(text, cause) })
+	summary := "an error"
+	if len(found) > 0 {
+		summary += " (" + strings.Join(found, ", ") + ")"
+	}
+	return summary + "; 'fwdbench export' prints its text from the run directory"
+}
+
+// summarizeErrors rewrites the trials that an error ended.
+func summarizeErrors(trials []result.Trial) {
+	for i, t := range trials {
+		if t.Status == result.Failed && !t.Measured() {
+			trials[i].Reason = summarize(t.Reason)
+		}
+	}
 }

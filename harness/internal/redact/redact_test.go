@@ -206,8 +206,8 @@ func TestEveryFieldIsDecidedOn(t *testing.T) {
 
 	}
 	n := newNames()
-	unused := fieldRules(n, newFilter(n))
-	listed := fieldRules(n, newFilter(n))
+	unused := fieldRules(n, newFilter(n), keep)
+	listed := fieldRules(n, newFilter(n), keep)
 	var emptied []string
 	within := map[reflect.Type]bool{} // a type may hold itself
 	var walk func(t reflect.Type, name string, covered bool)

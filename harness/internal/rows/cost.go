@@ -15,7 +15,11 @@ func cost(row Row, name string, baseline *Outcome, where string, sign float64) R
 		row.Status, row.Reason = status, fmt.Sprintf("%s: %s", where, reason)
 	}
 	row.settle = func(row *Row) {
-		row.sample = row.sample.Combine(row.baseline, func(own, baseline float64) float64 { return sign * (own - baseline) })
+		var other analysis.Sample
+		if row.compared() {
+			other = row.baseline()
+		}
+		row.sample = row.sample.Combine(other, func(own, baseline float64) float64 { return sign * (own - baseline) })
 		row.sample.Metric = row.sample.Metric.Cost(name)
 		row.Value, row.Low, row.High = times(sign, row.Delta), times(sign, row.DeltaLow), times(sign, row.DeltaHigh)
 		if sign < 0 {

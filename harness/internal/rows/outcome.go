@@ -137,6 +137,7 @@ func (o *Outcome) Rounds(of Reader) (rounds []analysis.Round) {
 		if !ok {
 			return nil
 		}
+		rounds = slices.Grow(rounds, len(o.Trials)-len(rounds))
 		batch := analysis.Batch{Run: o.Run, Device: o.Boot.Device, Resume: t.Resume}
 		rounds = append(rounds, analysis.Round{Batch: batch, Number: t.Round, Time: t.Time, Value: v, Reference: t.Reference})
 	}

@@ -73,8 +73,10 @@ type Row struct {
 	SwitchedOff []string `json:"switched_off"` // that the default boot has on
 	StillOn     []string `json:"still_on"`
 
-	run              *result.Run
-	sample, baseline analysis.Sample
+	run    *result.Run
+	sample analysis.Sample
+	// baseline, if set, gives rounds to compare with. To hold them would double a run's rows.
+	baseline func() analysis.Sample
 	// settle, if set, makes the row's value of its difference from the baseline.
 	settle func(*Row)
 }
@@ -139,17 +141,17 @@ func (row *Row) Estimate(rounds []analysis.Round) {
 // compare sets the difference from the baseline, as one among so many.
 func (row *Row) compare(among int) {
 	if row.compared() {
-		d := analysis.Compare(row.baseline, row.sample, among)
+		d := analysis.Compare(row.baseline(), row.sample, among)
 		row.Delta, row.Verdict = Finite(d.Delta), string(d.Verdict)
 		row.DeltaLow, row.DeltaHigh = ends(d.LongRun())
 	}
 	if row.settle != nil {
 		row.settle(row)
 	}
-	row.baseline, row.settle = analysis.Sample{}, nil
+	row.baseline, row.settle = nil, nil
 }
 
-func (row *Row) compared() bool { return len(row.sample.Rounds) > 0 && len(row.baseline.Rounds) > 0 }
+func (row *Row) compared() bool { return len(row.sample.Rounds) > 0 && row.baseline != nil }
 
 // AfterComparing has settle called once the difference from the baseline is known.
 func (row *Row) AfterComparing(settle func(*Row)) { row.settle = settle }
@@ -157,7 +159,7 @@ func (row *Row) AfterComparing(settle func(*Row)) { row.settle = settle }
 // Withhold takes the row's figures away.
 func (row *Row) Withhold() {
 	row.Value, row.Low, row.High, row.Baseline = nil, nil, nil, ""
-	row.sample.Rounds, row.baseline.Rounds = nil, nil
+	row.sample.Rounds, row.baseline = nil, nil
 }
 
 func ends(i *analysis.Interval) (low, high *float64) {

@@ -3,6 +3,7 @@ package rows
 import (
 	"cmp"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -102,8 +103,8 @@ func (o *Outcome) row(row Row, m Metric, baseline *Outcome) Row {
 		row.Withhold()
 	case row.Status == result.OK && row.sample.Rounds == nil:
 		row.Reason = "too few samples in a round for this figure; raise probes"
-	case baseline != nil && o.SameRoutes(baseline):
-		row.baseline = baseline.Sample(m)
+	case baseline != nil && o.SameRoutes(baseline) && len(baseline.Sample(m).Rounds) > 0:
+		row.baseline = func() analysis.Sample { return baseline.Sample(m) }
 	}
 	if row.Estimate(row.sample.Rounds); row.compared() {
 		row.Baseline = baseline.Cell.Name

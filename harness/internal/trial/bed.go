@@ -68,6 +68,7 @@ func (b *Bed) Describe(ctx context.Context) (now result.Boot, err error) {
 		now.Host, err = os.Hostname()
 	}
 	now.Driver, now.Firmware, now.Cores = dut.Device.Driver, dut.Device.Firmware, b.Cores
+	now.ForwardsInline = dut.Device.ForwardsInline
 	now.CPU, now.Emulated = cmp.Or(b.CPU, now.CPU), b.Emulated
 	return now, err
 }
