@@ -1,6 +1,11 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -40,14 +45,14 @@ func exportCommand() *cobra.Command {
 			if format == "benchstat" {
 				return compare.Benchstat(cmd.OutOrStdout(), runs...)
 			}
-			all := []rows.Row{}
+			var all []rows.Row
 			for _, run := range runs {
 				all = append(all, rows.Of(run)...)
 			}
 			if format == "csv" {
 				return report.CSV(cmd.OutOrStdout(), all)
 			}
-			return printJSON(cmd.OutOrStdout(), all)
+			return printRows(cmd.OutOrStdout(), all)
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "json", "json, csv, or benchstat for a line for each round")
@@ -55,6 +60,28 @@ func exportCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&redacted, "redact", false, "leave out what the report does: hosts, directories, error texts and devices that were not measured")
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
 	return cmd
+}
+
+// printRows is printJSON a row at a time: the text of a large run is several times the run.
+func printRows(w io.Writer, all []rows.Row) error {
+	if len(all) == 0 {
+		return printJSON(w, []rows.Row{})
+	}
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
+	enc.SetIndent("  ", "  ")
+	enc.SetEscapeHTML(false)
+	out, before := bufio.NewWriter(w), "["
+	for i := range all {
+		text.Reset()
+		if err := enc.Encode(&all[i]); err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s\n  %s", before, bytes.TrimSpace(text.Bytes()))
+		before = ","
+	}
+	fmt.Fprint(out, "\n]\n")
+	return out.Flush()
 }
 
 func readRuns(dirs []string) ([]*result.Run, error) {

@@ -66,20 +66,6 @@ type Depth struct {
 	Max  int     `json:"max"`
 }
 
-// TableBytes returns the memory of the table that a cell's lookups or frames searched, or 0.
-func (r *Run) TableBytes(cell string) int64 {
-	for _, t := range r.Trials {
-		switch {
-		case t.Cell != cell:
-		case t.LookupTable != nil:
-			return t.LookupTable.Bytes
-		case t.Lookups == nil && t.Installed != nil:
-			return t.Installed.Bytes
-		}
-	}
-	return 0
-}
-
 // keptBatches bounds a stored trial. It is odd, so that the median is among them.
 const keptBatches = 501
 

@@ -30,7 +30,7 @@ func conditionsOf(f *Figure) map[Dimension]string {
 	if describe := settings[f.Measure]; describe != nil {
 		values[Settings] = describe(f.Run)
 	}
-	if b.Driver == "veth" {
+	if b.ForwardsInline {
 		values[Topology] += " with veths"
 	}
 	if f.Measure == result.Throughput && f.Spec.Cores == 0 && f.Cores != nil { // the profile left it to the device

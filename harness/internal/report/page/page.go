@@ -89,7 +89,7 @@ func addCosts(p *Page, cells []*figure.Figure, subjects map[string]func(*figure.
 func warnings(run *result.Run, figures []*figure.Figure) (all figure.Notes) {
 	warn := func(format string, args ...any) { all.Add(figure.English.Sprintf(format, args...)) }
 	for _, boot := range run.Boots {
-		if all.Add(figure.ClockOf(&boot).Warning()); !boot.Emulated && boot.Driver == "veth" {
+		if all.Add(figure.ClockOf(&boot).Warning()); !boot.Emulated && boot.ForwardsInline {
 			warn("The ports are veths: these figures describe this kernel and this CPU, and say nothing about a NIC.")
 		}
 		if busy := boot.CompetingCPU; busy != nil && *busy > 0.1 && !boot.Counted {
