@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/fwdbench/fwdbench/internal/errs"
-
 	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )

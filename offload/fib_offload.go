@@ -10,9 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/fwdbench/fwdbench/offload/internal/driver"
-
 	"github.com/fwdbench/fwdbench/internal/rtnl"
+	"github.com/fwdbench/fwdbench/offload/internal/driver"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/fwdbench/fwdbench/internal/errs"
-	"github.com/fwdbench/fwdbench/offload/internal/driver"
-
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/netconf"
+	"github.com/fwdbench/fwdbench/offload/internal/driver"
 	"github.com/fwdbench/fwdbench/offload/internal/flower"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
@@ -92,7 +92,8 @@ func (r *Router) surveyFlower() Verdict {
 	if err != nil {
 		return no(err.Error())
 	}
-	if offload, err := r.tcOffload(); err == nil && !offload.Available && !offload.Active {
+	features, err := netconf.Features(r.ports.Ingress)
+	if offload := features[tcOffloadFeature]; err == nil && !offload.Available && !offload.Active {
 		return no(fmt.Sprintf("the %s driver has no hw-tc-offload", r.device.Driver))
 	}
 	if software := surveyFlowerModules(); software.Can == "no" {

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"time"
 
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/netconf"
-
-	"github.com/safchain/ethtool"
-
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/internal/flower"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
@@ -79,55 +76,44 @@ func (p *flowerPath) Check(family routes.Family) error {
 	case err == nil:
 		p.priorities[p.probe(family)] = priorities
 	}
-	return errors.Join(err, p.release(rules))
+	return errors.Join(err, p.release())
 }
 
+// open adds the ingress qdisc, which release removes unless it has other filters.
 func (p *flowerPath) open() (*flower.Ruleset, error) {
-	ports := p.router.ports
-	ingress, err := net.InterfaceByName(ports.Ingress)
+	r := p.router
+	egress, err := rtnl.LinkByName(r.ports.Egress)
+	if err == nil && p.hardware {
+		err = p.enableOffload()
+	}
 	if err != nil {
 		return nil, err
 	}
-	egress, err := net.InterfaceByName(ports.Egress)
-	if err != nil {
-		return nil, err
-	}
-	if p.hardware {
-		if err := p.enableOffload(); err != nil {
-			return nil, err
-		}
-	}
-	if err := p.router.editor.AddIngressQdisc(ports.Ingress); err != nil {
+	if err := r.editor.AddIngressQdisc(r.ports.Ingress); err != nil {
 		return nil, errs.Unsupported("flower rules have nowhere to go: " + err.Error())
 	}
 	config := flower.Config{
-		Hardware: p.hardware, Ingress: ingress.Index, Egress: egress.Index,
-		IngressVLAN: ports.IngressVLAN, EgressVLAN: ports.EgressVLAN,
+		Hardware: p.hardware, Ingress: r.port.Index, Egress: egress.Index, IngressMAC: r.port.MAC,
+		IngressVLAN: r.ports.IngressVLAN, EgressVLAN: r.ports.EgressVLAN,
 	}
-	copy(config.IngressMAC[:], ingress.HardwareAddr)
-	copy(config.EgressMAC[:], egress.HardwareAddr)
-	return flower.Open(config)
+	copy(config.EgressMAC[:], egress.MAC)
+	return flower.New(r.conn, config), nil
 }
 
-func (p *flowerPath) release(rules *flower.Ruleset) error {
-	return errors.Join(rules.Close(), p.router.editor.RemoveIdleIngressQdisc(p.router.ports.Ingress))
+func (p *flowerPath) release() error {
+	return p.router.editor.RemoveIdleIngressQdisc(p.router.ports.Ingress)
 }
 
 // enableOffload leaves a port without the feature to refuse the rules in its own words.
 func (p *flowerPath) enableOffload() error {
-	state, err := p.router.tcOffload()
-	if err != nil || state.Active || !state.Available {
+	features, err := netconf.Features(p.router.ports.Ingress)
+	if state := features[tcOffloadFeature]; err != nil || state.Active || !state.Available {
 		return err
 	}
 	return p.router.editor.SetFeature(p.router.ports.Ingress, tcOffloadFeature, true)
 }
 
 const tcOffloadFeature = "hw-tc-offload"
-
-func (r *Router) tcOffload() (ethtool.FeatureState, error) {
-	features, err := netconf.Features(r.ports.Ingress)
-	return features[tcOffloadFeature], err
-}
 
 func (p *flowerPath) Program(ctx context.Context, table *routes.Table) (Installed, error) {
 	if p.rules != nil {
@@ -252,5 +238,5 @@ func (p *flowerPath) close() error {
 		return nil
 	}
 	p.rules, p.table, p.installed = nil, nil, Installed{}
-	return errors.Join(rules.Flush(), p.release(rules))
+	return errors.Join(rules.Flush(), p.release())
 }

@@ -7,11 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fwdbench/fwdbench/offload/internal/driver"
-	"github.com/fwdbench/fwdbench/offload/internal/flower"
-
 	"github.com/fwdbench/fwdbench/internal/devconf"
 	"github.com/fwdbench/fwdbench/internal/testenv"
+	"github.com/fwdbench/fwdbench/offload/internal/driver"
+	"github.com/fwdbench/fwdbench/offload/internal/flower"
 )
 
 // These run in TestOnEmulatedDevices. It makes up a frame for each trap and the
@@ -64,8 +63,8 @@ func switchIsDiverted(t *testing.T) {
 		t.Errorf("a device without flower is diverted: %v", err)
 	}
 
-	inSoftware := flower.Config{Ingress: r.port.Index, IngressMAC: r.port.MAC}
-	check(t, errors.Join(r.editor.AddIngressQdisc("eth0"), flower.Trap(inSoftware), flower.Trap(inSoftware), devconf.LiftPolicer(&r.editor, *r.port.Devlink, "l3_drops")))
+	inSoftware := flower.New(r.conn, flower.Config{Ingress: r.port.Index, IngressMAC: r.port.MAC})
+	check(t, errors.Join(r.editor.AddIngressQdisc("eth0"), inSoftware.Trap(), inSoftware.Trap(), devconf.LiftPolicer(&r.editor, *r.port.Devlink, "l3_drops")))
 	mac := strings.Fields(testenv.Shell(t, "ip -br link show eth0"))[2]
 	shows(t, "tc filter show dev eth0 ingress", "protocol all pref 5 flower", "dst_mac "+mac, "gact action trap")
 	if lifted := testenv.Shell(t, group); strings.Contains(lifted, "policer") {

@@ -13,13 +13,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fwdbench/fwdbench/internal/errs"
-	"github.com/fwdbench/fwdbench/offload/internal/driver"
-
 	"github.com/safchain/ethtool"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/internal/rtnl"
+	"github.com/fwdbench/fwdbench/offload/internal/driver"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -139,7 +138,7 @@ func (r *Router) identify() error {
 	copy(r.device.MAC[:], ingress.MAC)
 	r.port = driver.Port{
 		Family: driver.FamilyOf(info.Driver), Name: r.ports.Ingress, Driver: info.Driver, BusAddress: info.BusInfo,
-		MAC: r.device.MAC, Editor: &r.editor, Routes: &r.fib,
+		MAC: r.device.MAC, Conn: r.conn, Editor: &r.editor, Routes: &r.fib,
 	}
 	return r.findDevlink()
 }

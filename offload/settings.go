@@ -10,10 +10,9 @@ import (
 	"slices"
 
 	"github.com/fwdbench/fwdbench/internal/devconf"
+	"github.com/fwdbench/fwdbench/internal/devlink"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/netconf"
-
-	"github.com/fwdbench/fwdbench/internal/devlink"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 

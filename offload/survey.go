@@ -5,6 +5,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/devlink"
+	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -45,13 +46,7 @@ func Survey(port string) (Capabilities, error) {
 		return Capabilities{}, err
 	}
 	defer r.Close()
-	tool, err := ethtool.NewEthtool()
-	if err != nil {
-		return Capabilities{}, err
-	}
-	defer tool.Close()
-
-	c := Capabilities{Timestamps: surveyTimestamps(tool, port)}
+	c := Capabilities{Timestamps: surveyTimestamps(port)}
 	if mode := r.port.Family.Mode; mode != nil {
 		c.Mode = mode(&r.port)
 	}
@@ -90,9 +85,9 @@ func (r *Router) surveyFamilies(check func(routes.Family) error) Verdict {
 	return yes("")
 }
 
-func surveyTimestamps(tool *ethtool.Ethtool, port string) Timestamps {
+func surveyTimestamps(port string) Timestamps {
 	t := Timestamps{TX: "none", RX: "software", PHC: -1}
-	info, err := tool.GetTimestampingInformation(port)
+	info, err := netconf.Ethtool((*ethtool.Ethtool).GetTimestampingInformation, port)
 	if err != nil {
 		return t
 	}

@@ -7,12 +7,11 @@ import (
 	"net"
 	"net/netip"
 
-	"github.com/fwdbench/fwdbench/internal/errs"
-	"github.com/fwdbench/fwdbench/offload/internal/driver"
-
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/rtnl"
+	"github.com/fwdbench/fwdbench/offload/internal/driver"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 

@@ -10,15 +10,14 @@ import (
 	"os"
 	"slices"
 
-	"github.com/mdlayher/genetlink"
-	"github.com/mdlayher/netlink"
-
-	"github.com/fwdbench/fwdbench/internal/errs"
-
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
+	"github.com/mdlayher/genetlink"
+	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/nlattr"
 	"github.com/fwdbench/fwdbench/offload/internal/xdp"
 )
 
@@ -206,22 +205,11 @@ func canRedirectByXDP(port string) (bool, error) {
 		return false, err
 	}
 
-	request := netlink.NewAttributeEncoder()
-	request.Uint32(netdevIfindex, uint32(iface.Index))
-	data, _ := request.Encode() // a number cannot fail
+	data := nlattr.Uint(netdevIfindex, uint32(iface.Index))
 	message := genetlink.Message{Header: genetlink.Header{Command: netdevGet, Version: family.Version}, Data: data}
 	answers, err := conn.Execute(message, family.ID, netlink.Request)
 	if err != nil || len(answers) == 0 {
 		return false, fmt.Errorf("asking %s for its XDP features: %w", port, err)
 	}
-	answer, err := netlink.NewAttributeDecoder(answers[0].Data)
-	if err != nil {
-		return false, err
-	}
-	for answer.Next() {
-		if answer.Type() == netdevXDPFeatures {
-			return answer.Uint64()&xdpRedirects == xdpRedirects, answer.Err()
-		}
-	}
-	return false, answer.Err()
+	return nlattr.Attrs(answers[0].Data).Uint(netdevXDPFeatures)&xdpRedirects == xdpRedirects, nil
 }

@@ -102,12 +102,32 @@ func (c *Conn) receive() ([]syscall.NetlinkMessage, error) {
 	return nil, err
 }
 
-// request sends one message and passes on each answer, which is valid during that call.
-func (c *Conn) request(kind, flags uint16, body []byte, visit func([]byte)) error {
+// Request sends one message and passes on each answer, which is valid during that call.
+func (c *Conn) Request(kind, flags uint16, body []byte, visit func([]byte)) error {
 	if err := c.send(appendMessage(nil, kind, flags|unix.NLM_F_ACK, 0, func(b []byte) []byte { return append(b, body...) })); err != nil {
 		return err
 	}
 	return readAnswers(c.receive, visit)
+}
+
+// Batch sends a few dozen changes at once, and returns the kernel's refusals of them.
+func (c *Conn) Batch(kind, flags uint16, bodies [][]byte) (refusals []Error, err error) {
+	var requests []byte
+	for _, body := range bodies {
+		requests = appendMessage(requests, kind, flags, 0, func(b []byte) []byte { return append(b, body...) })
+	}
+	if err := c.send(requests); err != nil {
+		return nil, err
+	}
+	for {
+		answers, err := c.receive()
+		if len(answers) == 0 {
+			return refusals, err
+		}
+		for _, m := range answers {
+			refusals = append(refusals, parseError(m))
+		}
+	}
 }
 
 // ErrInterrupted means that a dump may lack entries or repeat some.
@@ -155,7 +175,7 @@ func execute(kind, flags uint16, body []byte) (answers [][]byte, err error) {
 	defer c.Close()
 	err = retry(func() error {
 		answers = nil
-		return c.request(kind, flags, body, func(b []byte) { answers = append(answers, bytes.Clone(b)) })
+		return c.Request(kind, flags, body, func(b []byte) { answers = append(answers, bytes.Clone(b)) })
 	})
 	return answers, err
 }

@@ -93,7 +93,7 @@ func Dump(ctx context.Context, filter Filter, visit func(Entry)) error {
 	}
 	defer c.Close()
 	header := [unix.SizeofRtMsg]byte{0: filter.Family, 4: filter.Table, 5: filter.Protocol}
-	return c.request(unix.RTM_GETROUTE, unix.NLM_F_DUMP, header[:], func(b []byte) {
+	return c.Request(unix.RTM_GETROUTE, unix.NLM_F_DUMP, header[:], func(b []byte) {
 		if b[0] == filter.Family { // a kernel without the family answers with all the others
 			visit(parseEntry(b))
 		}
@@ -104,7 +104,7 @@ func Dump(ctx context.Context, filter Filter, visit func(Entry)) error {
 func (c *Conn) Match(addr netip.Addr) (route Entry, err error) {
 	header := [unix.SizeofRtMsg]byte{0: Family(addr), 1: uint8(addr.BitLen())}
 	native.PutUint32(header[8:], unix.RTM_F_FIB_MATCH)
-	err = c.request(unix.RTM_GETROUTE, 0, appendAddr(header[:], unix.RTA_DST, addr), func(b []byte) { route = parseEntry(b) })
+	err = c.Request(unix.RTM_GETROUTE, 0, appendAddr(header[:], unix.RTA_DST, addr), func(b []byte) { route = parseEntry(b) })
 	return route, err
 }
 

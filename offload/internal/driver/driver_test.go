@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/fwdbench/fwdbench/internal/devlink"
-
 	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )

@@ -23,6 +23,7 @@ type Port struct {
 	Index                    int
 	MAC                      [6]byte
 
+	Conn    *rtnl.Conn
 	Editor  *netconf.Editor
 	Devlink *devlink.Device // nil if the port has no devlink device in this namespace
 	Routes  Routes
@@ -134,7 +135,7 @@ func (p *Port) trap(context.Context) error {
 	if err := p.Editor.AddIngressQdisc(p.Name); err != nil {
 		return err
 	}
-	if err := flower.Trap(flower.Config{Hardware: true, Ingress: p.Index, IngressMAC: p.MAC}); err != nil {
+	if err := flower.New(p.Conn, flower.Config{Hardware: true, Ingress: p.Index, IngressMAC: p.MAC}).Trap(); err != nil {
 		refusal := errs.Unsupportedf("the switch refuses the flower rule that would hand its frames to the CPU: %v", err)
 		return errors.Join(refusal, p.Editor.RemoveIdleIngressQdisc(p.Name))
 	}
@@ -142,7 +143,7 @@ func (p *Port) trap(context.Context) error {
 }
 
 func (p *Port) endTrap(context.Context) error {
-	if err := flower.EndTrap(p.Index); err != nil {
+	if err := flower.New(p.Conn, flower.Config{Ingress: p.Index}).EndTrap(); err != nil {
 		return fmt.Errorf("removing the rule that hands frames to the CPU: %w", err)
 	}
 	return p.Editor.RemoveIdleIngressQdisc(p.Name)

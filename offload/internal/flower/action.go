@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/nlattr"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -51,25 +51,16 @@ const (
 // An action with an index is shared: the first rule to name it makes it, the
 // others bind to it, and it goes with the last. That saves most of a rule's memory,
 // and gives all rules one counter.
-type action struct {
-	kind    string
-	options func(*netlink.AttributeEncoder)
+func action(kind string, options ...nlattr.Attrs) nlattr.Attrs {
+	return append(nlattr.String(actKind, kind), nlattr.Nest(actOptions, options...)...)
 }
 
-func encodeActions(actions []action) func(*netlink.AttributeEncoder) error {
-	return func(ae *netlink.AttributeEncoder) error {
-		for i, a := range actions {
-			ae.Nested(uint16(i+1), func(ae *netlink.AttributeEncoder) error {
-				ae.String(actKind, a.kind)
-				ae.Nested(actOptions, func(ae *netlink.AttributeEncoder) error {
-					a.options(ae)
-					return nil
-				})
-				return nil
-			})
-		}
-		return nil
+// inOrder numbers actions, as a rule lists them.
+func inOrder(actions ...nlattr.Attrs) (list nlattr.Attrs) {
+	for i, a := range actions {
+		list = append(list, nlattr.Nest(uint16(i+1), a)...)
 	}
+	return list
 }
 
 // parameters returns the fields of tc_gen, followed by the action's own.
@@ -80,28 +71,26 @@ func parameters(index, verdict uint32, own ...uint32) (b []byte) {
 	return b
 }
 
-func plain(kind string, attribute uint16, parameters []byte) action {
-	return action{kind, func(ae *netlink.AttributeEncoder) { ae.Bytes(attribute, parameters) }}
+func conclude(verdict uint32) nlattr.Attrs {
+	return inOrder(action("gact", nlattr.Bytes(actionParms, parameters(0, verdict))))
 }
 
-func conclude(verdict uint32) action { return plain("gact", actionParms, parameters(0, verdict)) }
-
 // forwarding returns what a router does to a frame, in the order that mlx5 needs.
-func (s *Ruleset) forwarding(family routes.Family, nextHop [6]byte) []action {
+func (s *Ruleset) forwarding(family routes.Family, nextHop [6]byte) nlattr.Attrs {
 	key := hop{family, nextHop}
 	if actions, ok := s.actions[key]; ok {
 		return actions
 	}
-	actions := []action{rewrite(s.index+uint32(len(s.actions)), family, nextHop, s.config.EgressMAC)}
+	actions := []nlattr.Attrs{rewrite(s.index+uint32(len(s.actions)), family, nextHop, s.config.EgressMAC)}
 	if family == routes.IPv4 {
-		actions = append(actions, plain("csum", csumParms, parameters(s.index, verdictPipe, csumIPv4Header)))
+		actions = append(actions, action("csum", nlattr.Bytes(csumParms, parameters(s.index, verdictPipe, csumIPv4Header))))
 	}
 	if from, to := s.config.IngressVLAN, s.config.EgressVLAN; from != to {
 		actions = append(actions, retag(s.index, from, to))
 	}
-	actions = append(actions, plain("mirred", actionParms, parameters(s.index, verdictStolen, egressRedirect, uint32(s.config.Egress))))
-	s.actions[key] = actions
-	return actions
+	redirect := parameters(s.index, verdictStolen, egressRedirect, uint32(s.config.Egress))
+	s.actions[key] = inOrder(append(actions, action("mirred", nlattr.Bytes(actionParms, redirect)))...)
+	return s.actions[key]
 }
 
 // An edit sets, or adds to, the bits of a 32-bit word that keep does not cover.
@@ -113,7 +102,7 @@ type edit struct {
 
 // rewrite sets both MACs and decrements the TTL. It adds 0xff to that byte alone,
 // because mlx5 takes a change to the rest of its word for a rewritten header.
-func rewrite(index uint32, family routes.Family, dst, src [6]byte) action {
+func rewrite(index uint32, family routes.Family, dst, src [6]byte) nlattr.Attrs {
 	edits := []edit{ // cut up as tc does it, which is what drivers are tested with
 		{headerEth, commandSet, 0, [4]byte{}, [4]byte(dst[:4])},
 		{headerEth, commandSet, 4, [4]byte{0, 0, 0xff, 0xff}, [4]byte{dst[4], dst[5], 0, 0}},
@@ -127,37 +116,24 @@ func rewrite(index uint32, family routes.Family, dst, src [6]byte) action {
 	edits = append(edits, ttl)
 
 	selector := append(parameters(index, verdictPipe), byte(len(edits)), 0, 0, 0) // struct tc_pedit_sel
+	var keys []nlattr.Attrs
 	for _, e := range edits {
 		var unused [12]byte // at, offmask and shift
 		selector = slices.Concat(selector, e.keep[:], e.value[:], binary.NativeEndian.AppendUint32(nil, e.offset), unused[:])
+		keys = append(keys, nlattr.Nest(peditKeyEx, nlattr.Uint(peditHeader, e.header), nlattr.Uint(peditCommand, e.command)))
 	}
-	return action{"pedit", func(ae *netlink.AttributeEncoder) {
-		ae.Bytes(peditParmsEx, selector)
-		ae.Nested(peditKeysEx, func(ae *netlink.AttributeEncoder) error {
-			for _, e := range edits {
-				ae.Nested(peditKeyEx, func(ae *netlink.AttributeEncoder) error {
-					ae.Uint16(peditHeader, e.header)
-					ae.Uint16(peditCommand, e.command)
-					return nil
-				})
-			}
-			return nil
-		})
-	}}
+	return action("pedit", nlattr.Bytes(peditParmsEx, selector), nlattr.Nest(peditKeysEx, keys...))
 }
 
 // retag moves a frame between two different VLANs, of which one may be 0, for none.
-func retag(index uint32, from, to int) action {
+func retag(index uint32, from, to int) nlattr.Attrs {
 	if to == 0 {
-		return plain("vlan", actionParms, parameters(index, verdictPipe, vlanPop))
+		return action("vlan", nlattr.Bytes(actionParms, parameters(index, verdictPipe, vlanPop)))
 	}
 	operation := uint32(vlanModify)
 	if from == 0 {
 		operation = vlanPush
 	}
-	return action{"vlan", func(ae *netlink.AttributeEncoder) {
-		ae.Bytes(actionParms, parameters(index, verdictPipe, operation))
-		ae.Uint16(vlanID, uint16(to))
-		ae.Bytes(vlanProtocol, bigEndian16(unix.ETH_P_8021Q))
-	}}
+	return action("vlan", nlattr.Bytes(actionParms, parameters(index, verdictPipe, operation)),
+		nlattr.Uint(vlanID, uint16(to)), nlattr.Bytes(vlanProtocol, bigEndian16(unix.ETH_P_8021Q)))
 }

@@ -1,13 +1,15 @@
 package flower
 
 import (
+	"cmp"
 	"encoding/binary"
 	"net"
 	"net/netip"
+	"slices"
 
-	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/nlattr"
 	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
@@ -45,75 +47,44 @@ type filter struct {
 	dst      netip.Prefix
 	dstMAC   net.HardwareAddr
 	expiring bool // TTL 0 or 1
-	actions  []action
+	actions  nlattr.Attrs
 }
 
-// request returns a message about the filters at a place of the ingress port.
-func (s *Ruleset) request(kind netlink.HeaderType, at place, protocol uint16, more func(*netlink.AttributeEncoder)) (netlink.Message, error) {
-	ae := netlink.NewAttributeEncoder()
-	ae.Uint32(unix.TCA_CHAIN, at.chain)
-	if more != nil {
-		more(ae)
-	}
-	attributes, err := ae.Encode()
+// about returns a request about the filters at a place of the ingress port.
+func (s *Ruleset) about(at place, protocol uint16, attributes ...nlattr.Attrs) []byte {
 	header := rtnl.TcMsg{
 		Ifindex: uint32(s.config.Ingress), Handle: at.handle, Parent: rtnl.IngressFilter,
 		Info: uint32(at.priority)<<16 | uint32(binary.NativeEndian.Uint16(bigEndian16(protocol))),
 	}
-	return netlink.Message{
-		Header: netlink.Header{Type: kind, Flags: netlink.Request},
-		Data:   append(header.Bytes(), attributes...),
-	}, err
+	return slices.Concat(header.Bytes(), nlattr.Uint(unix.TCA_CHAIN, at.chain), slices.Concat(attributes...))
 }
 
-func (s *Ruleset) newFilter(f filter) (netlink.Message, error) {
-	ip := uint16(unix.ETH_P_ALL)
-	switch f.family {
-	case routes.IPv4:
-		ip = unix.ETH_P_IP
-	case routes.IPv6:
-		ip = unix.ETH_P_IPV6
-	}
-	outer := ip
-	if s.config.IngressVLAN != 0 {
-		outer = unix.ETH_P_8021Q
-	}
-	m, err := s.request(unix.RTM_NEWTFILTER, f.place, outer, func(ae *netlink.AttributeEncoder) {
-		ae.String(unix.TCA_KIND, "flower")
-		ae.Nested(unix.TCA_OPTIONS, func(ae *netlink.AttributeEncoder) error {
-			ae.Uint32(flowerFlags, s.layout.flags)
-			if outer != unix.ETH_P_ALL {
-				ae.Bytes(keyEthType, bigEndian16(outer))
-			}
-			if outer != ip {
-				ae.Uint16(keyVLANID, uint16(s.config.IngressVLAN))
-				ae.Bytes(keyVLANEthType, bigEndian16(ip))
-			}
-			f.encodeMatch(ae)
-			ae.Nested(flowerAct, encodeActions(f.actions))
-			return nil
-		})
-	})
-	m.Header.Flags |= netlink.Create | netlink.Excl
-	return m, err
-}
+var etherTypes = map[routes.Family]uint16{routes.IPv4: unix.ETH_P_IP, routes.IPv6: unix.ETH_P_IPV6}
 
-func (f filter) encodeMatch(ae *netlink.AttributeEncoder) {
+func (s *Ruleset) newFilter(f filter) []byte {
+	protocol := cmp.Or(etherTypes[f.family], unix.ETH_P_ALL)
+	options := []nlattr.Attrs{nlattr.Uint(flowerFlags, s.layout.flags), nlattr.Nest(flowerAct, f.actions)}
+	if vlan := s.config.IngressVLAN; vlan != 0 {
+		options = append(options, nlattr.Uint(keyVLANID, uint16(vlan)), nlattr.Bytes(keyVLANEthType, bigEndian16(protocol)))
+		protocol = unix.ETH_P_8021Q
+	}
+	if protocol != unix.ETH_P_ALL {
+		options = append(options, nlattr.Bytes(keyEthType, bigEndian16(protocol)))
+	}
 	if f.dstMAC != nil {
-		ae.Bytes(keyEthDst, f.dstMAC)
+		options = append(options, nlattr.Bytes(keyEthDst, f.dstMAC))
 	}
 	if f.expiring {
-		ae.Uint8(keyTTL, 0)
-		ae.Uint8(keyTTL+1, 0xfe)
+		options = append(options, nlattr.Uint(keyTTL, uint8(0)), nlattr.Uint(keyTTL+1, uint8(0xfe)))
 	}
-	if f.dst.Bits() > 0 {
+	if addr := f.dst.Addr(); f.dst.Bits() > 0 {
 		key := uint16(keyIPv4Dst)
-		if f.family == routes.IPv6 {
+		if addr.Is6() {
 			key = keyIPv6Dst
 		}
-		ae.Bytes(key, f.dst.Addr().AsSlice())
-		ae.Bytes(key+1, net.CIDRMask(f.dst.Bits(), f.dst.Addr().BitLen()))
+		options = append(options, nlattr.Bytes(key, addr.AsSlice()), nlattr.Bytes(key+1, net.CIDRMask(f.dst.Bits(), addr.BitLen())))
 	}
+	return s.about(f.place, protocol, nlattr.String(unix.TCA_KIND, "flower"), nlattr.Nest(unix.TCA_OPTIONS, options...))
 }
 
 func bigEndian16(v uint16) []byte { return binary.BigEndian.AppendUint16(nil, v) }

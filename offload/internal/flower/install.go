@@ -3,15 +3,14 @@ package flower
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
 	"time"
 
-	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -36,18 +35,20 @@ func (s *Ruleset) Install(ctx context.Context, table *routes.Table, levels []Lev
 	start := time.Now()
 	for _, level := range levels {
 		for first := 0; first < len(level.Rules); first += batchSize {
-			var batch []filter
+			var batch [][]byte
 			for i, rule := range level.Rules[first:min(first+batchSize, len(level.Rules))] {
-				batch = append(batch, filter{
+				batch = append(batch, s.newFilter(filter{
 					place: s.placeOf(level, first+i), family: level.Family, dst: rule.Prefix,
 					actions: s.forwarding(level.Family, nextHop(table.At(level.Family, rule.Route))),
-				})
+				}))
 			}
-			refusal, err := s.addBatch(batch)
+			refusals, err := s.conn.Batch(unix.RTM_NEWTFILTER, rtnl.Create, batch)
 			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return outcome, fmt.Errorf("adding flower rules: %w", err)
 			}
-			outcome.Refusal = cmp.Or(outcome.Refusal, refusal)
+			if outcome.Refusal == nil && refusals != nil {
+				outcome.Refusal = Refusal(refusals[0])
+			}
 		}
 	}
 	outcome.Took = time.Since(start)
@@ -62,27 +63,6 @@ func (s *Ruleset) Install(ctx context.Context, table *routes.Table, levels []Lev
 
 func (s *Ruleset) placeOf(level Level, rule int) place {
 	return place{s.layout.chain(level.Family), level.Priority, uint32(rule + 1)}
-}
-
-// addBatch hears only of the rules that are refused, and returns the first such answer.
-func (s *Ruleset) addBatch(filters []filter) (refusal, err error) {
-	requests := make([]netlink.Message, len(filters), len(filters)+1)
-	for i, f := range filters {
-		if requests[i], err = s.newFilter(f); err != nil {
-			return nil, err
-		}
-	}
-	end := netlink.Message{Header: netlink.Header{Type: unix.NLMSG_NOOP, Flags: netlink.Request | netlink.Acknowledge}}
-	if _, err := s.conn.SendMessages(append(requests, end)); err != nil {
-		return nil, err
-	}
-	for {
-		_, err := s.conn.Receive()
-		if err = asRefusal(err); !errors.As(err, new(Refusal)) {
-			return refusal, err
-		}
-		refusal = cmp.Or(refusal, err)
-	}
 }
 
 func (s *Ruleset) tally(table *routes.Table, levels []Level, present map[place]bool) (rules int, held map[routes.Family]int) {

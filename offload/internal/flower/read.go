@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/nlattr"
@@ -23,38 +22,19 @@ const (
 	packetsInBasic = 8 // offset in struct gnet_stats_basic
 )
 
-// dump visits the routes' rules.
-func (s *Ruleset) dump(visit func(at place, flags uint32)) error {
+// dump calls each for every rule of a route.
+func (s *Ruleset) dump(each func(at place, flags uint32)) error {
+	terse := nlattr.Uint(unix.TCA_DUMP_FLAGS, uint64(dumpTerse<<32|dumpTerse)) // struct nla_bitfield32
 	for _, chain := range []uint32{s.layout.ipv4, s.layout.ipv6} {
-		if err := s.dumpChain(chain, visit); err != nil {
-			return fmt.Errorf("reading the flower rules: %w", err)
-		}
-	}
-	return nil
-}
-
-func (s *Ruleset) dumpChain(chain uint32, visit func(place, uint32)) error {
-	request, err := s.request(unix.RTM_GETTFILTER, place{chain: chain}, 0, func(ae *netlink.AttributeEncoder) {
-		ae.Uint64(unix.TCA_DUMP_FLAGS, dumpTerse<<32|dumpTerse) // struct nla_bitfield32
-	})
-	if err != nil {
-		return err
-	}
-	request.Header.Flags |= netlink.Dump
-	if _, err := s.conn.Send(request); err != nil {
-		return err
-	}
-	for m, err := range s.conn.ReceiveIter() {
+		err := s.request(unix.RTM_GETTFILTER, unix.NLM_F_DUMP, s.about(place{chain: chain}, 0, terse), func(b []byte) {
+			// Each priority starts with a message about itself, which has no flags.
+			if flags := nlattr.Attrs(b[rtnl.SizeofTcMsg:]).Get(unix.TCA_OPTIONS, flowerFlags); flags != nil {
+				header := rtnl.ParseTcMsg(b)
+				each(place{chain, int(header.Info >> 16), header.Handle}, uint32(flags.Uint()))
+			}
+		})
 		if err != nil {
-			return err
-		}
-		if m.Header.Type != unix.RTM_NEWTFILTER || len(m.Data) < rtnl.SizeofTcMsg {
-			continue
-		}
-		// Each priority starts with a message about itself, which has no flags.
-		if flags := nlattr.Attrs(m.Data[rtnl.SizeofTcMsg:]).Get(unix.TCA_OPTIONS, flowerFlags); len(flags) == 4 {
-			header := rtnl.ParseTcMsg(m.Data)
-			visit(place{chain, int(header.Info >> 16), header.Handle}, binary.NativeEndian.Uint32(flags))
+			return fmt.Errorf("reading the flower rules: %w", err)
 		}
 	}
 	return nil
@@ -69,30 +49,15 @@ func (s *Ruleset) Redirected() (int64, error) {
 			return 0, err
 		}
 	}
-	ae := netlink.NewAttributeEncoder()
-	ae.Nested(unix.TCA_ROOT_TAB, func(ae *netlink.AttributeEncoder) error {
-		ae.Nested(firstAction, func(ae *netlink.AttributeEncoder) error {
-			ae.String(actKind, "mirred")
-			ae.Uint32(actIndex, s.index)
-			return nil
-		})
-		return nil
-	})
-	attributes, err := ae.Encode()
-	if err != nil {
-		return 0, err
-	}
-	answers, err := s.conn.Execute(netlink.Message{
-		Header: netlink.Header{Type: unix.RTM_GETACTION, Flags: netlink.Request},
-		Data:   slices.Concat(make([]byte, sizeofTcaMsg), attributes),
+	var stats nlattr.Attrs
+	which := nlattr.Nest(unix.TCA_ROOT_TAB, nlattr.Nest(firstAction, nlattr.String(actKind, "mirred"), nlattr.Uint(actIndex, s.index)))
+	err := s.request(unix.RTM_GETACTION, 0, append(make([]byte, sizeofTcaMsg), which...), func(b []byte) {
+		stats = slices.Clone(nlattr.Attrs(b[sizeofTcaMsg:]).Get(unix.TCA_ROOT_TAB, firstAction, actStats))
 	})
 	if err != nil {
-		return 0, fmt.Errorf("reading the flower rules' counter: %w", asRefusal(err))
+		return 0, fmt.Errorf("reading the flower rules' counter: %w", err)
 	}
-	if len(answers) != 1 || len(answers[0].Data) < sizeofTcaMsg {
-		return 0, errors.New("the kernel's answer about the flower rules' counter is malformed")
-	}
-	all, inHardware, err := packets(nlattr.Attrs(answers[0].Data[sizeofTcaMsg:]).Get(unix.TCA_ROOT_TAB, firstAction, actStats))
+	all, inHardware, err := packets(stats)
 	if s.config.Hardware {
 		return inHardware, err
 	}

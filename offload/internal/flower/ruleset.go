@@ -8,9 +8,10 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/nlattr"
+	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
 )
 
@@ -51,71 +52,45 @@ type hop struct {
 type Ruleset struct {
 	config Config
 	layout layout
-	conn   *netlink.Conn
+	conn   *rtnl.Conn
 
 	index   uint32 // of the shared actions; rewrites count up from it
-	actions map[hop][]action
+	actions map[hop]nlattr.Attrs
 	gate    []place
 }
 
-// Open adds no rule yet.
-func Open(config Config) (*Ruleset, error) {
-	conn, err := netlink.Dial(unix.NETLINK_ROUTE, &netlink.Config{MessageBufferSize: 32 << 10})
-	if err != nil {
-		return nil, fmt.Errorf("opening a route socket: %w", err)
-	}
-	// Not CapAcknowledge too: the library cannot parse a refusal that has both.
-	if err := conn.SetOption(netlink.ExtendedAcknowledge, true); err != nil {
-		return nil, errors.Join(fmt.Errorf("setting up a route socket: %w", err), conn.Close())
-	}
-	s := &Ruleset{config: config, layout: softwareLayout, conn: conn, actions: map[hop][]action{}}
+// New adds no rule yet.
+func New(conn *rtnl.Conn, config Config) *Ruleset {
+	s := &Ruleset{config: config, layout: softwareLayout, conn: conn, actions: map[hop]nlattr.Attrs{}}
 	if config.Hardware {
 		s.layout = hardwareLayout
 	}
 	// A fixed index could bind to an earlier run's actions, which the kernel frees late.
 	s.index = 1<<30 | rand.Uint32N(1<<29)
-	return s, nil
+	return s
 }
-
-// Close closes the socket. Rules stay.
-func (s *Ruleset) Close() error { return s.conn.Close() }
 
 // A Refusal is the kernel's or the driver's answer to a rule that it will not take.
-type Refusal struct {
-	Errno   unix.Errno
-	Message string // not all give one
-}
+// It hides the errno, which may be EOPNOTSUPP where the path is supported.
+type Refusal rtnl.Error
 
-func (r Refusal) Error() string {
-	if r.Message == "" {
-		return r.Errno.Error()
-	}
-	return fmt.Sprintf("%s (%s)", r.Message, r.Errno)
-}
+func (r Refusal) Error() string { return rtnl.Error(r).Error() }
 
-// asRefusal turns the kernel's answers into a Refusal, and leaves a socket's errors alone.
-func asRefusal(err error) error {
-	if op, ok := errors.AsType[*netlink.OpError](err); ok {
-		if errno, ok := op.Err.(unix.Errno); ok { //nolint:errorlint // a socket's errno comes wrapped
-			return Refusal{errno, op.Message}
-		}
+// request turns the kernel's answers into a Refusal, and leaves a socket's errors alone.
+func (s *Ruleset) request(kind, flags uint16, body []byte, visit func([]byte)) error {
+	err := s.conn.Request(kind, flags, body, visit)
+	if refusal, ok := errors.AsType[rtnl.Error](err); ok {
+		return Refusal(refusal)
 	}
 	return err
 }
 
-func (s *Ruleset) execute(m netlink.Message, err error) error {
-	if err != nil {
-		return err
-	}
-	m.Header.Flags |= netlink.Acknowledge
-	_, err = s.conn.Execute(m)
-	return asRefusal(err)
+func (s *Ruleset) add(f filter) error {
+	return s.request(unix.RTM_NEWTFILTER, rtnl.Create, s.newFilter(f), nil)
 }
 
-func (s *Ruleset) add(f filter) error { return s.execute(s.newFilter(f)) }
-
 func (s *Ruleset) delete(at place) error {
-	return s.execute(s.request(unix.RTM_DELTFILTER, at, 0, nil))
+	return s.request(unix.RTM_DELTFILTER, 0, s.about(at, 0), nil)
 }
 
 // maxPriorities gives one to each length of an IPv6 prefix.
@@ -167,8 +142,8 @@ func (s *Ruleset) OpenGate(families ...routes.Family) error {
 			first += 2
 		}
 		for i, f := range []filter{
-			{expiring: true, actions: []action{conclude(verdictPass)}},
-			{dstMAC: s.config.IngressMAC[:], actions: []action{conclude(verdictGotoChain | s.layout.chain(family))}},
+			{expiring: true, actions: conclude(verdictPass)},
+			{dstMAC: s.config.IngressMAC[:], actions: conclude(verdictGotoChain | s.layout.chain(family))},
 		} {
 			f.family, f.priority = family, first+i
 			if err := s.add(f); err != nil {
@@ -200,22 +175,12 @@ var trapPlace = place{priority: 5, handle: 1}
 
 // Trap has a switch hand the CPU every frame for the port's address, before it
 // looks any route up. To do so twice is no error.
-func Trap(config Config) error {
-	s, err := Open(config)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	return unless(s.add(filter{place: trapPlace, dstMAC: config.IngressMAC[:], actions: []action{conclude(verdictTrap)}}), unix.EEXIST)
+func (s *Ruleset) Trap() error {
+	return unless(s.add(filter{place: trapPlace, dstMAC: s.config.IngressMAC[:], actions: conclude(verdictTrap)}), unix.EEXIST)
 }
 
-// EndTrap removes the rule of Trap from the port with that index, if it is there.
-func EndTrap(ingress int) error {
-	s, err := Open(Config{Ingress: ingress})
-	if err != nil {
-		return err
-	}
-	defer s.Close()
+// EndTrap removes the rule of Trap, if it is there.
+func (s *Ruleset) EndTrap() error {
 	return unless(s.delete(place{priority: trapPlace.priority}), unix.ENOENT, unix.EINVAL) // the latter where there is no qdisc
 }
 
