@@ -61,7 +61,7 @@ func ServeAgent() {
 func Loader(lab *profiles.Lab) profiles.Loader {
 	l := profiles.Loader{Lab: lab}
 	for _, kind := range offload.Kinds() {
-		l.Kinds = append(l.Kinds, profiles.PathKind{Name: kind.Name, External: kind.External, Options: kind.Options})
+		l.Kinds = append(l.Kinds, profiles.PathKind{Name: kind.Name, External: kind.External, CheckOptions: kind.CheckOptions})
 	}
 	for _, m := range measure.All {
 		l.Measurements = append(l.Measurements, m.Rows.Name)

@@ -3,7 +3,10 @@ package offload
 import "context"
 
 // kernelKind is the kernel's own IP forwarding.
-var kernelKind = Kind{Name: "kernel", Forwarder: Kernel, Baseline: true, UsesFIB: true, open: newKernelPath}
+var kernelKind = Kind{
+	Name: "kernel", Forwarder: Kernel, Baseline: true, UsesFIB: true, open: newKernelPath,
+	survey: func(r *Router) Verdict { return surveyFamilies(r.checkFamily) },
+}
 
 func newKernelPath(r *Router, _ PathSpec) Path { return kernelPath{&r.fib} }
 

@@ -11,7 +11,8 @@ import (
 // so unasked, so there is nothing to activate.
 var switchdevKind = Kind{
 	Name: "switchdev", Forwarder: Hardware, UsesFIB: true,
-	open: func(r *Router, _ PathSpec) Path { return switchdevPath{&r.fib} },
+	open:   func(r *Router, _ PathSpec) Path { return switchdevPath{&r.fib} },
+	survey: func(r *Router) Verdict { return surveyFamilies(switchdevPath{&r.fib}.Check) },
 }
 
 type switchdevPath struct{ *fib }

@@ -1,7 +1,9 @@
 package offload
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -33,7 +35,7 @@ type Kind struct {
 	// open returns a path that has changed nothing yet.
 	open func(*Router, PathSpec) Path
 
-	// survey says what asking a port can tell. If nil, the path's Check is asked.
+	// survey says what asking a port can tell, and changes nothing. It may be nil.
 	survey func(*Router) Verdict
 
 	// racesUpdates is set where a frame that finds no route is passed up to the
@@ -70,10 +72,11 @@ func (k Kind) TakesUpdates() bool { return k.UsesFIB }
 
 // CheckOptions says which of the options this kind does not take.
 func (k Kind) CheckOptions(options map[string]string) error {
-	for name, value := range options {
+	for _, name := range slices.Sorted(maps.Keys(options)) {
 		if values, ok := k.Options[name]; !ok {
-			return fmt.Errorf("a path of the kind %s has no option %q", k.Name, name)
-		} else if values != nil && !slices.Contains(values, value) {
+			known := strings.Join(slices.Sorted(maps.Keys(k.Options)), ", ")
+			return fmt.Errorf("unknown option %q; the kind %s takes %s", name, k.Name, cmp.Or(known, "none"))
+		} else if value := options[name]; values != nil && !slices.Contains(values, value) {
 			return fmt.Errorf("%s: unknown value %q; use one of: %s", name, value, strings.Join(values, ", "))
 		}
 	}

@@ -59,11 +59,9 @@ func Survey(port string) (Capabilities, error) {
 		if kind.External {
 			continue
 		}
-		var v Verdict
+		v := maybe("only a run tells")
 		if kind.survey != nil {
 			v = kind.survey(r)
-		} else {
-			v = r.surveyFamilies(kind.open(r, PathSpec{Name: kind.Name, Kind: kind.Name}).Check)
 		}
 		v.Path = kind.Name
 		c.Paths = append(c.Paths, v)
@@ -75,7 +73,7 @@ func yes(terms string) Verdict { return Verdict{Can: "yes", Reason: terms} }
 func no(why string) Verdict    { return Verdict{Can: "no", Reason: why} }
 func maybe(why string) Verdict { return Verdict{Can: "maybe", Reason: why} }
 
-func (r *Router) surveyFamilies(check func(routes.Family) error) Verdict {
+func surveyFamilies(check func(routes.Family) error) Verdict {
 	if err := check(routes.IPv4); err != nil {
 		return no(err.Error())
 	}

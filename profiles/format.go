@@ -77,14 +77,12 @@ func enum(words []string) format {
 	if words == nil {
 		return formatOf(pathName, textual)
 	}
-	return formatOf(func(s string) (string, error) { return oneOf(words, s) }, schema{"enum": words})
-}
-
-func oneOf(words []string, s string) (string, error) {
-	if word := strings.ToLower(strings.TrimSpace(s)); slices.Contains(words, word) {
-		return word, nil
-	}
-	return "", fmt.Errorf("unknown value %q; %s", s, suggest(s, words))
+	return formatOf(func(s string) (string, error) {
+		if word := strings.ToLower(strings.TrimSpace(s)); slices.Contains(words, word) {
+			return word, nil
+		}
+		return "", fmt.Errorf("unknown value %q; %s", s, suggest(s, words))
+	}, schema{"enum": words})
 }
 
 // suggest names the known word that was probably meant, or else all of them.

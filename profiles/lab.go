@@ -15,9 +15,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// External is the path of a router that someone else has configured.
-const External = "external"
-
 // A Lab says where to measure: a tester, and the devices that take turns on it.
 // Its JSON keys are those of the YAML file.
 type Lab struct {

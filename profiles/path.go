@@ -16,9 +16,9 @@ import (
 
 // A PathKind is what a Loader must know of one kind of path.
 type PathKind struct {
-	Name     string
-	External bool                // only a lab's device can have it, and then no other
-	Options  map[string][]string // the values of each option, or nil for any text
+	Name         string
+	External     bool // only a lab's device can have it, and then no other
+	CheckOptions func(map[string]string) error
 }
 
 // A PathSpec is one entry of paths. It converts to an offload.PathSpec.
@@ -161,23 +161,9 @@ func (d decoder) path(n *yaml.Node, p *PathSpec) (err error) {
 	case p.Name == p.Kind || d.kind(p.Name).Name != "":
 		return fmt.Errorf("%q stands for that kind without options; give this path a name of its own, as in %s", p.Name, pathExample)
 	}
-	return d.checkOptions(*p)
-}
-
-// checkOptions also gives each value its usual spelling.
-func (l Loader) checkOptions(p PathSpec) (err error) {
-	options := l.kind(p.Kind).Options
-	for _, name := range slices.Sorted(maps.Keys(p.Options)) {
-		switch values, ok := options[name]; {
-		case l.Kinds == nil:
-		case len(options) == 0:
-			return fmt.Errorf("%s: a path of the kind %s takes no options", p.Name, p.Kind)
-		case !ok:
-			return fmt.Errorf("%s: unknown option %q; %s", p.Name, name, suggest(name, slices.Sorted(maps.Keys(options))))
-		case values != nil:
-			if p.Options[name], err = oneOf(values, p.Options[name]); err != nil {
-				return fmt.Errorf("%s: %s: %w", p.Name, name, err)
-			}
+	if check := d.kind(p.Kind).CheckOptions; check != nil {
+		if err := check(p.Options); err != nil {
+			return fmt.Errorf("%s: %w", p.Name, err)
 		}
 	}
 	return nil

@@ -103,7 +103,7 @@ func (f *calibrateFlags) onLab(ctx context.Context) (calibration.Record, error) 
 	if lab.Tester.Host == "" && !privileged() {
 		return calibration.Record{}, needRoot(errors.New("the lab has ports on this machine"))
 	}
-	cable := profiles.Device{Label: "cable", TesterPorts: ports, Paths: []profiles.PathSpec{profiles.Plain(profiles.External)}, GatewayMAC: "02:00:00:00:00:01"}
+	cable := profiles.Device{Label: "cable", TesterPorts: ports, GatewayMAC: "02:00:00:00:00:01"}
 	if len(ports) == 1 { // a loopback plug; calibration is untagged all the same
 		cable.VLANs = []int{1, 2}
 	}

@@ -109,7 +109,7 @@ func forwarder(path string) string {
 
 // External adds a latency cell of somebody else's router, of which so many addresses were checked.
 func (r *Run) External(checked int, nanos ...int64) *Run {
-	r.Latency(profiles.External, nanos...)
+	r.Latency("external", nanos...)
 	for i := range nanos {
 		t := &r.Trials[len(r.Trials)-1-i]
 		t.Installed, t.CheckedAddresses, t.ForwardedBy = nil, checked, result.ByUnknown
