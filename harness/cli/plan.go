@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwdbench/fwdbench/harness/internal/plan"
-	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
@@ -29,15 +28,11 @@ func planCommand() *cobra.Command {
 			if err := readDemand(cmd, &demand); err != nil {
 				return errs.Input(err)
 			}
-			var runs []plan.Run
-			for _, dir := range dirs {
-				run, err := rows.Read(dir)
-				if err != nil {
-					return errs.Input(err)
-				}
-				runs = append(runs, plan.Run{Dir: dir, Run: run})
+			runs, err := readEach(dirs)
+			if err != nil {
+				return errs.Input(err)
 			}
-			p, err := plan.Make(runs, demand)
+			p, err := plan.Make(dirs, runs, demand)
 			switch {
 			case err != nil:
 				return errs.Input(err)

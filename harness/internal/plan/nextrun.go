@@ -154,10 +154,13 @@ func (r *router) speedUpGenerator(t *profiles.Throughput, need float64) float64 
 
 // settings lists the keys that bear on a search, as --set takes them.
 func settings(p *profiles.Profile) (all []string) {
-	t := p.Throughput
+	t, paths := p.Throughput, list(p.Paths)
+	if strings.Contains(paths, "{") { // a block's commas would split it
+		paths = "[" + paths + "]"
+	}
 	for _, s := range [][2]string{
 		{"measure", list(slices.DeleteFunc(slices.Clone(p.Measure), func(m string) bool { return m == result.LoadedLatency }))},
-		{"paths", list(p.Paths)}, {"tables", list(p.Tables)}, {"sample", strconv.Itoa(p.Sample)}, {"families", list(p.Families)},
+		{"paths", paths}, {"tables", list(p.Tables)}, {"sample", strconv.Itoa(p.Sample)}, {"families", list(p.Families)},
 		{"destinations", list(p.Destinations)}, {"working_set", list(p.WorkingSets)}, {"frame_sizes", list(p.FrameSizes)},
 		{"rounds", strconv.Itoa(p.Rounds)}, {"throughput.cores", list(t.Cores)}, {"throughput.loads", "[" + list(t.Loads) + "]"},
 		{"throughput.duration", time.Duration(t.Duration).String()}, {"throughput.drain", time.Duration(t.Drain).String()},
@@ -174,8 +177,8 @@ func settings(p *profiles.Profile) (all []string) {
 	if usual.SettleDurationSum(); t.DurationSum > 0 && t.DurationSum != usual.DurationSum {
 		all = append(all, fmt.Sprint("throughput.duration_sum=", time.Duration(t.DurationSum)))
 	}
-	if t.DurationSum > 0 { // older runs have neither
-		all = append(all, fmt.Sprint("throughput.exceed_ratio=", t.ExceedRatio, "%"))
+	if t.DurationSum > 0 { // older runs have none of these
+		all = append(all, fmt.Sprint("throughput.exceed_ratio=", t.ExceedRatio, "%"), fmt.Sprint("throughput.rest=", time.Duration(t.Rest)))
 	}
 	if t.MaxRate > 0 {
 		all = append(all, fmt.Sprint("throughput.max_rate=", t.MaxRate))

@@ -98,21 +98,15 @@ const (
 	Unknown Verdict = "unknown"
 )
 
-// A Run is a stored run, and what the user calls it.
-type Run struct {
-	Dir string
-	*result.Run
-}
-
-// Make plans from any number of runs.
-func Make(runs []Run, d Demand) (Plan, error) {
+// Make plans from any number of runs, each of which the user knows by a name.
+func Make(names []string, runs []*result.Run, d Demand) (Plan, error) {
 	p := Plan{Demand: d, Assumptions: d.assumptions()}
 	dirs := map[*result.Run]string{}
 	var distinct []*result.Run
-	for _, run := range runs {
+	for i, run := range runs {
 		// A copy of a run must not pass for a second one that agrees.
-		if !slices.ContainsFunc(distinct, func(other *result.Run) bool { return reflect.DeepEqual(other, run.Run) }) {
-			distinct, dirs[run.Run] = append(distinct, run.Run), run.Dir
+		if !slices.ContainsFunc(distinct, func(other *result.Run) bool { return reflect.DeepEqual(other, run) }) {
+			distinct, dirs[run] = append(distinct, run), names[i]
 		}
 	}
 	figures := figure.Where(figure.Of(distinct...), func(f *figure.Figure) bool {

@@ -207,7 +207,7 @@ func TestFiguresThatGiveNothing(t *testing.T) {
 		wantMention(t, strings.TrimPrefix(tt.reason, "it "), a.Summary)
 	}
 	want(t, "an external router as it is", column(answer(t, mpps(1), external), coresAndBasis), "as it was set up")
-	if _, err := Make([]Run{linear(2).run(t, "measure=latency")}, mpps(1)); err == nil {
+	if _, err := Make([]string{"latency"}, []*result.Run{linear(2).run(t, "measure=latency").Run}, mpps(1)); err == nil {
 		t.Error("latency alone made a plan")
 	}
 }
@@ -232,7 +232,7 @@ func TestRunsThatDisagreeAreRefused(t *testing.T) {
 
 func TestRunsThatAgreeArePooled(t *testing.T) {
 	const cores = "throughput.cores=1,2"
-	runs := []Run{linear(2).run(t, cores, "throughput.duration=1s", "throughput.duration_sum=7s", "throughput.exceed_ratio=20")}
+	runs := []Run{linear(2).run(t, cores, "throughput.duration=1s", "throughput.duration_sum=7s", "throughput.exceed_ratio=20", "throughput.rest=3s")}
 	alone := answer(t, mpps(3.9), runs...)
 	want(t, "one run", column(alone, coresAndBasis), "no answer")
 	copied := *runs[0].Run
@@ -243,7 +243,7 @@ func TestRunsThatAgreeArePooled(t *testing.T) {
 	}
 	pooled := answer(t, mpps(3.9), runs...)
 	want(t, "four runs", column(pooled, coresAndBasis), "2 sized")
-	wantMention(t, "--set throughput.duration_sum=7s --set throughput.exceed_ratio=20%", alone.NextRun)
+	wantMention(t, "--set throughput.duration_sum=7s --set throughput.exceed_ratio=20% --set throughput.rest=3s", alone.NextRun)
 	wantMention(t, "agree, and were pooled", pooled.Notes...)
 	slices.Reverse(runs)
 	want(t, "in another order", orZero(answer(t, mpps(3.9), runs...).Years[0].ExactCores), orZero(pooled.Years[0].ExactCores))
@@ -331,4 +331,17 @@ func TestTheLabTemplatesGiveAnAnswer(t *testing.T) {
 			want(t, template+"'s paths", answered, len(strings.Fields(paths)))
 		}
 	}
+}
+
+func TestPathsAreKnownByTheirKind(t *testing.T) {
+	const paths = "paths=[{name: switchdev, kind: xdp-fib, options: {mode: generic}}, {name: asic, kind: switchdev}]"
+	router := linear(2)
+	first := router.run(t, paths, "throughput.cores=1,2")
+	p := planFor(t, mpps(7), first)
+	want(t, "in software", column(p.Answers[0], coresAndBasis), "no answer")
+	want(t, "in hardware", column(p.Answers[1], coresAndBasis), "in hardware sized")
+
+	next := router.runCommand(t, p.Answers[0].NextRun)
+	want(t, "the next run's paths", fmt.Sprint(next.Paths), fmt.Sprint(first.Paths[:1]))
+	want(t, "after it", column(answer(t, mpps(7), first, next), coresAndBasis), "4 sized")
 }

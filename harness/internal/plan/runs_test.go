@@ -8,7 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fwdbench/fwdbench/harness/internal/runtest"
+	_ "github.com/fwdbench/fwdbench/harness/internal/measure" // registers the rows
+	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -45,6 +46,12 @@ func asic() *model { return newModel(map[int]float64{0: 1000}) }
 func (m *model) with(change func(*model)) *model {
 	change(m)
 	return m
+}
+
+// A Run has the name that a user would give it by.
+type Run struct {
+	Dir string
+	*result.Run
 }
 
 var runsMade int
@@ -90,9 +97,10 @@ func (m *model) runProfile(t *testing.T, name string, settings ...string) Run {
 	if cores == nil {
 		cores = []int{0}
 	}
-	for _, path := range profiles.PathNames(p.Paths) {
+	for _, path := range p.Paths {
+		run.Paths = append(run.Paths, store.Path(path))
 		for _, family := range p.Families {
-			c := result.Cell{Measure: result.Capacity, Path: path, Table: p.Tables[0], Family: family}
+			c := result.Cell{Measure: result.Capacity, Path: path.Name, Table: p.Tables[0], Family: family}
 			m.measure(run, c, p.Throughput)
 			c.Measure, c.Destinations, c.WorkingSet, c.WorkingSetLimit = result.Throughput, p.Destinations[0], p.WorkingSets[0], p.WorkingSets[0]
 			for _, size := range p.FrameSizes {
@@ -129,9 +137,6 @@ func (m *model) measure(run *result.Run, c result.Cell, settings profiles.Throug
 	}
 	c.Name = fmt.Sprintf("%s/%s/ipv%d/%dB/%d-core", c.Measure, c.Path, c.Family, c.FrameSize, c.Cores)
 	run.Cells = append(run.Cells, c)
-	if run.Path(c.Path).Name == "" {
-		run.Paths = append(run.Paths, runtest.Path(c.Path))
-	}
 	for round := 1; round <= run.Profile.Rounds; round++ {
 		t := result.Trial{
 			Cell: c.Name, Round: round, Time: run.Started.Add(time.Duration(round) * time.Minute),
@@ -142,7 +147,7 @@ func (m *model) measure(run *result.Run, c result.Cell, settings profiles.Throug
 				t.Installed = m.install(run.Tables[0], 0.9*total(t.Installed.Routes)/float64(run.Tables[0].IPv4+run.Tables[0].IPv6))
 				t.Sample = int(total(t.Installed.Routes))
 			}
-			m.search(&t, c, settings)
+			m.search(&t, c, run.Path(c.Path), settings)
 		}
 		run.Trials = append(run.Trials, t)
 	}
@@ -163,9 +168,9 @@ func (m *model) install(table result.Table, share float64) *result.Installed {
 	return in
 }
 
-func (m *model) search(t *result.Trial, c result.Cell, settings profiles.Throughput) {
+func (m *model) search(t *result.Trial, c result.Cell, path result.Path, settings profiles.Throughput) {
 	limit := m.mpps[c.Cores] * 1e6
-	if t.ForwardedBy = result.ByKernel; c.Path == "switchdev" || c.Path == "flower" {
+	if t.ForwardedBy = result.ByKernel; path.Forwarder == result.ByHardware {
 		t.ForwardedBy, limit = result.ByHardware, m.mpps[0]*1e6
 	} else if c.Family == 6 {
 		limit /= 2
@@ -216,7 +221,12 @@ func headroom(share float64) func(*Demand) { return func(d *Demand) { d.Headroom
 
 func planFor(t *testing.T, d Demand, runs ...Run) Plan {
 	t.Helper()
-	p, err := Make(runs, d)
+	var names []string
+	var stored []*result.Run
+	for _, run := range runs {
+		names, stored = append(names, run.Dir), append(stored, run.Run)
+	}
+	p, err := Make(names, stored, d)
 	if err != nil {
 		t.Fatal(err)
 	}

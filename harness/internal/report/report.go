@@ -8,7 +8,6 @@ import (
 	"html/template"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/internal/redact"
@@ -24,7 +23,7 @@ var templates embed.FS
 var document = template.Must(template.New("report.html").Funcs(template.FuncMap{
 	"count":    func(n any) string { return figure.English.Sprintf("%d", n) },
 	"ordinal":  func(index int) int { return index + 1 },
-	"join":     func(words []string) string { return strings.Join(words, ", ") },
+	"join":     func(words []string) string { return figure.Join(words...) },
 	"list":     figure.List,
 	"yaml":     asYAML,
 	"checksum": figure.ShortChecksum,

@@ -21,7 +21,7 @@ func (s *Summary) answer(figures, cells []*figure.Figure, findings []string) []s
 		sentences = append(sentences, s.proof(), s.tableCost(s.Bands[0]))
 	}
 	sentences = slices.Concat(sentences, []string{losses(figures), s.overflow()}, findings, []string{emulation(cells), gaps(cells)})
-	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
+	return figure.Where(sentences, func(s string) bool { return s != "" })
 }
 
 // names lists the paths of the rows that keep accepts, each once.

@@ -142,13 +142,8 @@ func headlines(figures []*figure.Figure) (picked []*figure.Figure) {
 }
 
 // variants counts what sets a router apart from a plain one.
-func variants(f *figure.Figure) (n int) {
-	for _, t := range workloadDimensions {
-		if f.Dimension(t) == "true" {
-			n++
-		}
-	}
-	return n
+func variants(f *figure.Figure) int {
+	return len(figure.Where(workloadDimensions, func(d figure.Dimension) bool { return f.Dimension(d) == "true" }))
 }
 
 // A Cell is a figure, and its ratio to that of the baseline path.
