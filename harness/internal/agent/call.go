@@ -153,9 +153,13 @@ func NewClient(stream io.ReadWriteCloser, output func() string) *Client {
 	return &Client{rpc: rpc.NewClient(stream), output: output}
 }
 
-// Child returns a client for an agent that this one has started by [Spawn]. The two
-// share a stream.
-func (c *Client) Child(pid int) *Client { return &Client{rpc: c.rpc, child: pid, output: c.output} }
+// StartChild calls [Spawn], and returns a client of the child. It shares the parent's stream.
+func (c *Client) StartChild(ctx context.Context, r SpawnRequest) (_ *Client, pid int, _ error) {
+	pid, err := Spawn.Call(ctx, c, r)
+	return c.toChild(pid), pid, err
+}
+
+func (c *Client) toChild(pid int) *Client { return &Client{rpc: c.rpc, child: pid, output: c.output} }
 
 // Close closes the stream, upon which the agent undoes its changes and exits.
 func (c *Client) Close() error { return c.rpc.Close() }

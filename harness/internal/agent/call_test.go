@@ -73,12 +73,12 @@ func TestChildIsReachedThroughItsParentAndDiesAlone(t *testing.T) {
 	Activate.Handle(parent, func(string) error { return nil })
 	Activate.Handle(child, func(path string) error { return errs.Unsupported(path) })
 
-	if err := Activate.Call(t.Context(), c.Child(pid), "flower"); !errors.Is(err, errs.Unsupported("flower")) {
+	if err := Activate.Call(t.Context(), c.toChild(pid), "flower"); !errors.Is(err, errs.Unsupported("flower")) {
 		t.Errorf("the child answered %v", err)
 	}
 	childStream.Close()
 	for _, gone := range []int{pid, pid + 1} {
-		if err := Activate.Call(t.Context(), c.Child(gone), ""); err == nil || !strings.Contains(err.Error(), "did not answer") {
+		if err := Activate.Call(t.Context(), c.toChild(gone), ""); err == nil || !strings.Contains(err.Error(), "did not answer") {
 			t.Errorf("child %d: got %v", gone, err)
 		}
 	}

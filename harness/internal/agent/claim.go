@@ -22,13 +22,10 @@ var (
 	// of its changes, so it comes before any. If the ports cannot be had, the error is
 	// errs.ErrInput. Even then it answers how many killed runs it had to undo.
 	Claim = query("Claim", (*state).claim)
-	// Tune applies the keys that change a machine and its ports, except irq_cpus. It
-	// comes before Spawn: the settings go where the ports go.
-	Tune = command("Tune", func(s *state, r TuneRequest) error { return host.Tune(&s.editor, r.Ports, r.Tuning) })
 	// PinIRQs deals the interrupts of each port, which a child may have described, over the CPUs.
 	PinIRQs = command("PinIRQs", func(s *state, r PinRequest) error { return host.PinIRQs(&s.editor, r.Ports, r.CPUs) })
-	// Spawn starts an agent in a new network namespace, and returns its PID for
-	// [Client.Child]. It ends with its parent, before that undoes its own changes.
+	// Spawn starts an agent in a new network namespace, and moves claimed ports there.
+	// The child ends with its parent, before that undoes its own changes.
 	Spawn = query("Spawn", (*state).spawn)
 )
 
@@ -66,33 +63,32 @@ func lockPorts(ports []string) (*netconf.PortLock, error) {
 	}
 }
 
-// A TuneRequest is for Tune.
-type TuneRequest struct {
-	Ports  []string
-	Tuning profiles.Tuning
-}
-
-// GobEncode uses JSON, since gob delivers a pointer to zero as nil.
-func (r TuneRequest) GobEncode() ([]byte, error) { return json.Marshal(r) }
-
-// GobDecode implements gob.GobDecoder.
-func (r *TuneRequest) GobDecode(data []byte) error { return json.Unmarshal(data, r) }
-
 // A PinRequest is for PinIRQs.
 type PinRequest struct {
 	Ports []result.Port
 	CPUs  []int
 }
 
-// A SpawnRequest names claimed ports to move into the child's namespace.
+// A SpawnRequest names the ports for the child, if any.
 type SpawnRequest struct {
 	Ports []string
+	// Tuning is applied first, all but irq_cpus: the settings go where the ports go.
+	Tuning profiles.Tuning
 	// Router takes the ports' devices along where their drivers allow, and has their
 	// queues put back in the end, whoever changes them.
 	Router bool
 }
 
+// GobEncode uses JSON, since gob delivers a pointer to zero as nil.
+func (r SpawnRequest) GobEncode() ([]byte, error) { return json.Marshal(r) }
+
+// GobDecode implements gob.GobDecoder.
+func (r *SpawnRequest) GobDecode(data []byte) error { return json.Unmarshal(data, r) }
+
 func (s *state) spawn(r SpawnRequest) (pid int, err error) {
+	if err := host.Tune(&s.editor, r.Ports, r.Tuning); err != nil {
+		return 0, err
+	}
 	child, err := StartChild()
 	if err != nil {
 		return 0, err

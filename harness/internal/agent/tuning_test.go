@@ -18,7 +18,7 @@ func TestTuningAndFactsCrossTheStream(t *testing.T) {
 		defer c.Close()
 
 		// A veth has no coalescing, so only a zero that was lost on the way would pass.
-		err := Tune.Call(t.Context(), c, TuneRequest{[]string{"p0"}, profiles.Tuning{Queues: 2, RXUsecs: new(0)}})
+		_, err := Spawn.Call(t.Context(), c, SpawnRequest{Ports: []string{"p0"}, Tuning: profiles.Tuning{Queues: 2, RXUsecs: new(0)}})
 		if err == nil || !strings.HasPrefix(err.Error(), "tuning.rx_usecs:") {
 			t.Errorf("got %v, want rx_usecs refused", err)
 		}

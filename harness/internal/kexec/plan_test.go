@@ -40,7 +40,7 @@ func TestCommandLines(t *testing.T) {
 	const record = "fwdbench.own=" + ownRelease + " panic=10"
 	for _, c := range []struct {
 		own  string
-		wish Target
+		target Target
 		want string // without the image's word; empty if no reboot is needed
 	}{
 		{"ro", Target{}, ""},
@@ -55,10 +55,10 @@ func TestCommandLines(t *testing.T) {
 			`x="a  nopti -- b" fwdbench.was="pti:off" ` + record + " mds=off -- single"},
 	} {
 		own := Boot{Release: ownRelease, Cmdline: c.own}
-		plan := mustPrepare(t, c.wish, own, dir)
+		plan := mustPrepare(t, c.target, own, dir)
 		got := regexp.MustCompile(" "+imageWord+`\w+`).ReplaceAllString(plan.Cmdline, "")
 		if got != c.want || plan.Needed != (c.want != "") {
-			t.Errorf("%v from %q:\n got %q\nwant %q", c.wish, c.own, got, c.want)
+			t.Errorf("%v from %q:\n got %q\nwant %q", c.target, c.own, got, c.want)
 		}
 		if back := (Boot{Release: plan.Kernel.Release, Cmdline: plan.Cmdline}).Own(); plan.Needed && back != own {
 			t.Errorf("%q leads back to %+v", plan.Cmdline, back)

@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// farHost starts a server in the namespace "far", which has a spare port p0.
+// farHost starts a server in the namespace "far", which has an unused port p0.
 func farHost(t *testing.T) testenv.SSHHost {
 	t.Helper()
 	testenv.Shell(t, `
@@ -124,7 +124,7 @@ func withController(t *testing.T, body func(t *testing.T, controller *exec.Cmd))
 	wantUndone(t, s)
 }
 
-func TestCtrlCSparesSSH(t *testing.T) {
+func TestCtrlCLeavesSSHRunning(t *testing.T) {
 	withController(t, func(t *testing.T, controller *exec.Cmd) {
 		if err := errors.Join(syscall.Kill(-controller.Process.Pid, syscall.SIGINT), controller.Wait()); err != nil {
 			t.Errorf("the controller did not see its agent end cleanly: %v", err)

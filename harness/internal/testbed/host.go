@@ -88,14 +88,14 @@ func (h *Host) wrap(err error) error {
 	return fmt.Errorf("on %s: %w", HostName(h.name), err)
 }
 
-// isolate starts an agent in a namespace that holds nothing but the ports, and returns
-// them as they were before.
+// isolate starts an agent in a namespace that holds nothing but the ports, and describes them there.
 func (h *Host) isolate(ctx context.Context, r agent.SpawnRequest) (_ *agent.Client, pid int, _ []result.Port, _ error) {
-	before, err := agent.Describe.Call(ctx, h.Agent, agent.DescribeRequest{Ports: r.Ports})
-	if err == nil {
-		pid, err = agent.Spawn.Call(ctx, h.Agent, r)
+	child, pid, err := h.Agent.StartChild(ctx, r)
+	if err != nil {
+		return nil, 0, nil, err
 	}
-	return h.Agent.Child(pid), pid, before.Ports, err
+	moved, err := agent.Describe.Call(ctx, child, agent.DescribeRequest{Ports: r.Ports})
+	return child, pid, moved.Ports, err
 }
 
 // PinIRQs deals the interrupts of ports, which the router's agent has, over the CPUs.

@@ -184,10 +184,7 @@ func (d *labDevice) claimGenerator(ctx context.Context, b *Bed, r *Router) error
 }
 
 func (d *labDevice) openTester(ctx context.Context, b *Bed, h *Host, s Spec) error {
-	if err := agent.Tune.Call(ctx, h.Agent, agent.TuneRequest{Ports: d.TesterPorts, Tuning: forTester(s.Tuning)}); err != nil {
-		return err
-	}
-	tester, _, ports, err := h.isolate(ctx, agent.SpawnRequest{Ports: d.TesterPorts})
+	tester, _, ports, err := h.isolate(ctx, agent.SpawnRequest{Ports: d.TesterPorts, Tuning: forTester(s.Tuning)})
 	if err != nil {
 		return err
 	}
@@ -203,10 +200,7 @@ func (d *labDevice) openTester(ctx context.Context, b *Bed, h *Host, s Spec) err
 }
 
 func (d *labDevice) openRouter(ctx context.Context, b *Bed, r *Router, s Spec) error {
-	if err := agent.Tune.Call(ctx, r.Host.Agent, agent.TuneRequest{Ports: d.Ports, Tuning: s.Tuning}); err != nil {
-		return err
-	}
-	router, pid, ports, err := r.Host.isolate(ctx, agent.SpawnRequest{Ports: d.Ports, Router: true})
+	router, pid, ports, err := r.Host.isolate(ctx, agent.SpawnRequest{Ports: d.Ports, Tuning: s.Tuning, Router: true})
 	if err != nil {
 		return err
 	}

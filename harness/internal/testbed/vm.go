@@ -109,8 +109,7 @@ func (v *vm) testerInside(ctx context.Context, b *Bed, s Spec) error {
 		return err
 	}
 	return b.joinNamespaces(ctx, s, func() (*agent.Client, int, error) {
-		pid, err := agent.Spawn.Call(ctx, machine.Agent, agent.SpawnRequest{})
-		return machine.Agent.Child(pid), pid, err
+		return machine.Agent.StartChild(ctx, agent.SpawnRequest{})
 	})
 }
 
