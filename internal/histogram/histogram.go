@@ -5,8 +5,6 @@ package histogram
 
 import (
 	"encoding/binary"
-	"encoding/json"
-	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -24,7 +22,7 @@ const (
 // The zero value is empty, and copies are independent. In JSON and gob it is
 // HdrHistogram's compressed V2 encoding.
 type Histogram struct {
-	counts  []byte // a varint for each bucket, or a negative one for so many empty buckets; never changed
+	counts  []byte // as in the V2 encoding: a varint for each bucket, or a negative one for so many empty ones
 	total   int64
 	highest int64 // trackable value
 }
@@ -83,13 +81,18 @@ func (h Histogram) Buckets() iter.Seq[Bucket] {
 				index -= n
 				continue
 			}
-			shift := max(index/bucketsPerOctave-1, 0)
-			low := (index - shift*bucketsPerOctave) << shift
-			if index++; !yield(Bucket{Low: low, High: low + 1<<shift - 1, Count: n}) {
+			b := bucketAt(index)
+			if b.Count, index = n, index+1; n > 0 && !yield(b) {
 				return
 			}
 		}
 	}
+}
+
+func bucketAt(index int64) Bucket {
+	shift := max(index/bucketsPerOctave-1, 0)
+	low := (index - shift*bucketsPerOctave) << shift
+	return Bucket{Low: low, High: low + 1<<shift - 1}
 }
 
 // Merge adds the samples of other to h.
@@ -144,43 +147,3 @@ func (h Histogram) DelayVariation() (ns int64, ok bool) {
 	}
 	return high - h.bucketOf(1).Low, true
 }
-
-// MarshalText implements [encoding.TextMarshaler]. An empty histogram is an empty text.
-func (h Histogram) MarshalText() ([]byte, error) {
-	if h.total == 0 {
-		return nil, nil
-	}
-	return unpack(h.highest, h).Encode(hdr.V2CompressedEncodingCookieBase)
-}
-
-// MarshalJSON implements [json.Marshaler]. An empty histogram is null.
-func (h Histogram) MarshalJSON() ([]byte, error) {
-	text, err := h.MarshalText()
-	if len(text) == 0 {
-		return []byte("null"), err
-	}
-	return json.Marshal(string(text))
-}
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (h *Histogram) UnmarshalText(text []byte) error {
-	*h = Histogram{}
-	if len(text) == 0 {
-		return nil
-	}
-	decoded, err := hdr.Decode(text)
-	if err != nil {
-		return fmt.Errorf("decoding a histogram: %w", err)
-	}
-	if digits, lowest := decoded.SignificantFigures(), decoded.LowestTrackableValue(); digits != significantDigits || lowest != 1 {
-		return fmt.Errorf("decoding a histogram: it has %d digits from %d ns, not %d from 1 ns", digits, lowest, significantDigits)
-	}
-	*h = pack(decoded)
-	return nil
-}
-
-// GobEncode implements [encoding/gob.GobEncoder].
-func (h Histogram) GobEncode() ([]byte, error) { return h.MarshalText() }
-
-// GobDecode implements [encoding/gob.GobDecoder].
-func (h *Histogram) GobDecode(data []byte) error { return h.UnmarshalText(data) }

@@ -1,11 +1,14 @@
 package histogram_test
 
 import (
+	"bytes"
+	"compress/zlib"
+	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -94,12 +97,43 @@ func TestQuantilesAndEncodingAreTheLibrarys(t *testing.T) {
 	})
 }
 
-func TestAnotherPrecisionIsRefused(t *testing.T) {
-	text, err := hdr.New(1, 1000, 2).Encode(hdr.V2CompressedEncodingCookieBase)
-	if err != nil {
-		t.Fatal(err)
+// encoded returns a V2 histogram with that header and those counts.
+func encoded(digits int32, highest int64, counts ...int64) []byte {
+	var payload []byte
+	for _, n := range counts {
+		payload = binary.AppendVarint(payload, n)
 	}
-	if err := new(histogram.Histogram).UnmarshalText(text); err == nil || !strings.Contains(err.Error(), "2 digits") {
-		t.Error(err)
+	var packed bytes.Buffer
+	_ = binary.Write(&packed, binary.BigEndian, []int32{hdr.V2CompressedEncodingCookieBase, 0})
+	z := zlib.NewWriter(&packed)
+	for _, part := range []any{[]int32{hdr.V2EncodingCookieBase, int32(len(payload)), 0, digits}, []int64{1, highest, 0}, payload} {
+		_ = binary.Write(z, binary.BigEndian, part)
+	}
+	z.Close()
+	return base64.StdEncoding.AppendEncode(nil, packed.Bytes())
+}
+
+func TestDamageIsRefused(t *testing.T) {
+	whole := encoded(3, 100, -98, 1, 0, 2)
+	var h histogram.Histogram
+	if err := h.UnmarshalText(whole); err != nil || !slices.Equal(slices.Collect(h.Buckets()), []histogram.Bucket{{Low: 98, High: 98, Count: 1}, {Low: 100, High: 100, Count: 2}}) {
+		t.Fatal(h, err)
+	}
+	flipped := slices.Clone(whole)
+	flipped[len(flipped)-6] ^= 1
+	for name, text := range map[string][]byte{
+		"another precision":  encoded(2, 100, 1),
+		"above its highest":  encoded(3, 100, -101, 1),
+		"beyond any bucket":  encoded(3, math.MaxInt64, -60_000, 1),
+		"an endless gap":     encoded(3, 100, math.MinInt64, 1),
+		"too many samples":   encoded(3, 100, math.MaxInt64, 1),
+		"cut short":          whole[:len(whole)-8],
+		"a wrong checksum":   flipped,
+		"another encoding":   append([]byte("AAAA"), whole[4:]...),
+		"no encoding at all": []byte("!"),
+	} {
+		if err := h.UnmarshalText(text); err == nil {
+			t.Errorf("%s: %d samples and no error", name, h.Count())
+		}
 	}
 }
