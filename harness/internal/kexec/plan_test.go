@@ -39,9 +39,9 @@ func TestCommandLines(t *testing.T) {
 	dir := bootDir(t)
 	const record = "fwdbench.own=" + ownRelease + " panic=10"
 	for _, c := range []struct {
-		own  string
+		own    string
 		target Target
-		want string // without the image's word; empty if no reboot is needed
+		want   string // without the image's word; empty if no reboot is needed
 	}{
 		{"ro", Target{}, ""},
 		{"ro", Target{"6.1", "default"}, ""},
