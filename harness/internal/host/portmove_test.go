@@ -123,14 +123,14 @@ func TestMovedPortsComeBackAsTheyWere(t *testing.T) {
 		t.Setenv("FWDBENCH_STATE", t.TempDir())
 		testenv.Shell(t, `
 			ip link add a.1 index 20 mtu 2000 type veth peer name a-peer
-			ip link add b0 index 30 type veth peer name b-peer
+			ip link add b0 index 30 numrxqueues 4 numtxqueues 4 type veth peer name b-peer numrxqueues 4 numtxqueues 4
 			ip link set a.1 up
 			ethtool -K b0 rx off
 			sysctl -w net/ipv4/conf/a.1/arp_ignore=2 net/ipv6/conf/a.1/mtu=1400 net/ipv4/neigh/b0/retrans_time_ms=700 \
 				net/ipv6/conf/b0/stable_secret=2001:db8::5 net/ipv6/conf/b0/addr_gen_mode=1 net/ipv4/conf/default/rp_filter=2`)
 		look := func() string {
 			return testenv.Shell(t, `
-				for port in a.1 b0; do ip -d address show $port; ethtool -k $port; done
+				for port in a.1 b0; do ip -d address show $port; ethtool -k $port; ethtool -l $port; done
 				sysctl -a -r '\.(a/1|b0)\.' 2>&1 | sort; grep -c nsfs /proc/mounts || true`)
 		}
 		before := look()
@@ -142,7 +142,7 @@ func TestMovedPortsComeBackAsTheyWere(t *testing.T) {
 			t.Fatal(err)
 		}
 		testenv.Shell(t, fmt.Sprintf(`nsenter -n -t %d sh -ec '
-			ip link set a.1 mtu 1300; ip link set b0 up; ip address add 198.18.0.1/24 dev b0; ethtool -K b0 gro on rx on'`, pid))
+			ip link set a.1 mtu 1300; ip link set b0 up; ip address add 198.18.0.1/24 dev b0; ethtool -K b0 gro on rx on; ethtool -L b0 rx 3 tx 3'`, pid))
 		kill()
 		die(t, e, strings.Clone)
 
