@@ -56,7 +56,7 @@ func (r *Router) Vary(v Variant) error {
 		if r.port.IsSwitch() {
 			return errs.Unsupported("a next hop that is down needs a third port, which the switch would have to know")
 		}
-		if _, err := r.editor.AddDeadLink(deadLink); err != nil {
+		if err := r.editor.AddDeadLink(deadLink); err != nil {
 			return err
 		}
 	}

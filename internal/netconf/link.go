@@ -65,22 +65,18 @@ func (s linkState) apply(link rtnl.Link) error {
 
 func (s linkState) Undo() error { return IfPresent(s.Port, s.apply) }
 
-// AddDeadLink makes a link that is up and has no carrier, and returns its index.
-func (e *Editor) AddDeadLink(name string) (int, error) {
+// AddDeadLink makes a link that is up and has no carrier.
+func (e *Editor) AddDeadLink(name string) error {
 	if _, err := rtnl.LinkByName(name); err == nil {
-		return 0, fmt.Errorf("a link is called %s already", name)
+		return fmt.Errorf("a link is called %s already", name)
 	}
 	if err := e.Record(madeLink{name}); err != nil {
-		return 0, err
+		return err
 	}
 	if err := rtnl.AddVeth(name, name+"-peer", 0); err != nil {
-		return 0, err
+		return err
 	}
-	link, err := rtnl.LinkByName(name)
-	if err != nil {
-		return 0, err
-	}
-	return link.Index, link.SetUp(true)
+	return IfPresent(name, func(link rtnl.Link) error { return link.SetUp(true) })
 }
 
 // AddVLAN makes the device for a VLAN on a port, unless an earlier call has.
