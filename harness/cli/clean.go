@@ -4,22 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/harness/internal/otg"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
-	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
 func cleanCommand() *cobra.Command {
-	var labFile string
-	var asJSON, allowReboot bool
+	var allowReboot bool
 	cmd := &cobra.Command{
 		Use:   "clean",
 		Short: "Undo what a killed run has left on this machine or in a lab",
@@ -31,12 +29,9 @@ func cleanCommand() *cobra.Command {
 			"  fwdbench clean --lab lab.yaml",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			lab := new(profiles.Lab) // this machine alone
-			if cmd.Flags().Changed("lab") {
-				var err error
-				if lab, err = harness.Loader(nil).LoadLab(labFile); err != nil {
-					return errs.Input(err)
-				}
+			lab, err := labOf(cmd)
+			if err != nil {
+				return err
 			}
 			if slices.Contains(lab.Hosts(), "") && !privileged() {
 				return needRoot(errors.New("cleaning this machine changes its ports"))
@@ -44,19 +39,17 @@ func cleanCommand() *cobra.Command {
 			cleaned, err := cleanHosts(cmd.Context(), lab, allowReboot)
 			generators, generatorErr := cleanGenerators(cmd.Context(), lab)
 			cleaned, err = append(cleaned, generators...), errors.Join(err, generatorErr)
-			if asJSON {
-				return errors.Join(err, printJSON(cmd.OutOrStdout(), cleaned))
-			}
-			for _, host := range cleaned {
-				fmt.Fprintln(cmd.OutOrStdout(), host)
-			}
-			return err
+			return errors.Join(err, show(cmd, cleaned, func(w io.Writer) error {
+				for _, host := range cleaned {
+					fmt.Fprintln(w, host)
+				}
+				return nil
+			}))
 		},
 	}
-	cmd.Flags().StringVar(&labFile, "lab", "", "clean the hosts of the lab in `FILE`")
+	cmd.Flags().String("lab", "", "clean the hosts of the lab in `FILE`")
 	cmd.Flags().BoolVar(&allowReboot, "allow-reboot", false, "kexec hosts back into their own kernel and command line")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd)
 }
 
 type cleanedHost struct {
@@ -110,12 +103,7 @@ func cleanGenerators(ctx context.Context, lab *profiles.Lab) (cleaned []cleanedH
 func printStep(step string) { fmt.Fprintln(os.Stderr, step) }
 
 func (c cleanedHost) String() string {
-	runs := func(n int) string {
-		if n == 1 {
-			return "1 run"
-		}
-		return fmt.Sprint(n, " runs")
-	}
+	runs := func(n int) string { return counted(uint64(n), "run") }
 	outcome := "nothing to undo"
 	switch {
 	case c.Error != "":

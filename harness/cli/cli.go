@@ -5,10 +5,8 @@ package cli
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -22,6 +20,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/internal/atomicfile"
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/profiles"
 )
 
 const (
@@ -136,11 +135,13 @@ func group(use, short string, subcommands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func printJSON(w io.Writer, v any) error {
-	enc := json.NewEncoder(w)
-	enc.SetIndent("", "  ")
-	enc.SetEscapeHTML(false)
-	return enc.Encode(v)
+// labOf loads the lab that --lab names. Without that flag it has this machine alone, and no devices.
+func labOf(cmd *cobra.Command) (*profiles.Lab, error) {
+	if !cmd.Flags().Changed("lab") {
+		return new(profiles.Lab), nil
+	}
+	lab, err := harness.Loader(nil).LoadLab(cmd.Flag("lab").Value.String())
+	return lab, errs.Input(err)
 }
 
 // manCommand is for building packages.

@@ -18,7 +18,6 @@ import (
 type compareFlags struct {
 	old, new, metrics []string
 	failAbove         string
-	asJSON            bool
 }
 
 func compareCommand() *cobra.Command {
@@ -42,12 +41,7 @@ func compareCommand() *cobra.Command {
 			if err != nil {
 				return errs.Input(err)
 			}
-			if flags.asJSON {
-				err = printJSON(cmd.OutOrStdout(), c)
-			} else {
-				err = c.WriteText(cmd.OutOrStdout())
-			}
-			switch {
+			switch err := show(cmd, c, c.WriteText); {
 			case err != nil: // not 1, which a script reads as a regression
 				return errs.Input(err)
 			case c.Regressions > 0:
@@ -64,8 +58,7 @@ func compareCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&flags.new, "new", nil, "the same `KEY=VALUE` for the new side")
 	cmd.Flags().StringSliceVar(&flags.metrics, "metric", nil, "compare the metric `NAME` in place of each cell's headline ones; may be repeated")
 	cmd.Flags().StringVar(&flags.failAbove, "fail-above", "", "exit 0 only if no figure can be worse by more than `PERCENT`, such as 3%")
-	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd)
 }
 
 func (f compareFlags) compare(dirs []string, dash int, gated bool) (*compare.Comparison, error) {

@@ -9,16 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
-	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
 func devicesCommand() *cobra.Command {
-	var labFile string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "devices",
 		Short: "Say what each port is, and which paths it can take",
@@ -34,31 +30,23 @@ With --lab, that makes the exit status 1, as does a host that cannot be reached.
   fwdbench devices --lab lab.yaml --json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var lab *profiles.Lab
-			if cmd.Flags().Changed("lab") {
-				var err error
-				if lab, err = harness.Loader(nil).LoadLab(labFile); err != nil {
-					return errs.Input(err)
-				}
+			lab, err := labOf(cmd)
+			if err != nil {
+				return err
 			}
 			hosts, err := surveyHosts(cmd.Context(), lab)
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				err = printJSON(cmd.OutOrStdout(), hosts)
-			} else {
-				printSurveys(cmd.OutOrStdout(), hosts)
-			}
-			if err == nil && lab != nil && slices.ContainsFunc(hosts, survey.stopsRun) {
+			err = show(cmd, hosts, eachHost(hosts))
+			if err == nil && lab.Devices != nil && slices.ContainsFunc(hosts, survey.stopsRun) {
 				return exitStatus(exitFailed)
 			}
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&labFile, "lab", "", "list the ports of the lab in `FILE`, not those of this machine")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	cmd.Flags().String("lab", "", "list the ports of the lab in `FILE`, not those of this machine")
+	return withJSON(cmd)
 }
 
 type survey struct {
@@ -71,11 +59,8 @@ func (s survey) stopsRun() bool {
 	return s.Error != "" || slices.ContainsFunc(s.Ports, func(p agent.SurveyedPort) bool { return p.Refused != "" })
 }
 
-// surveyHosts takes a nil lab for all of this machine, and goes on past a host that cannot be reached.
+// surveyHosts goes on past a host that cannot be reached.
 func surveyHosts(ctx context.Context, lab *profiles.Lab) ([]survey, error) {
-	if lab == nil {
-		lab = new(profiles.Lab)
-	}
 	var all []survey
 	for _, host := range lab.Hosts() {
 		ports, err := surveyHost(ctx, host, portsOn(lab, host))
@@ -114,20 +99,15 @@ func surveyHost(ctx context.Context, host string, ports []string) ([]agent.Surve
 	return testbed.Ask(ctx, host, agent.Survey, ports)
 }
 
-func printSurveys(w io.Writer, hosts []survey) {
-	for i, host := range hosts {
-		if i > 0 {
-			fmt.Fprintln(w)
-		}
-		fmt.Fprintln(w, testbed.HostName(host.Host))
-		if host.Error != "" {
-			fmt.Fprintln(w, "  cannot be reached:", host.Error)
-		} else if len(host.Ports) == 0 {
-			fmt.Fprintln(w, "  has no Ethernet port")
-		}
-		for _, port := range host.Ports {
-			printPort(w, port)
-		}
+func (s survey) print(w io.Writer) {
+	fmt.Fprintln(w, testbed.HostName(s.Host))
+	if s.Error != "" {
+		fmt.Fprintln(w, "  cannot be reached:", s.Error)
+	} else if len(s.Ports) == 0 {
+		fmt.Fprintln(w, "  has no Ethernet port")
+	}
+	for _, port := range s.Ports {
+		printPort(w, port)
 	}
 }
 

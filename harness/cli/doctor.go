@@ -10,16 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/doctor"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
-	"github.com/fwdbench/fwdbench/internal/errs"
 )
 
 func doctorCommand() *cobra.Command {
-	var labFile string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what this machine or a lab lacks, and what will add noise",
@@ -32,32 +28,27 @@ func doctorCommand() *cobra.Command {
   sudo fwdbench doctor --lab lab.yaml --json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			lab, err := labOf(cmd)
+			if err != nil {
+				return err
+			}
 			roles := map[string]doctor.Role{"": doctor.Standalone()}
-			if cmd.Flags().Changed("lab") {
-				lab, err := harness.Loader(nil).LoadLab(labFile)
-				if err != nil {
-					return errs.Input(err)
-				}
+			if lab.Devices != nil {
 				roles = doctor.Roles(lab)
 			}
 			hosts, err := examineHosts(cmd.Context(), roles)
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				err = printJSON(cmd.OutOrStdout(), hosts)
-			} else {
-				printExaminations(cmd.OutOrStdout(), hosts)
-			}
+			err = show(cmd, hosts, eachHost(hosts))
 			if err == nil && slices.ContainsFunc(hosts, examination.stopsRun) {
 				return exitStatus(exitFailed)
 			}
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&labFile, "lab", "", "examine the hosts and ports of the lab in `FILE`")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	cmd.Flags().String("lab", "", "examine the hosts and ports of the lab in `FILE`")
+	return withJSON(cmd)
 }
 
 type examination struct {
@@ -95,24 +86,19 @@ func examineHost(ctx context.Context, host string, role doctor.Role) ([]doctor.F
 	return testbed.Ask(ctx, host, agent.Examine, role)
 }
 
-func printExaminations(w io.Writer, hosts []examination) {
+func (e examination) print(w io.Writer) {
 	const margin = "\n           "
-	for i, host := range hosts {
-		if i > 0 {
-			fmt.Fprintln(w)
+	fmt.Fprintln(w, testbed.HostName(e.Host))
+	var passed []string
+	for _, f := range e.Findings {
+		if f.Level == doctor.OK {
+			passed = append(passed, f.Check)
+			continue
 		}
-		fmt.Fprintln(w, testbed.HostName(host.Host))
-		var passed []string
-		for _, f := range host.Findings {
-			if f.Level == doctor.OK {
-				passed = append(passed, f.Check)
-				continue
-			}
-			text := f.Check + ": " + strings.TrimSpace(f.Problem) + "\nfix: " + f.Fix
-			fmt.Fprintf(w, "  %-8s %s\n", f.Level, strings.ReplaceAll(text, "\n", margin))
-		}
-		if passed != nil {
-			fmt.Fprintf(w, "  %-8s %s\n", doctor.OK, strings.Join(passed, ", "))
-		}
+		text := f.Check + ": " + strings.TrimSpace(f.Problem) + "\nfix: " + f.Fix
+		fmt.Fprintf(w, "  %-8s %s\n", f.Level, strings.ReplaceAll(text, "\n", margin))
+	}
+	if passed != nil {
+		fmt.Fprintf(w, "  %-8s %s\n", doctor.OK, strings.Join(passed, ", "))
 	}
 }

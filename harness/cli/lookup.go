@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -37,10 +38,7 @@ var lookupFlags = []struct {
 }
 
 func lookupCommand() *cobra.Command {
-	var (
-		ingress string
-		asJSON  bool
-	)
+	var ingress string
 	cmd := &cobra.Command{
 		Use:   "lookup",
 		Short: "Time route lookups in this router's live table",
@@ -61,17 +59,12 @@ func lookupCommand() *cobra.Command {
 			}
 			run, err := lookup.TimeLiveTable(cmd.Context(), profile, ingress)
 			switch {
-			case errors.Is(err, errs.ErrInput):
-				return errs.Input(err)
 			case err != nil:
 				return err
 			case !slices.ContainsFunc(run.Trials, result.Trial.Measured) && neededRoot(run.Trials[0]):
 				return needRoot(errors.New("timing lookups runs code in the kernel"))
-			case asJSON:
-				err = printJSON(cmd.OutOrStdout(), liveLookups(run))
-			default:
-				err = report.Text(cmd.OutOrStdout(), run)
 			}
+			err = show(cmd, liveLookups(run), func(w io.Writer) error { return report.Text(w, run) })
 			if err == nil && slices.ContainsFunc(run.Trials, func(t result.Trial) bool { return t.Status == result.Invalid }) {
 				return errors.New("an algorithm gave wrong answers")
 			}
@@ -82,8 +75,7 @@ func lookupCommand() *cobra.Command {
 		cmd.Flags().String(f.flag, f.value, f.usage)
 	}
 	cmd.Flags().StringVar(&ingress, "ingress", "", "tell the BPF helper that frames came in on `PORT` (default: the first that forwards)")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd)
 }
 
 func lookupProfile(cmd *cobra.Command) (*profiles.Profile, error) {

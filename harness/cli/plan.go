@@ -12,7 +12,6 @@ import (
 )
 
 func planCommand() *cobra.Command {
-	var asJSON bool
 	var demand plan.Demand
 	cmd := &cobra.Command{
 		Use:   "plan DIR... --rate RATE",
@@ -33,20 +32,16 @@ func planCommand() *cobra.Command {
 				return errs.Input(err)
 			}
 			p, err := plan.Make(dirs, runs, demand)
-			switch {
-			case err != nil:
+			if err != nil {
 				return errs.Input(err)
-			case asJSON:
-				return printJSON(cmd.OutOrStdout(), p)
 			}
-			return p.Text(cmd.OutOrStdout())
+			return show(cmd, p, p.Text)
 		},
 	}
 	for _, f := range demandFlags(&demand) {
 		cmd.Flags().String(f.name, f.byDefault, f.usage)
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd)
 }
 
 type demandFlag struct {

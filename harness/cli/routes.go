@@ -100,10 +100,7 @@ func printLeftOut(w io.Writer, leftOut []routes.LeftOut) {
 }
 
 func routesStatCommand() *cobra.Command {
-	var (
-		seed   uint64
-		asJSON bool
-	)
+	var seed uint64
 	cmd := &cobra.Command{
 		Use:   "stat FILE",
 		Short: "Say what a table holds and how it was read",
@@ -117,15 +114,11 @@ func routesStatCommand() *cobra.Command {
 				return err
 			}
 			summary := summariseTable(table, stats)
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), summary)
-			}
-			return summary.print(cmd.OutOrStdout())
+			return show(cmd, summary, summary.print)
 		},
 	}
 	cmd.Flags().Uint64Var(&seed, "seed", 1, "seed of a synthetic table")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd)
 }
 
 type tableSummary struct {

@@ -22,9 +22,9 @@ import (
 
 type routesLoadFlags struct {
 	tableFlags
-	dev                          string
-	via4, via6                   []string
-	ecmp, objects, force, asJSON bool
+	dev                  string
+	via4, via6           []string
+	ecmp, objects, force bool
 }
 
 var gatewayFlag = map[routes.Family]string{routes.IPv4: "--via", routes.IPv6: "--via6"}
@@ -52,8 +52,7 @@ route, and refuses to capture traffic of other interfaces. The routes stay until
 	cmd.Flags().BoolVar(&f.ecmp, "ecmp", false, "give every route all the gateways of its family")
 	cmd.Flags().BoolVar(&f.objects, "nexthop-objects", false, "make the routes refer to nexthop objects")
 	cmd.Flags().BoolVar(&f.force, "force", false, "load even if that captures traffic of other interfaces")
-	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd)
 }
 
 func (f *routesLoadFlags) run(cmd *cobra.Command, spec string) error {
@@ -76,12 +75,7 @@ func (f *routesLoadFlags) run(cmd *cobra.Command, spec string) error {
 		return err
 	}
 	report.Seconds = time.Since(start).Seconds()
-	if f.asJSON {
-		err = printJSON(cmd.OutOrStdout(), report)
-	} else {
-		err = report.print(cmd.OutOrStdout())
-	}
-	return errors.Join(err, report.verdict())
+	return errors.Join(show(cmd, report, report.print), report.verdict())
 }
 
 // plan checks all that can be checked before the table is read.
@@ -171,8 +165,7 @@ func (r loadReport) verdict() error {
 }
 
 func routesFlushCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:     "flush",
 		Short:   "Remove the routes that fwdbench installed",
 		Long:    fmt.Sprintf("Flush removes the routes and nexthop objects of protocol %d from the current\nnetwork namespace, and nothing else.", rtnl.Protocol),
@@ -183,13 +176,10 @@ func routesFlushCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), map[string]int{"removed": removed})
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "removed %d routes\n", removed)
-			return err
+			return show(cmd, map[string]int{"removed": removed}, func(w io.Writer) error {
+				_, err := fmt.Fprintf(w, "removed %d routes\n", removed)
+				return err
+			})
 		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	})
 }

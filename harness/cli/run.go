@@ -5,13 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
+	"github.com/fwdbench/fwdbench/harness/internal/measure"
 	"github.com/fwdbench/fwdbench/harness/internal/report"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -73,7 +79,7 @@ func runProfile(cmd *cobra.Command, p *profiles.Profile, opts harness.Options, a
 	case errors.Is(runErr, agent.ErrNoNamespaces):
 		return needRoot(agent.ErrNoNamespaces)
 	case errors.Is(runErr, errs.ErrInput):
-		return errs.Input(runErr)
+		return runErr
 	case errors.Is(runErr, context.Canceled):
 		runErr = fmt.Errorf("interrupted; the same command with --resume --out %s carries on", shellQuote(opts.Dir))
 	}
@@ -119,8 +125,7 @@ func verdict(run *result.Run, finished bool) error {
 		}
 	}
 	for _, row := range rows.Of(run) {
-		// Loss near a router's limit, or while routes change, is a finding about it and no fault of the bed.
-		if row.Status == result.Lossy && (row.Measure == result.Latency || row.Measure == result.Throughput) {
+		if row.Status == result.Lossy && measure.Named(row.Measure).Rows.LossIsFault {
 			bad[row.Cell] = true
 		}
 	}
@@ -128,4 +133,57 @@ func verdict(run *result.Run, finished bool) error {
 		return nil
 	}
 	return fmt.Errorf("%d of %d cells are invalid or failed, or lose frames; the results say why", len(bad), len(run.Cells))
+}
+
+func dryRun(w io.Writer, p *profiles.Profile, opts harness.Options, asJSON bool) error {
+	preview, err := harness.DryRun(p, opts)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(w, preview)
+	}
+	if len(preview.Cells) == 0 {
+		_, err = fmt.Fprintln(w, "Nothing is left to measure.")
+		return err
+	}
+	for _, warning := range preview.Warnings {
+		fmt.Fprintln(w, "Warning:", warning)
+	}
+	_, err = fmt.Fprintf(w, "Cells (%d):\n  %s\n\nChanges, all undone at the end:\n  %s\n\nTrials: %d\nReboots: %d\nTime: roughly %v\n",
+		len(preview.Cells), strings.Join(preview.Cells, "\n  "), strings.Join(preview.Changes, "\n  "),
+		preview.Trials, preview.Reboots, time.Duration(preview.Seconds)*time.Second)
+	return err
+}
+
+// progress prints a line for each step, and on a terminal a bar for the rounds.
+// It draws only when told, so that nothing wakes up during a trial.
+type progress struct {
+	out     *os.File
+	started time.Time
+	bar     *progressbar.ProgressBar
+}
+
+func newProgress(out *os.File) *progress { return &progress{out: out, started: time.Now()} }
+
+func (p *progress) show(step string, done, total int) {
+	if total == 0 || !term.IsTerminal(int(p.out.Fd())) {
+		p.end()
+		fmt.Fprintf(p.out, "%5.1fs  %s\n", time.Since(p.started).Seconds(), step)
+		return
+	}
+	if p.bar == nil {
+		p.bar = progressbar.NewOptions(total,
+			progressbar.OptionSetWriter(p.out), progressbar.OptionSetPredictTime(false),
+			progressbar.OptionSetElapsedTime(true), progressbar.OptionSetWidth(30))
+	}
+	p.bar.Describe(fmt.Sprintf("%-26s", step))
+	_ = p.bar.Set(done) // a bar that cannot be drawn is no reason to stop
+}
+
+func (p *progress) end() {
+	if p.bar != nil {
+		_ = p.bar.Clear()
+		p.bar = nil
+	}
 }

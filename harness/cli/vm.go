@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -30,10 +31,7 @@ func vmConfigCommand() *cobra.Command {
 }
 
 func vmPrepareCommand() *cobra.Command {
-	var (
-		opts   guest.Options
-		asJSON bool
-	)
+	var opts guest.Options
 	cmd := &cobra.Command{
 		Use:   "prepare",
 		Short: "Build a guest image from a Debian kernel or your own",
@@ -51,21 +49,19 @@ It needs no root and installs nothing. The cache is $FWDBENCH_CACHE, or else
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			opts.Progress = func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), step) }
 			img, err := guest.Prepare(cmd.Context(), kmod.Source(), opts)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case asJSON:
-				return printJSON(cmd.OutOrStdout(), img)
 			}
-			for _, name := range slices.Sorted(maps.Keys(img.Lacks)) {
-				fmt.Fprintf(cmd.ErrOrStderr(), "the kernel has no %s: %s\n", name, img.Lacks[name])
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Linux %s is ready in %s\n", img.Release, img.Dir)
-			return err
+			return show(cmd, img, func(w io.Writer) error {
+				for _, name := range slices.Sorted(maps.Keys(img.Lacks)) {
+					fmt.Fprintf(cmd.ErrOrStderr(), "the kernel has no %s: %s\n", name, img.Lacks[name])
+				}
+				_, err := fmt.Fprintf(w, "Linux %s is ready in %s\n", img.Release, img.Dir)
+				return err
+			})
 		},
 	}
 	cmd.Flags().StringVar(&opts.Kernel, "kernel", "", "a Debian `series` from 5.10 on, or the path of an image or a build tree (default: the series of this Debian release)")
 	cmd.Flags().BoolVar(&opts.Refresh, "refresh", false, "look for a newer build than the cached one")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd)
 }

@@ -23,6 +23,9 @@ type Definition struct {
 	Holds func(*result.Trial) bool
 	// Lossy, if set, says why the cell loses too many frames for its figures to hold.
 	Lossy func(*Outcome) string
+	// LossIsFault makes a lossy cell fail the run. Loss near a router's limit, or
+	// while routes change, is a finding about it and no fault of the bed.
+	LossIsFault bool
 	// Describe, if set, fills in the fields that only this measurement has.
 	Describe func(*Outcome, *Row)
 	// Baseline, if set, changes a cell into the one to compare it with. If that is

@@ -1,13 +1,23 @@
+// Package loadedlatency times probes beside a load that is a share of the router's PDR.
 package loadedlatency
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
+	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/internal/matrix"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/latency"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/throughput"
+	"github.com/fwdbench/fwdbench/harness/internal/report/chart"
+	"github.com/fwdbench/fwdbench/harness/internal/report/page"
+	"github.com/fwdbench/fwdbench/harness/internal/report/plots"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -59,4 +69,78 @@ func run(ctx context.Context, l *trial.Load) (result.Trial, error) {
 		trial.AddFindings(&r, "The load is a share of the generator's limit, not of the router's PDR.")
 	}
 	return r, nil
+}
+
+// Rows are those of latency, and the delay variation.
+var Rows = rows.Definition{
+	Name: result.LoadedLatency,
+	Metrics: append(slices.Clone(latency.Rows.Metrics), rows.Metric{
+		Metric: analysis.Metric{Name: "delay_variation", Unit: "ns", Better: analysis.Lower, Floor: analysis.LatencyFloor, Tail: true, Scatter: 0.5},
+		Of:     delayVariation,
+	}),
+	Holds:    func(t *result.Trial) bool { return t.Frames != nil && t.Load != nil },
+	Lossy:    losesFrames,
+	Describe: describe,
+	// The same share of another path's PDR is another rate, so a path is
+	// compared with itself at rest.
+	Baseline: func(c *result.Cell) { c.LoadPercent = 0 },
+}
+
+func delayVariation(t *result.Trial) (float64, bool) {
+	ns, ok := t.Frames.Latency.DelayVariation()
+	return float64(ns), ok
+}
+
+func losesFrames(o *rows.Outcome) string {
+	if o.Cell.LoadPercent == 0 {
+		return latency.Rows.Lossy(o)
+	}
+	return latency.LosesFrames(o, fmt.Sprintf("at %d%% of its PDR", o.Cell.LoadPercent))
+}
+
+// describe gives the median load, since each round has a search of its own.
+func describe(o *rows.Outcome, row *rows.Row) {
+	throughput.DescribeLoad(o, row)
+	row.LoadPercent = new(o.Cell.LoadPercent)
+	var rates []float64
+	for _, t := range o.Trials {
+		if t.Load != nil {
+			rates = append(rates, t.Load.Rate)
+		}
+	}
+	if rates != nil {
+		row.Load = new(int(math.Round(analysis.Median.Of(rates))))
+	}
+}
+
+// Section shows how latency grows with the load.
+var Section = &page.Section{Tables: addTables, Plots: addPlots, Settings: settings, Method: latency.Section.Method}
+
+func settings(run *result.Run) string {
+	s := throughput.Section.Settings(run)
+	if t := run.Profile.Throughput; t.LatencyLeadIn != 0 {
+		s += fmt.Sprintf(", lead-in %v", t.LeadIn())
+	}
+	return s
+}
+
+func addTables(p *page.Page, cells []*figure.Figure) {
+	unit := page.ScaleOf(cells)
+	for _, f := range cells {
+		l := p.Table(f, page.Title("Latency under load", f), unit.Unit).
+			Add(f, figure.Join(f.Table, page.PathOnCores(f)), fmt.Sprintf("%d%% of PDR", f.Spec.LoadPercent))
+		if f.Load != nil {
+			l.Set("pps", figure.English.Sprint(*f.Load))
+		}
+		l.SetEstimate("median", unit, f)
+		l.Set("p99", unit.Value(f.Other(analysis.LatencyP99.Name)))
+		l.Set("p99.9", unit.Value(f.Other(analysis.LatencyP999.Name)))
+		l.Set("loss", f.Other(analysis.Loss.Name).Percent())
+	}
+}
+
+func addPlots(s *plots.Set, cells []*figure.Figure) {
+	k, y := s.Kind("Latency against load", "How long a frame takes while the router carries other traffic."), chart.Axis{Label: "Latency", Log: true}
+	k.AgainstLoad(cells, "Median latency against load", y)
+	k.AgainstLoad(figure.Others(cells, analysis.LatencyP99.Name), "99th percentile of latency against load", y)
 }

@@ -1,14 +1,24 @@
+// Package losscurve measures loss at falling shares of the highest rate, as RFC 2544 does.
 package losscurve
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/internal/matrix"
+	"github.com/fwdbench/fwdbench/harness/internal/measure/latency"
+	"github.com/fwdbench/fwdbench/harness/internal/measure/loadedlatency"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/throughput"
+	"github.com/fwdbench/fwdbench/harness/internal/report/chart"
+	"github.com/fwdbench/fwdbench/harness/internal/report/page"
+	"github.com/fwdbench/fwdbench/harness/internal/report/plots"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/internal/testbed"
 	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -45,4 +55,27 @@ func run(ctx context.Context, l *trial.Load) (result.Trial, error) {
 		whole = (1 - headroom) * slices.MaxFunc(found.Search.Steps, func(a, b result.SearchStep) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
 	}
 	return l.SendSteady(ctx, whole*float64(l.LoadPercent)/100, l.Profile.Throughput.Duration)
+}
+
+// Rows are the loss at each load.
+var Rows = rows.Definition{
+	Name: result.LossCurve,
+	Metrics: []rows.Metric{{
+		Metric: analysis.Metric{Name: "loss", Unit: "%", Better: analysis.Lower, Headline: true, Summary: analysis.Mean, Overload: true},
+		Of:     latency.Loss,
+	}},
+	Holds:    loadedlatency.Rows.Holds,
+	Describe: loadedlatency.Rows.Describe,
+}
+
+// Section has the plain table, and draws the curve.
+var Section = &page.Section{
+	Title: "Loss curve",
+	Plots: func(s *plots.Set, cells []*figure.Figure) {
+		k := s.Kind("Loss against load", "The share of frames that did not come back, at each offered rate.")
+		k.AgainstLoad(cells, k.Title, chart.Axis{Label: "Loss"})
+	},
+	Settings: func(run *result.Run) string {
+		return fmt.Sprintf("trials of %v, %d flows", time.Duration(run.Profile.Throughput.Duration), run.Profile.Throughput.Flows)
+	},
 }

@@ -29,9 +29,10 @@ var Rows = rows.Definition{
 			Of:     cpuPerPacket, Amend: amendCPU,
 		},
 	},
-	Holds:    func(t *result.Trial) bool { return t.Search != nil },
-	Lossy:    losesBelowNDR,
-	Describe: describe,
+	Holds:       func(t *result.Trial) bool { return t.Search != nil },
+	Lossy:       losesBelowNDR,
+	LossIsFault: true,
+	Describe:    describe,
 }
 
 // A rate is one of the two that a search finds.
