@@ -185,7 +185,9 @@ func (a Axis) apply(axis *plot.Axis, values []float64) {
 		if axis.Min == axis.Max {
 			axis.Max = 1
 		}
-		ticks = slices.DeleteFunc(plot.DefaultTicks{}.Ticks(axis.Min, axis.Max), plot.Tick.IsMinor)
+		if ticks = (plot.DefaultTicks{}).Ticks(axis.Min, axis.Max); len(ticks) > 8 { // the major ones alone may be only two
+			ticks = slices.DeleteFunc(ticks, plot.Tick.IsMinor)
+		}
 	}
 	if a.Ticks == nil {
 		for i, t := range ticks {
