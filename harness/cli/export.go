@@ -92,8 +92,9 @@ func readRuns(dirs []string) ([]*result.Run, error) {
 
 // readEach returns a run for each directory, and the same run for one that is named twice.
 func readEach(dirs []string) ([]*result.Run, error) {
-	// A large run is most of the heap and stays to the end. By default the heap would grow to twice its size.
-	debug.SetGCPercent(20)
+	// A large run is most of the heap and stays to the end. By default the heap would grow to twice
+	// its size. This limit is soft: a run that needs more gets it, and is only slower to read.
+	debug.SetMemoryLimit(440 << 20)
 	runs, infos := make([]*result.Run, len(dirs)), make([]os.FileInfo, len(dirs))
 	for i, dir := range dirs {
 		infos[i], _ = os.Stat(dir) // Read says it better
