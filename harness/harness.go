@@ -16,6 +16,8 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/matrix"
 	"github.com/fwdbench/fwdbench/harness/internal/measure"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
@@ -102,6 +104,12 @@ func (r *runner) run(ctx context.Context) (err error) {
 	}
 	return r.skipped
 }
+
+// A Row is one metric of one cell, as "fwdbench export" prints it.
+type Row = rows.Row
+
+// Rows derives the figures of a run that [result.Read] has read.
+func Rows(run *result.Run) []Row { return rows.Of(run) }
 
 // A runner is one run under way.
 type runner struct {
