@@ -19,7 +19,7 @@ import (
 // Each fixture is a real run as a release stored it, with every kind of measurement,
 // beside the rows that it gave. Neither is ever changed.
 func TestEveryFormatOpensWhole(t *testing.T) {
-	for n := 1; n <= 1; n++ {
+	for n := 1; n <= 2; n++ {
 		dir := filepath.Join("../../result/testdata", fmt.Sprint("format-", n))
 		run, err := rows.Read(dir)
 		if err != nil {

@@ -178,6 +178,7 @@ func TestDistinctThingsStayDistinct(t *testing.T) {
 func TestStoredRunsGiveTheSameRows(t *testing.T) {
 	for name, dir := range map[string]func(*testing.T) string{
 		"format-1":   func(*testing.T) string { return "../../result/testdata/format-1" },
+		"format-2":   func(*testing.T) string { return "../../result/testdata/format-2" },
 		"latency":    func(t *testing.T) string { return testenv.Data(t, "runs/latency") },
 		"throughput": func(t *testing.T) string { return testenv.Data(t, "runs/throughput") },
 	} {
