@@ -46,8 +46,8 @@ func exportCommand() *cobra.Command {
 			if format == "benchstat" {
 				return compare.Benchstat(cmd.OutOrStdout(), runs...)
 			}
-			var all []rows.Row
-			for _, run := range runs {
+			all := rows.Of(runs[0])
+			for _, run := range runs[1:] {
 				all = append(all, rows.Of(run)...)
 			}
 			if format == "csv" {
@@ -94,7 +94,7 @@ func readRuns(dirs []string) ([]*result.Run, error) {
 func readEach(dirs []string) ([]*result.Run, error) {
 	// A large run is most of the heap and stays to the end. By default the heap would grow to twice
 	// its size. This limit is soft: a run that needs more gets it, and is only slower to read.
-	debug.SetMemoryLimit(440 << 20)
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 400<<20)) // or GOMEMLIMIT, if that is lower
 	runs, infos := make([]*result.Run, len(dirs)), make([]os.FileInfo, len(dirs))
 	for i, dir := range dirs {
 		infos[i], _ = os.Stat(dir) // Read says it better

@@ -87,9 +87,9 @@ func (r *Run) readTrials(path string) error {
 		cell  string
 		round int
 	}
-	seen, last := map[key]bool{}, map[string]*Installed{} // by cell
+	seen, last := map[key]bool{}, map[string]*Trial{} // by cell
 	for _, c := range r.Cells {
-		last[c.Name] = nil
+		last[c.Name] = &Trial{Cell: c.Name}
 	}
 	lines := bufio.NewReader(f)
 	for n := 1; ; n++ {
@@ -102,10 +102,10 @@ func (r *Run) readTrials(path string) error {
 		}
 		var t Trial
 		err = json.Unmarshal(line, &t)
-		installed, listed := last[t.Cell]
+		before := last[t.Cell]
 		switch {
 		case err != nil:
-		case !listed:
+		case before == nil:
 			err = fmt.Errorf("%s lists no cell %q", RunFile, t.Cell)
 		case seen[key{t.Cell, t.Round}]:
 			err = fmt.Errorf("round %d of %s stands twice", t.Round, t.Cell)
@@ -113,10 +113,16 @@ func (r *Run) readTrials(path string) error {
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", path, n, err)
 		}
-		if reflect.DeepEqual(t.Installed, installed) { // as a rule, in every round
-			t.Installed = installed
-		}
-		seen[key{t.Cell, t.Round}], last[t.Cell] = true, t.Installed
+		t.Cell, t.Installed, t.Evidence = before.Cell, shared(t.Installed, before.Installed), shared(t.Evidence, before.Evidence)
+		seen[key{t.Cell, t.Round}], *before = true, t
 		r.Trials = append(r.Trials, t)
 	}
+}
+
+// shared saves the memory of a value that is the same as in the round before, as most are.
+func shared[T any](now, before *T) *T {
+	if reflect.DeepEqual(now, before) {
+		return before
+	}
+	return now
 }

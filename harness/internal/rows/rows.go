@@ -15,7 +15,11 @@ import (
 // table_cost against the smallest table, setup_cost against a router with no rule or
 // dead link, and mitigation_cost against the default boot.
 func Of(run *result.Run) []Row {
-	rows := []Row{}
+	expected := 0 // rows are large, and to grow the slice would hold them twice
+	for _, c := range run.Cells {
+		expected += len(definitions[c.Measure].Metrics) + 1 // and a cost
+	}
+	rows := make([]Row, 0, expected)
 	for _, o := range outcomes(run) {
 		rows = o.appendRows(rows)
 	}
