@@ -32,7 +32,7 @@ func TestLoadSpreadsOverTwoCores(t *testing.T) {
 		if err := on.Program(ctx); err != nil {
 			t.Fatal(err)
 		}
-		_, err := trial.UnderLoad(func(ctx context.Context, l *trial.Load) (result.Trial, error) {
+		_, err := trial.UnderLoad(func(_ context.Context, l *trial.Load) (result.Trial, error) {
 			checkSpread(t, l, cpus)
 			return result.Trial{}, nil
 		})(ctx, on)

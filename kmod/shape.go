@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/cilium/ebpf/btf"
@@ -48,20 +49,26 @@ func IPv6Bytes() (int64, error) {
 	if _, err := fmt.Sscanf(string(text), "%x %x %x %x", &nodes, &other, &other, &routes); err != nil {
 		return 0, fmt.Errorf("rt6_stats: %w", err)
 	}
+	size, err := ipv6Sizes()
+	return nodes*size["fib6_node"] + routes*(size["fib6_info"]+size["fib6_nh"]), err
+}
+
+// ipv6Sizes holds those of the kernel's structures, by name. Its BTF takes a while to parse.
+var ipv6Sizes = sync.OnceValues(func() (map[string]int64, error) {
 	types, err := btf.LoadKernelSpec()
 	if err != nil {
-		return 0, errs.Unsupported("the sizes of the kernel's structures are unknown: " + err.Error())
+		return nil, errs.Unsupported("the sizes of the kernel's structures are unknown: " + err.Error())
 	}
-	var bytes int64
-	for name, count := range map[string]int64{"fib6_node": nodes, "fib6_info": routes, "fib6_nh": routes} {
+	sizes := map[string]int64{}
+	for _, name := range []string{"fib6_node", "fib6_info", "fib6_nh"} {
 		var s *btf.Struct
 		if err := types.TypeByName(name, &s); err != nil {
-			return 0, errs.Unsupported("the size of a kernel structure is unknown: " + err.Error())
+			return nil, errs.Unsupported("the size of a kernel structure is unknown: " + err.Error())
 		}
-		bytes += count * int64(s.Size)
+		sizes[name] = int64(s.Size)
 	}
-	return bytes, nil
-}
+	return sizes, nil
+})
 
 // moduleDepth is the module's struct lookup_depth.
 type moduleDepth struct{ prefixes, sum, max uint64 }
