@@ -60,7 +60,7 @@ func evidenceOf(figures []*figure.Figure) (e evidence) {
 			for _, t := range figure.Where(l.Trials, counted) {
 				sum += c.of(t.Evidence)
 			}
-			e.Lines[i].Counts = append(l.Counts, sum)
+			e.Lines[i].Counts = append(e.Lines[i].Counts, sum)
 		}
 	}
 	return e

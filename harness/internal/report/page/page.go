@@ -26,7 +26,8 @@ type Page struct {
 // Of returns the page of the figures of one run.
 func Of(run *result.Run, figures []*figure.Figure) *Page {
 	p := newPage(run, figures)
-	p.Warnings = warnings(run, figures)
+	p.warnOfSetup()
+	p.warnOfFigures(figures)
 	var costed []*figure.Figure
 	subjects := map[string]func(*figure.Figure) string{}
 	for _, s := range PartsOf(figures) {
@@ -85,46 +86,51 @@ func addCosts(p *Page, cells []*figure.Figure, subjects map[string]func(*figure.
 	}
 }
 
-// warnings are what a reader must know before any figure.
-func warnings(run *result.Run, figures []*figure.Figure) (all figure.Notes) {
-	warn := func(format string, args ...any) { all.Add(figure.English.Sprintf(format, args...)) }
-	for _, boot := range run.Boots {
-		if all.Add(figure.ClockOf(&boot).Warning()); !boot.Emulated && boot.ForwardsInline {
-			warn("The ports are veths: these figures describe this kernel and this CPU, and say nothing about a NIC.")
+// warn says what a reader must know before any figure.
+func (p *Page) warn(format string, args ...any) {
+	p.Warnings.Add(figure.English.Sprintf(format, args...))
+}
+
+func (p *Page) warnOfSetup() {
+	for _, boot := range p.Run.Boots {
+		if p.Warnings.Add(figure.ClockOf(&boot).Warning()); !boot.Emulated && boot.ForwardsInline {
+			p.warn("The ports are veths: these figures describe this kernel and this CPU, and say nothing about a NIC.")
 		}
 		if busy := boot.CompetingCPU; busy != nil && *busy > 0.1 && !boot.Counted {
-			warn("Other programs or the hypervisor took over a tenth of the CPU time during the trials; 'fwdbench doctor' looks for noise.")
+			p.warn("Other programs or the hypervisor took over a tenth of the CPU time during the trials; 'fwdbench doctor' looks for noise.")
 		}
 		if boot.Asked.Parameters() != "" && boot.NoKernelLog != "" {
-			warn("The kernel's log could not be read, so the kernel may have ignored a setting unnoticed: %s.", boot.NoKernelLog)
+			p.warn("The kernel's log could not be read, so the kernel may have ignored a setting unnoticed: %s.", boot.NoKernelLog)
 		}
 	}
-	for _, t := range run.Tables {
-		if run.IsSample(t) {
-			warn("Only a sample of %d routes of %s was measured; the whole table may be slower, or not fit.", t.IPv4+t.IPv6, t.Name)
+	for _, t := range p.Run.Tables {
+		if p.Run.IsSample(t) {
+			p.warn("Only a sample of %d routes of %s was measured; the whole table may be slower, or not fit.", t.IPv4+t.IPv6, t.Name)
 		}
 		for _, note := range t.Notes {
-			warn("%s: %s.", t.Name, note)
+			p.warn("%s: %s.", t.Name, note)
 		}
 		for _, why := range t.LeftOut {
-			warn("Left out of %s: %s.", t.Name, why)
+			p.warn("Left out of %s: %s.", t.Name, why)
 		}
 	}
+}
+
+func (p *Page) warnOfFigures(figures []*figure.Figure) {
 	for _, cell := range figure.Where(figures, func(f *figure.Figure) bool { return f.Main && f.TesterFloor != nil }) {
-		warn("The tester alone reads %d ns, which is not subtracted, and sends up to %.2f Mpps.", *cell.TesterFloor, *cell.TesterCeiling/1e6)
+		p.warn("The tester alone reads %d ns, which is not subtracted, and sends up to %.2f Mpps.", *cell.TesterFloor, *cell.TesterCeiling/1e6)
 	}
 	for _, f := range figures {
 		switch {
 		case f.Status != result.OK:
-		case f.Rounds < run.Profile.Rounds:
-			warn("The run ended early: some figures rest on fewer than its %d rounds.", run.Profile.Rounds)
-		case f.Usable() && f.Rounds < analysis.MinRounds && !f.Sample.Metric.Exact && !run.Profile.CountInstructions:
-			warn("An interval needs six rounds or more.")
+		case f.Rounds < p.Run.Profile.Rounds:
+			p.warn("The run ended early: some figures rest on fewer than its %d rounds.", p.Run.Profile.Rounds)
+		case f.Usable() && f.Rounds < analysis.MinRounds && !f.Sample.Metric.Exact && !p.Run.Profile.CountInstructions:
+			p.warn("An interval needs six rounds or more.")
 		}
 	}
 	for _, first := range figure.Distinct(figure.Where(figures, func(f *figure.Figure) bool { return f.Usable() && len(f.Departures) > 0 }),
 		func(f *figure.Figure) string { return f.Departures[0] }) {
-		warn("This run departs from RFC 2544 and RFC 8219; for example, %s. The report lists every departure.", first)
+		p.warn("This run departs from RFC 2544 and RFC 8219; for example, %s. The report lists every departure.", first)
 	}
-	return all
 }
