@@ -40,7 +40,7 @@ func TimeLiveTable(ctx context.Context, profile *profiles.Profile, ingress strin
 	}
 	t, err := readLiveTable(ctx, p)
 	if err != nil {
-		return nil, fmt.Errorf("reading the routes: %base", err)
+		return nil, fmt.Errorf("reading the routes: %w", err)
 	}
 	run.Tables = []result.Table{t.Table}
 	if run.Boots[0].Machine, err = host.Describe(); err != nil {
