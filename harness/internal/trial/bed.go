@@ -33,7 +33,7 @@ type Bed struct {
 
 // SetUp makes a DUT of each router, for the group of cells with its index.
 func (b *Bed) SetUp(ctx context.Context, paths []profiles.PathSpec, groups [][]*matrix.Cell) error {
-	b.dutOf, b.Competition.bed = map[*matrix.Cell]*DUT{}, b
+	b.dutOf, b.Competition = map[*matrix.Cell]*DUT{}, Competition{bed: b, threads: cpuUse{}}
 	for i, cells := range groups {
 		d := &DUT{Router: b.Routers[i], control: managed{}, warm: map[*matrix.Traffic]bool{}, checked: map[checkKey]tableCheck{}}
 		if cells[0].Kind.External {
