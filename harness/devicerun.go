@@ -156,8 +156,8 @@ func (d *deviceRun) calibrate(ctx context.Context) (*result.Calibration, error) 
 // remembers a failure, and its first trial reports it.
 func (d *deviceRun) installAll(ctx context.Context) {
 	var wg sync.WaitGroup
-	keepers := slices.DeleteFunc(slices.Clone(d.cells), func(c *matrix.Cell) bool { return c.Ended || measure.Named(c.Measure).Installs })
-	for _, cells := range d.boot.device.byRouter(keepers) {
+	installed := slices.DeleteFunc(slices.Clone(d.cells), func(c *matrix.Cell) bool { return c.Ended || measure.Named(c.Measure).Installs })
+	for _, cells := range d.boot.device.byRouter(installed) {
 		t := d.bed.Trial(cells[0], d.first)
 		d.step(fmt.Sprintf("installing %s for the %s path", t.Table, t.RouterPath()))
 		wg.Go(func() { _, _ = t.DUT.Install(ctx, t.RouterPath(), t.Routes) })

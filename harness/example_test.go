@@ -13,7 +13,11 @@ func ExampleRows() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	row := harness.Rows(run)[0]
+	rows, err := harness.Rows(run)
+	if err != nil {
+		log.Fatal(err)
+	}
+	row := rows[0]
 	fmt.Println(row.Cell, row.Metric, *row.Value, row.Unit)
 	// Output: veth/6.12/kernel/synthetic:full-view/ipv4/random/64B latency_p50 79359 ns
 }

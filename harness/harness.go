@@ -108,8 +108,14 @@ func (r *runner) run(ctx context.Context) (err error) {
 // A Row is one metric of one cell, as "fwdbench export" prints it.
 type Row = rows.Row
 
-// Rows derives the figures of a run that [result.Read] has read.
-func Rows(run *result.Run) []Row { return rows.Of(run) }
+// Rows derives the figures of a run that [result.Read] has read. It refuses a
+// measurement that it does not know, and a trial that lacks what was measured.
+func Rows(run *result.Run) ([]Row, error) {
+	if err := rows.Check(run, ""); err != nil {
+		return nil, err
+	}
+	return rows.Of(run), nil
+}
 
 // A runner is one run under way.
 type runner struct {

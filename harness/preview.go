@@ -40,7 +40,7 @@ func (r *runner) preview() Preview {
 			seconds += r.previewGroup(&preview, g, len(groups) == 1)
 		}
 		if d.builder.Properties().Reboots && preview.Reboots > reboots {
-			preview.Reboots++ // the way home
+			preview.Reboots++ // back to the first kernel
 		}
 	}
 	preview.Seconds = int(math.Ceil(seconds))
@@ -94,13 +94,13 @@ func (r *runner) previewGroup(preview *Preview, g bootGroup, only bool) (seconds
 	}
 
 	// A shared router is loaded and warmed again whenever table or path changes.
-	loads, holdings := beds, matrix.GroupBy(cells, (*matrix.Cell).RouterKey)
-	if !bed.SideBySide && len(holdings) > 1 {
+	loads, routers := beds, matrix.GroupBy(cells, (*matrix.Cell).RouterKey)
+	if !bed.SideBySide && len(routers) > 1 {
 		loads = rounds
 	}
 	seconds = float64(beds) * speed.Start
-	for _, holding := range holdings {
-		seconds += float64(loads*holding[0].Routes.Len()) * speed.Route
+	for _, router := range routers {
+		seconds += float64(loads*router[0].Routes.Len()) * speed.Route
 	}
 	for _, c := range cells {
 		trials := p.Rounds - len(c.Done)

@@ -101,7 +101,7 @@ func openRecord(opts Options, p *profiles.Profile, planned *result.Run, cells []
 		return r, nil
 	}
 	stored, err := rows.Read(opts.Dir)
-	if errors.Is(err, result.ErrNoRun) { // it was killed before its first word
+	if errors.Is(err, result.ErrNoRun) { // it was killed before it stored anything
 		return r, nil
 	}
 	var was profiles.Profile

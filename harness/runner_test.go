@@ -297,3 +297,14 @@ func TestResumeOnAnotherKernelAddsNothing(t *testing.T) {
 		t.Errorf("got %v, and the trials %q", err, order(m.read()))
 	}
 }
+
+func TestRowsRefusesARunThatItCannotDerive(t *testing.T) {
+	run := &result.Run{Boots: []result.Boot{{}}, Cells: []result.Cell{{Name: "c", Measure: "jitter"}}}
+	if _, err := Rows(run); err == nil || !strings.Contains(err.Error(), `measures "jitter"`) {
+		t.Errorf("an unknown measurement: %v", err)
+	}
+	run.Cells[0].Measure, run.Trials = result.Latency, []result.Trial{{Cell: "c", Status: result.OK}}
+	if _, err := Rows(run); err == nil || !strings.Contains(err.Error(), "holds no measurement") {
+		t.Errorf("an empty trial: %v", err)
+	}
+}

@@ -77,7 +77,9 @@ func (s *Sender) Send(ctx context.Context, w Workload) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	runtime.GC() // now, and not during the trial
+	if w.Plan.isLoad() { // idle probes need the caches as their warm-up left them
+		runtime.GC() // now, and not during the trial
+	}
 	return send(ctx, w.Plan, gens...)
 }
 

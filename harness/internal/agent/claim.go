@@ -74,8 +74,7 @@ type SpawnRequest struct {
 	Ports []string
 	// Tuning is applied first, all but irq_cpus: the settings go where the ports go.
 	Tuning profiles.Tuning
-	// Router takes the ports' devices along where their drivers allow, and has their
-	// queues put back in the end, whoever changes them.
+	// Router takes the ports' devices along where their drivers allow.
 	Router bool
 }
 

@@ -32,13 +32,13 @@ var interrupt = Command[None]{Query[None, None]{name: "interrupt"}}
 // agent may be killed next.
 func Interruptible[Req, Ans any](ctx context.Context, q Query[Req, Ans], c *Client, r Req) (Ans, error) {
 	const grace = 2 * time.Second
-	lenient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	uninterrupted, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() {
 		time.AfterFunc(grace, giveUp)
 		_ = interrupt.Call(context.WithoutCancel(ctx), c, None{}) // the other call tells of a lost agent
 	})()
-	return q.Call(lenient, c, r)
+	return q.Call(uninterrupted, c, r)
 }
 
 var errNoMeter = errors.New("no lookup meter is open")

@@ -25,7 +25,7 @@ type Options struct {
 	Counted bool   // the clock counts instructions
 	Ingress string // the port that the BPF helper is told the frame came in on
 
-	// Earlier is the method of the rounds that a resumed run has, which the rest must match.
+	// Earlier is the method of the rounds so far, which the rest must match.
 	Earlier kmod.Method
 }
 

@@ -22,7 +22,7 @@ type point struct {
 	limited          bool     // by the generator, so the router may do more than high
 	tight            bool     // the cores were saturated, by the demand's own frames
 	cpu              *float64 // ns for a frame
-	spoilt           error    // why it has no rate
+	unusable         error    // why it has no rate
 
 	searches []search
 	notes    []string
@@ -60,8 +60,8 @@ func (r *router) curveOf(w workload, d Demand) (curve, error) {
 	if len(mixed) == 0 {
 		return nil, gap("its families and frame sizes were not measured on the same numbers of cores")
 	}
-	if !slices.ContainsFunc(mixed, func(p point) bool { return p.spoilt == nil }) {
-		return nil, mixed.spoilt()
+	if !slices.ContainsFunc(mixed, func(p point) bool { return p.unusable == nil }) {
+		return nil, mixed.unusable()
 	}
 	return mixed, nil
 }
@@ -161,7 +161,7 @@ func (p point) worse(q point) point {
 // with combines all but the figures.
 func (p point) with(q point) point {
 	return point{
-		cores: p.cores, limited: p.limited || q.limited, tight: p.tight && q.tight, spoilt: cmp.Or(p.spoilt, q.spoilt),
+		cores: p.cores, limited: p.limited || q.limited, tight: p.tight && q.tight, unusable: cmp.Or(p.unusable, q.unusable),
 		searches: slices.Concat(p.searches, q.searches), notes: slices.Concat(p.notes, q.notes),
 	}
 }
@@ -169,7 +169,7 @@ func (p point) with(q point) point {
 // coresFor returns the fewest cores that carry the need, and the first point that
 // does. A straight line joins it to the point before; none leads beyond the last.
 func (c curve) coresFor(need float64, rate func(point) float64) (cores float64, at point, ok bool) {
-	i := slices.IndexFunc(c, func(p point) bool { return p.spoilt == nil && atLeast(rate(p), need) })
+	i := slices.IndexFunc(c, func(p point) bool { return p.unusable == nil && atLeast(rate(p), need) })
 	if i < 0 {
 		return 0, at, false
 	}
@@ -177,7 +177,7 @@ func (c curve) coresFor(need float64, rate func(point) float64) (cores float64, 
 	switch at = c[i]; {
 	case at.cores == 0:
 		return 0, at, true
-	case i > 0 && c[i-1].spoilt == nil:
+	case i > 0 && c[i-1].unusable == nil:
 		before = c[i-1]
 		at.tight = at.tight && before.tight
 	case at.cores > 1: // nothing is known of fewer
@@ -192,9 +192,9 @@ func (c curve) best() point {
 	return slices.MaxFunc(c, func(p, q point) int { return cmp.Compare(p.value, q.value) })
 }
 
-func (c curve) spoilt() (err error) {
+func (c curve) unusable() (err error) {
 	for _, p := range c {
-		err = cmp.Or(err, p.spoilt)
+		err = cmp.Or(err, p.unusable)
 	}
 	return err
 }
@@ -243,7 +243,7 @@ func (r *router) pool(searches []search) (point, error) {
 	good, bad := figure.Where(searches, search.usable), figure.Where(searches, func(s search) bool { return !s.usable() })
 	switch {
 	case len(good) == 0:
-		return point{spoilt: bad[0].whyUnusable()}, nil
+		return point{unusable: bad[0].whyUnusable()}, nil
 	case len(bad) > 0:
 		return point{}, r.disagreement([]search{good[0], bad[0]})
 	}
@@ -263,7 +263,7 @@ func (r *router) pool(searches []search) (point, error) {
 		}
 	}
 	if len(points) == 0 {
-		return point{spoilt: gap(fmt.Sprintf("%s has %s, too few for a lower bound", good[0].Cell, figure.Count(good[0].Rounds, "round")))}, nil
+		return point{unusable: gap(fmt.Sprintf("%s has %s, too few for a lower bound", good[0].Cell, figure.Count(good[0].Rounds, "round")))}, nil
 	}
 	worst := points[0]
 	for _, p := range points[1:] {

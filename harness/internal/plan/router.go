@@ -16,7 +16,7 @@ type router struct {
 	Subject
 	first    *figure.Figure // the first search, or without one the first figure
 	searches []search
-	holdings holdings
+	installs installs
 	dirs     map[*result.Run]string
 }
 
@@ -29,8 +29,8 @@ type search struct {
 func newRouter(figures []*figure.Figure, dirs map[*result.Run]string) *router {
 	r := &router{Subject: subjectOf(figures[0]), first: figures[0], dirs: dirs}
 	for _, f := range figures {
-		held := holdingsOf(f)
-		if r.holdings = append(r.holdings, held...); f.Measure == result.Throughput {
+		held := installsOf(f)
+		if r.installs = append(r.installs, held...); f.Measure == result.Throughput {
 			s := search{Figure: f, routes: tableSize(f)}
 			if len(held) > 0 {
 				s.routes = total(held[0].Routes)
@@ -115,7 +115,7 @@ func (r *router) refusal(d Demand) error {
 }
 
 func (r *router) unsupported() bool {
-	return r.first.Status == result.Unsupported && len(r.holdings) == 0 &&
+	return r.first.Status == result.Unsupported && len(r.installs) == 0 &&
 		!slices.ContainsFunc(r.searches, func(s search) bool { return s.Status != result.Unsupported })
 }
 
@@ -128,8 +128,8 @@ func lineBits(f *figure.Figure) float64 {
 // describe notes what a curve rests on.
 func (a *Answer) describe(c curve) {
 	for _, p := range c {
-		if p.spoilt != nil {
-			a.Notes.Add(fmt.Sprintf("Left out: %v.", p.spoilt))
+		if p.unusable != nil {
+			a.Notes.Add(fmt.Sprintf("Left out: %v.", p.unusable))
 		}
 		a.Notes.Add(p.notes...)
 		for _, s := range p.searches {
@@ -227,7 +227,7 @@ func (r *router) whyShort(y *Year) error {
 	c := y.curve
 	best, most := c.best(), c[len(c)-1]
 	needed := pps(y.need) + " are needed"
-	if err := c.spoilt(); err != nil {
+	if err := c.unusable(); err != nil {
 		return err
 	}
 	for _, p := range c {

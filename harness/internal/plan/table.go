@@ -21,22 +21,22 @@ type TableMemory struct {
 	Resources []result.Occupancy `json:"resources"` // of the device
 }
 
-// A holding is what a path made of a table in one trial. Only its Routes are
+// An install is what a path made of a table in one trial. Only its Routes are
 // held: a trapped one has an entry in the device, but the CPU forwards by it.
-type holding struct {
+type install struct {
 	*result.Installed
 	figure   *figure.Figure
 	sampleOf float64 // the routes of the table that did not fit, if this stood in for one
 }
 
-type holdings []holding
+type installs []install
 
-func holdingsOf(f *figure.Figure) (all holdings) {
+func installsOf(f *figure.Figure) (all installs) {
 	for _, t := range f.Trials {
 		if t.Installed == nil {
 			continue
 		}
-		h := holding{Installed: t.Installed, figure: f}
+		h := install{Installed: t.Installed, figure: f}
 		if t.Sample > 0 {
 			h.sampleOf = tableSize(f)
 		}
@@ -52,12 +52,12 @@ func total(byFamily map[int]int) float64 {
 	return float64(byFamily[4] + byFamily[6])
 }
 
-func (h holding) offered(f int) float64 {
+func (h install) offered(f int) float64 {
 	return float64(h.Routes[f] + h.Trapped[f] + h.Failed[f] + h.Refused[f])
 }
 
 // fits scales the measured table to that many routes.
-func (h holding) fits(wanted float64) Verdict {
+func (h install) fits(wanted float64) Verdict {
 	held, offered := total(h.Routes), h.offered(4)+h.offered(6)
 	switch {
 	case held < offered && wanted > held, h.sampleOf > 0 && wanted >= h.sampleOf:
@@ -73,7 +73,7 @@ func (h holding) fits(wanted float64) Verdict {
 	return Yes
 }
 
-func (h holding) String() string {
+func (h install) String() string {
 	if h.sampleOf > 0 {
 		return figure.English.Sprintf("a table of %.0f routes did not fit", h.sampleOf)
 	}
@@ -84,33 +84,33 @@ func (h holding) String() string {
 	return text
 }
 
-func (all holdings) that(verdict Verdict, wanted float64) holdings {
-	return figure.Where(all, func(h holding) bool { return h.fits(wanted) == verdict })
+func (all installs) that(verdict Verdict, wanted float64) installs {
+	return figure.Where(all, func(h install) bool { return h.fits(wanted) == verdict })
 }
 
-func byRoutes(a, b holding) int { return cmp.Compare(total(a.Routes), total(b.Routes)) }
+func byRoutes(a, b install) int { return cmp.Compare(total(a.Routes), total(b.Routes)) }
 
 // tableFits goes by every trial of every run, and says why unless the table fits.
 func (r *router) tableFits(wanted float64) (Verdict, error) {
-	yes, no := r.holdings.that(Yes, wanted), r.holdings.that(No, wanted)
+	yes, no := r.installs.that(Yes, wanted), r.installs.that(No, wanted)
 	switch {
-	case len(r.holdings) == 0:
+	case len(r.installs) == 0:
 		return Unknown, gap("no table was installed")
 	case len(yes) > 0 && len(no) > 0:
 		return Unknown, gap(figure.English.Sprintf("the trials disagree on whether %.0f routes fit: they did in %s, and in %s %v",
 			wanted, r.dirs[yes[0].figure.Run], r.dirs[no[0].figure.Run], no[0]))
 	case len(no) > 0:
 		// A count of what fitted says more than a sample that stood in.
-		least := slices.MinFunc(no, func(a, b holding) int { return cmp.Or(cmp.Compare(a.sampleOf, b.sampleOf), byRoutes(a, b)) })
+		least := slices.MinFunc(no, func(a, b install) int { return cmp.Or(cmp.Compare(a.sampleOf, b.sampleOf), byRoutes(a, b)) })
 		return No, errors.New("the table does not fit: " + least.String())
-	case len(yes) > 0, !r.inHardware() && len(r.holdings.that(Yes, wanted/rounding)) > 0: // memory has no sharp limit
+	case len(yes) > 0, !r.inHardware() && len(r.installs.that(Yes, wanted/rounding)) > 0: // memory has no sharp limit
 		return Yes, nil
 	}
 	return Unknown, gap(figure.English.Sprintf("it is not known to hold %.0f routes", wanted))
 }
 
 func (r *router) describeTable(a *Answer, d Demand) {
-	if len(r.holdings) == 0 {
+	if len(r.installs) == 0 {
 		return
 	}
 	for year := max(farthestYear, d.Years); year >= 0; year-- {
@@ -118,8 +118,8 @@ func (r *router) describeTable(a *Answer, d Demand) {
 			a.TableOutgrownIn = &year
 		}
 	}
-	h := slices.MaxFunc(r.holdings, byRoutes)
-	if enough := r.holdings.that(Yes, d.routes(d.Years)/rounding); len(enough) > 0 {
+	h := slices.MaxFunc(r.installs, byRoutes)
+	if enough := r.installs.that(Yes, d.routes(d.Years)/rounding); len(enough) > 0 {
 		h = slices.MinFunc(enough, byRoutes)
 	}
 	a.Cells.Add(h.figure.Cell)

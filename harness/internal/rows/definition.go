@@ -92,18 +92,26 @@ func Read(dir string) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := Check(run, dir); err != nil {
+		return nil, err
+	}
+	return run, nil
+}
+
+// Check says why [Of] cannot take the run. Its messages name the files as they are in dir.
+func Check(run *result.Run, dir string) error {
 	measureOf := map[string]string{}
 	for _, c := range run.Cells {
 		if _, known := definitions[c.Measure]; !known {
-			return nil, fmt.Errorf("%s: cell %s measures %q, which this fwdbench does not know; upgrade it",
+			return fmt.Errorf("%s: cell %s measures %q, which this fwdbench does not know; upgrade it",
 				filepath.Join(dir, result.RunFile), c.Name, c.Measure)
 		}
 		measureOf[c.Name] = c.Measure
 	}
 	for i := range run.Trials {
 		if t := &run.Trials[i]; t.Status == result.OK && !definitions[measureOf[t.Cell]].holds(t) {
-			return nil, fmt.Errorf("%s:%d: the trial is marked ok but holds no measurement", filepath.Join(dir, result.TrialsFile), i+1)
+			return fmt.Errorf("%s:%d: the trial is marked ok but holds no measurement", filepath.Join(dir, result.TrialsFile), i+1)
 		}
 	}
-	return run, nil
+	return nil
 }

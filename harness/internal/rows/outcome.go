@@ -123,8 +123,8 @@ func (o *Outcome) Sample(m Metric) analysis.Sample {
 	if m.Qualify != nil {
 		m.Qualify(o, &s)
 	}
-	spoilt := slices.ContainsFunc(o.Trials, func(t *result.Trial) bool { return t.Status != result.OK })
-	if !spoilt && (o.lossy == "" || m.DespiteLoss) {
+	unusable := slices.ContainsFunc(o.Trials, func(t *result.Trial) bool { return t.Status != result.OK })
+	if !unusable && (o.lossy == "" || m.DespiteLoss) {
 		s.Rounds = o.Rounds(m.reader(o.Cell.Family))
 	}
 	return s

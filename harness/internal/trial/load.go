@@ -169,12 +169,17 @@ func (l *Load) Send(ctx context.Context, rate float64, duration time.Duration) (
 	}
 	var sent []trafficgen.Result
 	counters, busy := l.Counters(), &Readings[host.Busy]{Read: l.readBusy}
-	err := Observe(ctx, func() (err error) {
-		if sent, err = l.Bed.Source().Send(ctx, w); err == nil && sent[0].Lost > 0 {
-			err = awaitEmptyQueues(ctx, counters)
-		}
+	send := func() (err error) {
+		sent, err = l.Bed.Source().Send(ctx, w)
 		return err
-	}, counters, busy)
+	}
+	err := Observe(ctx, func() error {
+		// The CPU time ends with the load: some counters take seconds to read.
+		if err := Observe(ctx, send, busy); err != nil || sent[0].Lost == 0 {
+			return err
+		}
+		return awaitEmptyQueues(ctx, counters)
+	}, counters)
 	if err == nil { // RFC 2544 section 23 lets the router settle
 		err = sleep(ctx, time.Duration(l.Profile.Throughput.Rest))
 	}
