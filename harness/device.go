@@ -78,7 +78,7 @@ func (r *runner) profileDevice() ([]*device, error) {
 			if !slices.ContainsFunc(p.Measure, func(name string) bool { return measure.Named(name).Installs }) {
 				return nil, errors.New(p.Name + ": netdevsim takes routes but forwards nothing; measure install or capacity on it")
 			}
-			d.paths = []profiles.PathSpec{profiles.Plain("switchdev")}
+			d.paths = []profiles.PathSpec{profiles.Plain(offload.FIBOffload().Name)}
 		}
 		devices = append(devices, d)
 	}

@@ -64,6 +64,12 @@ func findKind(match func(Kind) bool) (Kind, bool) {
 	return Kind{}, false
 }
 
+// FIBOffload returns the kind in which hardware forwards by the kernel's routes.
+func FIBOffload() Kind {
+	kind, _ := findKind(func(k Kind) bool { return k.UsesFIB && k.InHardware() })
+	return kind
+}
+
 // InHardware reports whether the device forwards, and not the router's CPUs.
 func (k Kind) InHardware() bool { return k.Forwarder == Hardware }
 

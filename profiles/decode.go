@@ -51,10 +51,11 @@ func (f field) item() field { return field{reflect.New(f.Type().Elem()).Elem(), 
 type decoder struct {
 	Loader
 	formats map[string]format
+	named   []PathSpec // by the file, for an override to pick from
 }
 
 func (l Loader) decoder(inLab bool) decoder {
-	d := decoder{l, maps.Clone(formats)}
+	d := decoder{Loader: l, formats: maps.Clone(formats)}
 	d.formats["measurement"], d.formats["path-kind"] = enum(l.Measurements), enum(l.kindNames(inLab))
 	return d
 }

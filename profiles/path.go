@@ -114,17 +114,32 @@ func (l Loader) labPaths() (paths []PathSpec) {
 func (d decoder) pathNames(layers []entries) []string {
 	names := append(d.kindNames(false), PathNames(slices.DeleteFunc(d.labPaths(), d.external))...)
 	for _, layer := range layers {
-		for key, e := range layer {
-			var paths []PathSpec
+		for key := range layer {
 			if name, ok := strings.CutPrefix(key, "settings."); ok && d.Kinds == nil {
 				names = append(names, name)
-			} else if key == "paths" {
-				_ = d.decode(e.value, field{Value: reflect.ValueOf(&paths).Elem()}) // reported when the key's turn comes
 			}
-			names = append(names, PathNames(paths)...)
 		}
+		names = append(names, PathNames(d.pathsIn(layer))...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// pathsIn passes over errors, which are reported when the key's turn comes.
+func (d decoder) pathsIn(layer entries) (paths []PathSpec) {
+	if e := layer["paths"]; e != nil {
+		_ = d.decode(e.value, field{Value: reflect.ValueOf(&paths).Elem()})
+	}
+	return paths
+}
+
+// inheritSettings gives a path that has none of its own the settings of its kind.
+func inheritSettings(settings map[string]Settings, paths []PathSpec) {
+	for _, p := range paths {
+		_, own := settings[p.Name]
+		if ofKind, ok := settings[p.Kind]; ok && !own {
+			settings[p.Name] = ofKind
+		}
+	}
 }
 
 // checkPaths lets a name stand for one path in the whole run.
@@ -142,10 +157,14 @@ func (d decoder) checkPaths(paths []PathSpec) error {
 	return nil
 }
 
-// path reads the name of a kind, or a block.
+// path reads the name of a kind or of one of the file's paths, or a block.
 func (d decoder) path(n *yaml.Node, p *PathSpec) (err error) {
 	switch n.Kind {
 	case yaml.ScalarNode:
+		if i := slices.Index(PathNames(d.named), strings.ToLower(n.Value)); i >= 0 {
+			*p = d.named[i]
+			return nil
+		}
 		err = d.decode(n, field{Value: reflect.ValueOf(&p.Kind).Elem(), tag: `is:"path-kind"`})
 	case yaml.MappingNode:
 		_, err = d.block(n, p, source{})

@@ -99,3 +99,21 @@ func TestANameMeansOnePathInALabAndItsProfile(t *testing.T) {
 		t.Errorf("profile against lab: %v", err)
 	}
 }
+
+func TestANamedPathHasItsKindsSettingsUnlessItHasItsOwn(t *testing.T) {
+	p, err := load(t, `
+paths: [{name: plain, kind: flower}, {name: tuned, kind: flower}]
+settings: {flower: {eswitch: switchdev}, tuned: {queues: 2}}`)
+	want := map[string]Settings{"flower": {Eswitch: "switchdev"}, "plain": {Eswitch: "switchdev"}, "tuned": {Queues: 2}}
+	if err != nil || !cmp.Equal(p.Settings, want) {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
+func TestAnOverridePicksTheFilesPathsByName(t *testing.T) {
+	p, err := load(t, "paths: [{name: slow, kind: xdp-fib, options: {mode: generic}}, xdp-table]", "paths=kernel,Slow")
+	want := []PathSpec{Plain("kernel"), {"slow", "xdp-fib", map[string]string{"mode": "generic"}}}
+	if err != nil || !cmp.Equal(p.Paths, want) {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}

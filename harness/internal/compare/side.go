@@ -40,6 +40,9 @@ func (s Side) figures() ([]*figure.Figure, error) {
 		if !ok || !slices.Contains(dimensions, dimension) {
 			return nil, fmt.Errorf("%q picks nothing; give KEY=VALUE, where the keys are %s", pick, figure.List(names(dimensions)))
 		}
+		if dimension == figure.Path { // as a profile reads it
+			value = strings.ToLower(value)
+		}
 		// The setting mitigations=off need not be picked as mitigations=mitigations=off.
 		kept := figure.Where(figures, func(f *figure.Figure) bool { return f.Dimension(dimension) == value || f.Dimension(dimension) == pick })
 		if kept == nil && dimension == figure.Kernel {

@@ -210,7 +210,7 @@ type Notes []string
 // Add takes in the texts that are new and not empty.
 func (n *Notes) Add(texts ...string) { n.Cite(nil, texts...) }
 
-// Cite adds the texts, and appends their numbers to those that are cited already.
+// Cite adds the texts, and adds their numbers to those that are cited already.
 func (n *Notes) Cite(cited []int, texts ...string) []int {
 	for _, text := range texts {
 		if text != "" && !slices.Contains(*n, text) {
@@ -220,5 +220,6 @@ func (n *Notes) Cite(cited []int, texts ...string) []int {
 			cited = append(cited, number)
 		}
 	}
+	slices.Sort(cited)
 	return cited
 }
