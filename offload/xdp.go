@@ -5,19 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net"
 	"os"
 	"slices"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
-	"github.com/mdlayher/genetlink"
-	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/errs"
-	"github.com/fwdbench/fwdbench/internal/nlattr"
+	"github.com/fwdbench/fwdbench/internal/netdev"
 	"github.com/fwdbench/fwdbench/offload/internal/xdp"
 )
 
@@ -167,49 +163,13 @@ func (h *xdpHook) close() error {
 }
 
 func (r *Router) surveyXDP() Verdict {
-	native, err := canRedirectByXDP(r.ports.Ingress)
-	switch {
+	switch features, err := netdev.XDP(r.port.Index); {
 	case errors.Is(err, errors.ErrUnsupported):
 		return yes("native or generic: kernels before 6.3 do not tell")
 	case err != nil:
 		return maybe(err.Error())
-	case native:
+	case features.Has(netdev.XDPBasic | netdev.XDPRedirect):
 		return yes("native")
 	}
 	return yes("generic only: the driver has no native XDP that redirects")
-}
-
-// From linux/netdev.h.
-const (
-	netdevGet         = 1
-	netdevIfindex     = 1
-	netdevXDPFeatures = 3
-	xdpRedirects      = 1<<0 | 1<<1 // NETDEV_XDP_ACT_BASIC and _REDIRECT
-)
-
-// canRedirectByXDP asks what the port's driver declares.
-func canRedirectByXDP(port string) (bool, error) {
-	iface, err := net.InterfaceByName(port)
-	if err != nil {
-		return false, err
-	}
-	conn, err := genetlink.Dial(nil)
-	if err != nil {
-		return false, err
-	}
-	defer conn.Close()
-	family, err := conn.GetFamily("netdev")
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, errors.ErrUnsupported
-	} else if err != nil {
-		return false, err
-	}
-
-	data := nlattr.Uint(netdevIfindex, uint32(iface.Index))
-	message := genetlink.Message{Header: genetlink.Header{Command: netdevGet, Version: family.Version}, Data: data}
-	answers, err := conn.Execute(message, family.ID, netlink.Request)
-	if err != nil || len(answers) == 0 {
-		return false, fmt.Errorf("asking %s for its XDP features: %w", port, err)
-	}
-	return nlattr.Attrs(answers[0].Data).Uint(netdevXDPFeatures)&xdpRedirects == xdpRedirects, nil
 }

@@ -79,8 +79,10 @@ func (c Config) resolve() (Config, error) {
 		return c, errs.Inputf("no destination")
 	case c.IMIX && c.FrameSize != 0:
 		return c, errs.Inputf("give a frame size or IMIX, not both")
-	case !slices.Contains([]Engine{"", Packet, XDP}, c.Engine):
-		return c, errs.Inputf("there is no engine %q; use %s or %s", c.Engine, Packet, XDP)
+	case !slices.Contains([]Engine{"", Packet, XDP, Redirect}, c.Engine):
+		return c, errs.Inputf("there is no engine %q; use %s, %s or %s", c.Engine, Packet, XDP, Redirect)
+	case c.Engine == Redirect && c.Timestamps == Hardware:
+		return c, errs.Inputf("the %s engine is for veths, which have no hardware timestamps", Redirect)
 	case !slices.Contains([]Timestamps{"", Software, Hardware}, c.Timestamps):
 		return c, errs.Inputf("there are no %q timestamps; use %s or %s", c.Timestamps, Software, Hardware)
 	}

@@ -6,18 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/bits"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/errs"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/frame"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/port"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/stamp"
-	"github.com/fwdbench/fwdbench/trafficgen/internal/xsk"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/xdp"
 )
 
 const (
@@ -26,6 +23,8 @@ const (
 	// The kernel turns receive stamps on from a work queue, a moment after the
 	// first socket asks. A probe that comes sooner still gives no false sample.
 	stampStartup = 30 * time.Millisecond
+	// With room for this frame, less its FCS, a generator can change between the families.
+	shortestIPv6 = 74
 	// linkTime is how long a link may take to return after a driver has reset it.
 	linkTime = 15 * time.Second
 )
@@ -40,11 +39,15 @@ type Generator struct {
 	hardware *stamp.Hardware // nil with software stamps
 
 	loadShape *frame.Shape
+	maxLen    int // of the frames that the rings have room for
 	queues    []*queue
 	zeroCopy  bool
 
+	programs *xdp.Tester   // nil where frames are received by AF_PACKET alone
+	sources  []*xdp.Source // of the Redirect engine
+
 	probeShape  *frame.Shape
-	probeSocket *packet.ProbeSocket
+	probeSocket probeSocket
 	probeRing   *packet.RXRing // receives the foreign frames too
 	nextTarget  int
 	stampsReady time.Time
@@ -60,28 +63,53 @@ func open(config Config, kernel stamp.Kernel) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{config: config, targets: make([]frame.Target, len(config.Targets))}
-	for i, t := range config.Targets {
-		g.targets[i] = frame.NewTarget(t.Addr, t.NextHop)
-	}
-	g.config.Targets = nil // the caller's to change
-
+	g := &Generator{}
 	if g.tx, err = claimPort(config.TX, config.Force); err != nil {
 		return nil, err
 	}
 	if g.rx, err = claimPort(config.RX, config.Force); err != nil {
 		return nil, err
 	}
-	if g.loadShape, err = g.newShape(config.frameSpec(g.tx.MAC)); err != nil {
+	if err = g.setFrames(config); err != nil {
 		return nil, err
 	}
-	if err = g.chooseTimestamps(kernel); err == nil {
-		err = g.openProbes()
-	}
-	if err != nil {
-		return nil, errors.Join(err, g.Close())
+	g.maxLen = max(g.loadShape.MaxLen(), shortestIPv6)
+	// The programs come first: a driver that resets for them may forget its timestamp settings.
+	for _, step := range []func() error{g.openPrograms, func() error { return g.chooseTimestamps(kernel) }, g.openProbes} {
+		if err := step(); err != nil {
+			return nil, errors.Join(err, g.Close())
+		}
 	}
 	return g, nil
+}
+
+// setFrames takes over a resolved config.
+func (g *Generator) setFrames(config Config) (err error) {
+	g.config, g.targets = config, make([]frame.Target, len(config.Targets))
+	for i, t := range config.Targets {
+		g.targets[i] = frame.NewTarget(t.Addr, t.NextHop)
+	}
+	g.config.Targets = nil // the caller's to change
+	g.loadShape, err = g.newShape(config.frameSpec(g.tx.MAC))
+	return err
+}
+
+// changeFrames makes a generator with the Redirect engine into one that was opened with
+// that config, on the same ports, and reports whether it could. If not, it must be closed.
+func (g *Generator) changeFrames(config Config) bool {
+	config, err := config.resolve()
+	if err != nil || config.Engine != Redirect || config.Queues != g.config.Queues || !g.programs.Fits(len(config.Targets)) {
+		return false
+	}
+	config.Timestamps = Software
+	if g.setFrames(config) != nil || g.loadShape.MaxLen() > g.maxLen || g.checkPrograms() != nil {
+		return false
+	}
+	g.probeShape, g.nextTarget = g.loadShape, 0
+	for i, q := range g.queues {
+		q.nextTarget = g.firstTarget(i)
+	}
+	return g.programs.SetFrames(g.loadShape, g.targets) == nil
 }
 
 // claimPort finds a port that is fit to test on.
@@ -149,22 +177,31 @@ func (g *Generator) awaitLinks() error {
 }
 
 func (g *Generator) openProbes() (err error) {
-	hardware := g.hardware != nil
-	spec := g.config.frameSpec(g.tx.MAC)
-	spec.PTP = hardware && g.hardware.PTPOnly
+	stamps, spec := packet.SoftwareStamps, g.config.frameSpec(g.tx.MAC)
+	switch {
+	case g.config.Engine == Redirect:
+		stamps = packet.NoStamps
+	case g.hardware != nil:
+		stamps, spec.PTP = packet.HardwareStamps, g.hardware.PTPOnly
+	}
 	if g.probeShape, err = g.newShape(spec); err != nil {
 		return err
 	}
-	if g.probeRing, err = packet.OpenRXRing(g.rx.Index, g.probeShape.MaxLen(), probeSlots, hardware); err != nil {
+	if g.probeRing, err = packet.OpenRXRing(g.rx.Index, max(g.probeShape.MaxLen(), g.maxLen), probeSlots, stamps); err != nil {
 		return fmt.Errorf("receiving on %s: %w", g.rx.Name, err)
 	}
 	g.closers = append(g.closers, g.probeRing)
+	if g.config.Engine == Redirect {
+		g.probeSocket = xdp.Probes{Source: g.sources[0]}
+		return nil
+	}
 	g.stampsReady = time.Now().Add(stampStartup)
 
-	if g.probeSocket, err = packet.OpenProbeSocket(g.tx, hardware); err != nil {
+	socket, err := packet.OpenProbeSocket(g.tx, g.hardware != nil)
+	if err != nil {
 		return fmt.Errorf("sending on %s: %w", g.tx.Name, err)
 	}
-	g.closers = append(g.closers, g.probeSocket)
+	g.probeSocket, g.closers = socket, append(g.closers, socket)
 	return nil
 }
 
@@ -196,83 +233,4 @@ func (g *Generator) Close() error {
 	}
 	g.closers = nil
 	return err
-}
-
-// An Engine is a way to send load. Probes always go through a plain packet socket.
-type Engine string
-
-const (
-	// Packet is an AF_PACKET TX ring. It works on every port.
-	Packet Engine = "packet"
-	// XDP is an AF_XDP socket, in zero-copy mode where the driver has that.
-	XDP Engine = "xdp"
-)
-
-type engine interface {
-	// Send offers up to n frames, from number first on, and returns how many count as sent.
-	Send(stream *frame.Stream, first uint64, n int) (int, error)
-	// Flush pushes on the frames that count as sent, and returns how many have yet to leave.
-	Flush() (int, error)
-	io.Closer
-}
-
-// A queue is what one thread needs to send its share of a load and get it back.
-type queue struct {
-	engine     engine
-	ring       *packet.RXRing
-	nextTarget int
-}
-
-// loadRingBytes is the room for frames that return while their thread is held up.
-const loadRingBytes = 8 << 20
-
-// openQueues prepares for load. A generator that only probes saves the memory and the time.
-func (g *Generator) openQueues() error {
-	maxLen := g.loadShape.MaxLen()
-	slots := max(loadRingBytes>>bits.Len(uint(maxLen)+packet.RXHeadroom), probeSlots)
-	for i := len(g.queues); i < g.config.Queues; i++ {
-		// Streams start far apart, so that none warms the router's cache for another.
-		q := &queue{nextTarget: (i + 1) * len(g.targets) / (g.config.Queues + 1)}
-		var err error
-		if q.engine, err = g.openEngine(i, maxLen); err != nil {
-			return fmt.Errorf("%s engine on queue %d of %s: %w", g.config.Engine, i, g.tx.Name, err)
-		}
-		if q.ring, err = packet.OpenRXRing(g.rx.Index, maxLen, slots, false); err != nil {
-			return fmt.Errorf("receiving on %s: %w", g.rx.Name, err)
-		}
-		g.closers = append(g.closers, q.ring)
-		g.queues = append(g.queues, q)
-	}
-	return nil
-}
-
-func (g *Generator) openEngine(queue, maxLen int) (engine, error) {
-	if g.config.Engine == Packet {
-		ring, err := packet.OpenTXRing(g.tx, maxLen)
-		if err != nil {
-			return nil, err
-		}
-		g.closers = append(g.closers, ring)
-		return ring, nil
-	}
-
-	socket, err := xsk.Open(g.tx.Index, queue, maxLen)
-	if errors.Is(err, unix.EINVAL) {
-		return nil, errs.Input(err)
-	} else if err != nil {
-		return nil, err
-	}
-	g.closers = append(g.closers, socket)
-	if !socket.ZeroCopy {
-		return socket, nil
-	}
-	if !g.zeroCopy && !g.tx.HasXDP {
-		program, err := xsk.EnableXDP(g.tx.Index, g.tx.MTU)
-		if err != nil {
-			return nil, err
-		}
-		g.closers = append(g.closers, program)
-	}
-	g.zeroCopy = true
-	return socket, g.awaitLinks()
 }

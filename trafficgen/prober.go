@@ -14,10 +14,16 @@ import (
 // stampTimeout is how long a NIC may take to deliver a departure stamp.
 const stampTimeout = 10 * time.Millisecond
 
+// A probeSocket sends probes. [packet.ProbeSocket] explains the methods.
+type probeSocket interface {
+	Send(frame []byte, refusalIsLoss bool) (key uint32, sent bool, err error)
+	Stamp() (stamp.Departure, bool, error)
+}
+
 // A prober sends the probes of one run and pairs up their stamps.
 type prober struct {
 	tracker
-	socket   *packet.ProbeSocket
+	socket   probeSocket
 	probes   []probe // by sequence number
 	lastSend time.Duration
 	err      error // from reading stamps
@@ -32,14 +38,16 @@ type probe struct {
 
 func newProber(g *Generator, run frame.Run, plan Plan) *prober {
 	p := &prober{
-		tracker: newTracker(g.probeShape.Stream(run, 0, g.targets, g.nextTarget), g.probeRing, plan.Capture),
+		tracker: newTracker(g.probeShape.Stream(run, 0, g.targets, g.nextTarget), g.probeRing, nil, plan.Capture),
 		socket:  g.probeSocket,
 		probes:  make([]probe, 0, plan.Probes),
 	}
 	p.onReturn = func(seq uint64, f *packet.Frame) {
-		p.probes[seq].back = true
-		if f.Stamped {
-			p.probes[seq].arrived = f.Time
+		probe := &p.probes[seq]
+		if probe.back = true; g.config.Engine == Redirect {
+			probe.left, probe.arrived = g.programs.Stamps(p.stream, seq)
+		} else if f.Stamped {
+			probe.arrived = f.Time
 		}
 	}
 	return p
@@ -47,7 +55,7 @@ func newProber(g *Generator, run frame.Run, plan Plan) *prober {
 
 // ready reports whether a probe sent now could be stamped. Some NICs have room
 // for one departure stamp only, and silently skip frames until it has been read.
-func (p *prober) ready() bool { return !p.ring.HardwareStamps || !p.awaitingStamp() }
+func (p *prober) ready() bool { return p.ring.Stamps != packet.HardwareStamps || !p.awaitingStamp() }
 
 // send offers the next probe to the port, and reports whether it counts as sent.
 func (p *prober) send(next probe, refusalIsLoss bool) (bool, error) {

@@ -25,7 +25,7 @@ type Timestamps string
 
 const (
 	// Software stamps are the kernel's, taken in the driver on the way out and on
-	// entering the stack on the way in.
+	// entering the stack on the way in. The Redirect engine takes both in XDP.
 	Software Timestamps = "software"
 	// Hardware stamps are the NIC's.
 	Hardware Timestamps = "hardware"
@@ -44,7 +44,7 @@ type Result struct {
 	Lost        uint64 `json:"lost"`
 
 	// Of the frames received:
-	Reordered    uint64 `json:"reordered"`      // after a later frame of the same stream
+	Reordered    uint64 `json:"reordered"`      // after a later frame of the same thread, in one receive queue
 	TTLUnchanged uint64 `json:"ttl_unchanged"`  // with the TTL that they left with
 	WrongNextHop uint64 `json:"wrong_next_hop"` // at another MAC or VLAN than expected
 
@@ -58,8 +58,9 @@ type Result struct {
 	ProbeSize int     `json:"probe_size"` // larger where probes must pose as PTP
 	Rate      float64 `json:"rate"`       // frames a second, as achieved after the ramp
 
+	Engine Engine `json:"engine,omitzero"` // of a load, and of probes that it sent
+
 	// Of a load:
-	Engine   Engine `json:"engine,omitzero"`
 	ZeroCopy bool   `json:"zero_copy,omitzero"`
 	Late     uint64 `json:"late,omitzero"` // frames handed to the kernel over 1 µs after their time
 	// Stall is the furthest that a sender fell behind. It then sent Stall × Rate

@@ -10,6 +10,7 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen/internal/pace"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/packet"
 	"github.com/fwdbench/fwdbench/trafficgen/internal/sequence"
+	"github.com/fwdbench/fwdbench/trafficgen/internal/xdp"
 )
 
 // receiveBatch bounds the time that one look at a ring keeps a thread from sending.
@@ -20,12 +21,14 @@ const receiveBatch = 256
 type tracker struct {
 	stream *frame.Stream
 	ring   *packet.RXRing
+	logs   []xdp.Log // of the frames that the sink took before the ring
 	// onReturn, if set, sees each frame the first time that it comes back as it should.
 	onReturn func(seq uint64, f *packet.Frame)
 
 	sent    uint64
 	intact  sequence.Set
 	damaged sequence.Set
+	orders  []sequence.Order // of each log, and then of the ring
 	frame   packet.Frame
 
 	corrupted, damagedCopies, foreign, wrongNextHop, ttlUnchanged uint64
@@ -37,10 +40,12 @@ type tracker struct {
 	buf                        []byte
 }
 
-func newTracker(stream *frame.Stream, ring *packet.RXRing, captured int) tracker {
+func newTracker(stream *frame.Stream, ring *packet.RXRing, logs []xdp.Log, captured int) tracker {
 	return tracker{
 		stream:         stream,
 		ring:           ring,
+		logs:           logs,
+		orders:         make([]sequence.Order, len(logs)+1),
 		sentSample:     capture.NewSample(captured, stream.MaxLen()),
 		receivedSample: capture.NewSample(captured, stream.MaxLen()),
 		buf:            make([]byte, stream.MaxLen()),
@@ -69,7 +74,25 @@ func (t *tracker) receive() bool {
 		t.check(&t.frame)
 		t.ring.Release()
 	}
+	for i := range t.logs {
+		n += t.readLog(&t.logs[i], &t.orders[i])
+	}
 	return n > 0
+}
+
+func (t *tracker) readLog(log *xdp.Log, order *sequence.Order) (n int) {
+	for run := t.stream.Run(); n < receiveBatch; n++ {
+		switch e, ok := log.Next(); {
+		case !ok:
+			return n
+		case e.Run() != run:
+		case e.Seq() >= t.sent:
+			t.corrupted, t.damage = t.corrupted+1, cmp.Or(t.damage, "sequence number")
+		default:
+			t.record(e.Seq(), e.TTLUnchanged(), order)
+		}
+	}
+	return n
 }
 
 func (t *tracker) check(f *packet.Frame) {
@@ -88,26 +111,35 @@ func (t *tracker) check(f *packet.Frame) {
 			t.damagedCopies++
 		}
 	case frame.Intact:
-		if t.intact.Record(v.Seq) {
+		if t.record(v.Seq, v.TTLUnchanged, &t.orders[len(t.logs)]) {
 			t.firstReturn(v, f)
 		}
 	}
 	if !t.receivedSample.Full() {
 		at := f.Time
-		if t.ring.HardwareStamps { // by a clock that the sent frames' times are not
+		if t.ring.Stamps == packet.HardwareStamps { // by a clock that the sent frames' times are not
 			at = pace.Wall(pace.Now())
 		}
 		t.receivedSample.Add(at, f.Bytes, f.Len, f.VLAN)
 	}
 }
 
-func (t *tracker) firstReturn(v frame.Verdict, f *packet.Frame) {
-	if t.corrupted > 0 && t.damaged.Has(v.Seq) { // so that was the copy
+// record counts an intact frame, and reports whether it is the first of its number.
+func (t *tracker) record(seq uint64, ttlUnchanged bool, order *sequence.Order) bool {
+	if !t.intact.Record(seq) {
+		return false
+	}
+	order.Record(seq)
+	if t.corrupted > 0 && t.damaged.Has(seq) { // so that was the copy
 		t.corrupted, t.damagedCopies = t.corrupted-1, t.damagedCopies+1
 	}
-	if v.TTLUnchanged {
+	if ttlUnchanged {
 		t.ttlUnchanged++
 	}
+	return true
+}
+
+func (t *tracker) firstReturn(v frame.Verdict, f *packet.Frame) {
 	switch {
 	case v.WrongNextHop:
 		t.wrongNextHop++
@@ -127,7 +159,9 @@ func (t *tracker) addTo(r *Result) {
 	r.Sent += t.sent
 	r.Received += t.intact.Received
 	r.Duplicated += t.intact.Duplicated + t.damagedCopies
-	r.Reordered += t.intact.Reordered
+	for _, order := range t.orders {
+		r.Reordered += order.Reordered
+	}
 	r.Corrupted += t.corrupted
 	r.Foreign += t.foreign
 	r.WrongNextHop += t.wrongNextHop

@@ -82,7 +82,7 @@ func (g *Generator) newTrial(plan Plan) (t *trial, err error) {
 	t = &trial{g: g, plan: plan, prober: newProber(g, run, plan)}
 	if plan.isLoad() {
 		for i, q := range g.queues {
-			tr := newTracker(g.loadShape.Stream(run, uint8(i+1), g.targets, q.nextTarget), q.ring, plan.Capture)
+			tr := newTracker(g.loadShape.Stream(run, uint8(i+1), g.targets, q.nextTarget), q.ring, q.logs, plan.Capture)
 			t.senders = append(t.senders, newLoadSender(tr, q.engine, plan, i, len(g.queues)))
 		}
 		first := t.senders[0]
@@ -92,8 +92,15 @@ func (g *Generator) newTrial(plan Plan) (t *trial, err error) {
 	if t.txBefore, t.rxBefore, err = g.linkStates(); err != nil {
 		return nil, err
 	}
+	var streams []*frame.Stream
 	for i, tr := range t.trackers() {
 		if err := tr.ring.Reset(tr.stream.Filter(i == 0)); err != nil {
+			return nil, err
+		}
+		streams = append(streams, tr.stream)
+	}
+	if g.programs != nil {
+		if err := g.programs.Start(streams, plan.Capture); err != nil {
 			return nil, err
 		}
 	}
@@ -163,7 +170,9 @@ func (t *trial) addSending(r *Result) (askedRate float64) {
 	g := t.g
 	g.nextTarget = t.prober.nextTarget()
 	if !t.plan.isLoad() {
-		r.FrameSize = r.ProbeSize
+		if r.FrameSize = r.ProbeSize; g.config.Engine == Redirect {
+			r.Engine = Redirect
+		}
 		if t.idleTime > 0 {
 			r.Rate = float64(r.Sent) / t.idleTime.Seconds()
 		}

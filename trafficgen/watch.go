@@ -63,7 +63,7 @@ func WatchChanges(ctx context.Context, config Config, w Watch) (_ Watched, err e
 	}
 	// A NIC may have room for one departure stamp, and that is the probes'.
 	changing := config
-	changing.Targets, changing.Timestamps = nil, Software
+	changing.Targets, changing.Timestamps, changing.Engine = nil, Software, Packet
 	for _, change := range w.Changes {
 		changing.Targets = append(changing.Targets, Target{Addr: change.Addr})
 	}

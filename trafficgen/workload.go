@@ -1,12 +1,15 @@
 package trafficgen
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
 	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fwdbench/fwdbench/internal/errs"
 )
@@ -69,6 +72,9 @@ type Sender struct {
 	Builtin
 	streams []Config
 	gens    []*Generator
+	// Generators with the Redirect engine take long to open and disturb nothing, so they
+	// outlast their workload, by their ports, and get other frames for the next.
+	kept map[[2]string]*Generator
 }
 
 // Send implements [Source].
@@ -91,11 +97,11 @@ func (s *Sender) Open(streams ...Config) ([]*Generator, error) {
 	if reflect.DeepEqual(streams, s.streams) {
 		return s.gens, nil
 	}
-	if err := s.Close(); err != nil {
+	if err := s.endWorkload(); err != nil {
 		return nil, err
 	}
 	for _, config := range streams {
-		g, err := Open(config)
+		g, err := s.open(config)
 		if err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
@@ -105,11 +111,44 @@ func (s *Sender) Open(streams ...Config) ([]*Generator, error) {
 	return s.gens, nil
 }
 
-// Close releases the ports and puts back what was changed on them.
-func (s *Sender) Close() (err error) {
+func (s *Sender) open(config Config) (*Generator, error) {
+	ports := [2]string{config.TX, cmp.Or(config.RX, config.TX)}
+	for held, g := range s.kept {
+		if !slices.Contains(held[:], ports[0]) && !slices.Contains(held[:], ports[1]) {
+			continue
+		}
+		if delete(s.kept, held); held == ports && g.changeFrames(config) {
+			return g, nil
+		}
+		if err := g.Close(); err != nil {
+			return nil, err
+		}
+	}
+	return Open(config)
+}
+
+func (s *Sender) endWorkload() (err error) {
+	if s.kept == nil {
+		s.kept = map[[2]string]*Generator{}
+	}
 	for _, g := range slices.Backward(s.gens) { // each puts back what it found
-		err = errors.Join(err, g.Close())
+		if g.config.Engine == Redirect {
+			s.kept[[2]string{g.config.TX, g.config.RX}] = g
+		} else {
+			err = errors.Join(err, g.Close())
+		}
 	}
 	s.streams, s.gens = nil, nil
 	return err
+}
+
+// Close releases the ports and puts back what was changed on them.
+func (s *Sender) Close() error {
+	err := s.endWorkload()
+	var closing errgroup.Group // each waits for the kernel several times
+	for _, g := range s.kept {
+		closing.Go(g.Close)
+	}
+	clear(s.kept)
+	return errors.Join(err, closing.Wait())
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
@@ -46,15 +47,16 @@ type Spec struct {
 type Shape struct {
 	spec      Spec
 	ipv6      bool
-	templates []template
+	templates []Template
+	longest   *Template
 
 	ip, udp, tag int // offsets in a frame as it is sent
 }
 
-// A template is a frame whose destination and tag are zero.
-type template struct {
-	bytes         []byte
-	ipSum, udpSum uint64 // the one's complement sums of what is there
+// A Template is a frame whose destination and tag are zero.
+type Template struct {
+	Bytes         []byte
+	IPSum, UDPSum uint16 // the one's complement sums of what is there
 }
 
 // NewShape builds the templates.
@@ -82,31 +84,32 @@ func NewShape(spec Spec) (*Shape, error) {
 		}
 		s.templates = append(s.templates, t)
 	}
+	s.longest = new(slices.MaxFunc(s.templates, func(a, b Template) int { return len(a.Bytes) - len(b.Bytes) }))
 	return s, nil
 }
+
+// Spec returns what the shape was made of.
+func (s *Shape) Spec() Spec { return s.spec }
+
+// Templates returns one for each of the sizes.
+func (s *Shape) Templates() []Template { return s.templates }
 
 // MeanSize returns the mean size of the frames, with FCS, to the nearest byte.
 func (s *Shape) MeanSize() int {
 	total := 0
 	for _, t := range s.templates {
-		total += len(t.bytes) + FCSLen
+		total += len(t.Bytes) + FCSLen
 	}
 	return (total + len(s.templates)/2) / len(s.templates)
 }
 
 // MaxLen returns the length of the longest frame, without FCS.
-func (s *Shape) MaxLen() int {
-	longest := 0
-	for _, t := range s.templates {
-		longest = max(longest, len(t.bytes))
-	}
-	return longest
-}
+func (s *Shape) MaxLen() int { return len(s.longest.Bytes) }
 
 // MTU returns the smallest MTU that lets every frame pass.
 func (s *Shape) MTU() int { return s.MaxLen() - s.ip }
 
-func (s *Shape) newTemplate(payloadLen int) (template, error) {
+func (s *Shape) newTemplate(payloadLen int) (Template, error) {
 	payload := make([]byte, payloadLen)
 	for i := tagLen; i < len(payload); i++ {
 		payload[i] = byte(i)
@@ -129,7 +132,7 @@ func (s *Shape) newTemplate(payloadLen int) (template, error) {
 		ip = &layers.IPv4{Version: 4, TTL: s.spec.TTL, Protocol: layers.IPProtocolUDP, Flags: layers.IPv4DontFragment, SrcIP: source, DstIP: net.IPv4zero}
 	}
 	if err := udp.SetNetworkLayerForChecksum(ip); err != nil {
-		return template{}, err
+		return Template{}, err
 	}
 	stack := []gopacket.SerializableLayer{eth}
 	if s.spec.VLAN != 0 {
@@ -140,12 +143,12 @@ func (s *Shape) newTemplate(payloadLen int) (template, error) {
 
 	buf := gopacket.NewSerializeBuffer()
 	if err := gopacket.SerializeLayers(buf, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, stack...); err != nil {
-		return template{}, err
+		return Template{}, err
 	}
 	b := buf.Bytes()
-	t := template{bytes: b, udpSum: uint64(^binary.BigEndian.Uint16(b[s.udp+udpChecksum:]))}
+	t := Template{Bytes: b, UDPSum: ^binary.BigEndian.Uint16(b[s.udp+udpChecksum:])}
 	if !s.ipv6 {
-		t.ipSum = uint64(^binary.BigEndian.Uint16(b[s.ip+ipv4Checksum:]))
+		t.IPSum = ^binary.BigEndian.Uint16(b[s.ip+ipv4Checksum:])
 	}
 	return t, nil
 }

@@ -52,6 +52,15 @@ func (s *Shape) Stream(run Run, number uint8, targets []Target, first int) *Stre
 	}
 }
 
+// Run returns the run that the stream belongs to.
+func (s *Stream) Run() Run { return Run(s.id >> (seqBits + 8)) }
+
+// ID returns the run, stream and sequence number of frame seq, as its tag has them.
+func (s *Stream) ID(seq uint64) uint64 { return s.id | seq }
+
+// Targets returns the number of targets.
+func (s *Stream) Targets() int { return len(s.targets) }
+
 // TargetIndex returns the index of the target that frame seq goes to.
 func (s *Stream) TargetIndex(seq uint64) int { return cycle(s.first+seq, len(s.targets)) }
 
@@ -66,24 +75,30 @@ func (s *Stream) Target(seq uint64) (netip.Addr, [6]byte) {
 
 // Write puts frame seq at the start of buf and returns its length.
 func (s *Stream) Write(buf []byte, seq uint64) int {
-	t := &s.templates[cycle(seq, len(s.templates))]
+	return s.write(buf, seq, &s.templates[cycle(seq, len(s.templates))])
+}
+
+// WriteLongest is Write, but gives the frame the longest of the sizes.
+func (s *Stream) WriteLongest(buf []byte, seq uint64) int { return s.write(buf, seq, s.longest) }
+
+func (s *Stream) write(buf []byte, seq uint64, t *Template) int {
 	target := &s.targets[s.TargetIndex(seq)]
 	flow := uint64(cycle(seq, s.spec.Flows))
-	tag := s.id | seq
+	tag := s.ID(seq)
 
-	checksum := ^fold(t.udpSum + uint64(target.sum) + flow + uint64(signature) + tag>>32 + tag&0xffffffff)
+	checksum := ^fold(uint64(t.UDPSum) + uint64(target.sum) + flow + uint64(signature) + tag>>32 + tag&0xffffffff)
 	if checksum == 0 {
 		checksum = 0xffff // zero would mean that there is none
 	}
 
-	n := copy(buf, t.bytes)
+	n := copy(buf, t.Bytes)
 	if s.ipv6 {
 		ip := (*[ipv6Len]byte)(buf[s.ip:])
 		*(*[16]byte)(ip[ipv6Destination:]) = target.addr
 	} else {
 		ip := (*[ipv4Len]byte)(buf[s.ip:])
 		*(*[4]byte)(ip[ipv4Destination:]) = [4]byte(target.addr[:])
-		binary.BigEndian.PutUint16(ip[ipv4Checksum:], ^fold(t.ipSum+uint64(target.sum)))
+		binary.BigEndian.PutUint16(ip[ipv4Checksum:], ^fold(uint64(t.IPSum)+uint64(target.sum)))
 	}
 	udp, tagged := (*[udpLen]byte)(buf[s.udp:]), (*[tagLen]byte)(buf[s.tag:])
 	binary.BigEndian.PutUint16(udp[:], uint16(firstSourcePort+flow))

@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"math"
 	"math/rand/v2"
 	"sync/atomic"
 
@@ -28,11 +29,15 @@ var (
 	lastRun   atomic.Uint32
 )
 
+// Signature returns what marks the frames of this process.
+func Signature() uint32 { return signature }
+
 // A Run marks the frames of one measurement.
 type Run uint16
 
 // NewRun returns a mark that no recent measurement in this process has used.
-func NewRun() Run { return Run(lastRun.Add(1)) }
+// It is never zero, so no tag is.
+func NewRun() Run { return Run(lastRun.Add(1)%math.MaxUint16 + 1) }
 
 // Filter returns a socket filter that passes the frames of this stream and no
 // other frame of this process. With foreign set, it also passes all that this

@@ -10,6 +10,40 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen/internal/stamp"
 )
 
+// A Socket sends single frames.
+type Socket struct{ socket }
+
+// OpenSocket returns a socket that sends on the port with that index.
+func OpenSocket(index int) (*Socket, error) {
+	s, err := openSending(index, bypassQdisc(false))
+	return &Socket{s}, err
+}
+
+// Send offers a frame to the port, and reports whether that had room for it.
+func (s *Socket) Send(frame []byte) (bool, error) {
+	switch errno := s.send(frame); errno {
+	case 0, unix.ENOBUFS, unix.EAGAIN:
+		return errno == 0, nil
+	default:
+		return false, os.NewSyscallError("sending", errno)
+	}
+}
+
+func openSending(index int, options ...option) (socket, error) {
+	s, err := newSocket(options...)
+	if err == nil {
+		if err = s.bind(index, 0); err != nil {
+			s.Close()
+		}
+	}
+	return s, err
+}
+
+func (s socket) send(frame []byte) unix.Errno {
+	_, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(s.fd), uintptr(unsafe.Pointer(&frame[0])), uintptr(len(frame)), 0, 0, 0)
+	return errno
+}
+
 // A ProbeSocket sends single frames and reports when each one left.
 type ProbeSocket struct {
 	socket
@@ -20,15 +54,11 @@ type ProbeSocket struct {
 
 // OpenProbeSocket returns a socket that sends on p.
 func OpenProbeSocket(p port.Port, hardwareStamps bool) (*ProbeSocket, error) {
-	s, err := newSocket(
+	s, err := openSending(p.Index,
 		bypassQdisc(p.Shaped),
 		option{"SO_TIMESTAMPING", unix.SOL_SOCKET, unix.SO_TIMESTAMPING, stamp.SendFlags(hardwareStamps)},
 	)
 	if err != nil {
-		return nil, err
-	}
-	if err := s.bind(p.Index, 0); err != nil {
-		s.Close()
 		return nil, err
 	}
 	return &ProbeSocket{socket: s, hardware: hardwareStamps}, nil
@@ -37,7 +67,7 @@ func OpenProbeSocket(p port.Port, hardwareStamps bool) (*ProbeSocket, error) {
 // Send offers a frame to the port, and reports whether it counts as sent. Its stamp
 // will carry key; keys rise with every frame that the port sends or refuses.
 func (s *ProbeSocket) Send(frame []byte, refusalIsLoss bool) (key uint32, sent bool, err error) {
-	_, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(s.fd), uintptr(unsafe.Pointer(&frame[0])), uintptr(len(frame)), 0, 0, 0)
+	errno := s.send(frame)
 	switch errno {
 	case 0, unix.ENOBUFS:
 		s.nextKey++

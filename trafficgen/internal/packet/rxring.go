@@ -14,9 +14,19 @@ const RXHeadroom = 66
 // An RXRing receives what arrives at a port, whichever MAC it is for.
 type RXRing struct {
 	ring
-	HardwareStamps bool
-	next           int
+	Stamps Stamps
+	next   int
 }
+
+// Stamps names the clock by which a ring wants the arrival of frames.
+type Stamps int
+
+// While any socket wants software stamps, the kernel takes one of every frame in every namespace.
+const (
+	NoStamps Stamps = iota
+	SoftwareStamps
+	HardwareStamps
+)
 
 // A Frame is a received frame. Its bytes are the ring's until Release.
 type Frame struct {
@@ -29,20 +39,22 @@ type Frame struct {
 
 // OpenRXRing returns a ring for frames of up to maxLen bytes. The number of
 // slots is a power of two. It receives nothing until Reset.
-func OpenRXRing(index, maxLen, slots int, hardwareStamps bool) (*RXRing, error) {
+func OpenRXRing(index, maxLen, slots int, stamps Stamps) (*RXRing, error) {
 	options := []option{
 		ringVersion,
 		{"PACKET_IGNORE_OUTGOING", unix.SOL_PACKET, unix.PACKET_IGNORE_OUTGOING, 1},
-		{"SO_TIMESTAMPING", unix.SOL_SOCKET, unix.SO_TIMESTAMPING, unix.SOF_TIMESTAMPING_RX_SOFTWARE},
 	}
-	if hardwareStamps {
+	if stamps != NoStamps {
+		options = append(options, option{"SO_TIMESTAMPING", unix.SOL_SOCKET, unix.SO_TIMESTAMPING, unix.SOF_TIMESTAMPING_RX_SOFTWARE})
+	}
+	if stamps == HardwareStamps {
 		options = append(options, option{"PACKET_TIMESTAMP", unix.SOL_PACKET, unix.PACKET_TIMESTAMP, unix.SOF_TIMESTAMPING_RAW_HARDWARE})
 	}
 	s, err := newSocket(options...)
 	if err != nil {
 		return nil, err
 	}
-	r := &RXRing{HardwareStamps: hardwareStamps}
+	r := &RXRing{Stamps: stamps}
 	if r.ring, err = s.mapRing(unix.PACKET_RX_RING, RXHeadroom+maxLen, slots); err == nil {
 		err = r.listen(index)
 	}
@@ -103,7 +115,7 @@ func (r *RXRing) Peek(f *Frame) bool {
 	f.VLAN = header.Vlan_tci & 0xfff
 	f.Time = int64(header.Sec)*1e9 + int64(header.Nsec)
 	// Without its flag the time is another clock's, or that of the copy into the ring.
-	if r.HardwareStamps {
+	if r.Stamps == HardwareStamps {
 		f.Stamped = status&unix.TP_STATUS_TS_RAW_HARDWARE != 0
 	} else {
 		f.Stamped = status&unix.TP_STATUS_TS_SOFTWARE != 0

@@ -4,11 +4,14 @@ package port
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/safchain/ethtool"
 	"golang.org/x/sys/unix"
 
+	"github.com/fwdbench/fwdbench/internal/netconf"
 	"github.com/fwdbench/fwdbench/internal/rtnl"
 )
 
@@ -19,11 +22,20 @@ type Port struct {
 	MAC   [6]byte
 	MTU   int
 
+	RXQueues, TXQueues int
+	SpeedMbps          int // zero if it is virtual, or does not tell
+
+	Veth   bool
 	Shaped bool // a token bucket limits what it sends
 	HasXDP bool // its driver runs an XDP program
 
 	virtual bool // veth or tap
+	driver  string
 }
+
+// CountsXDPDrops reports whether the driver adds the frames that XDP drops to those
+// that it had no room for.
+func (p Port) CountsXDPDrops() bool { return p.driver == "tun" || p.driver == "virtio_net" }
 
 // RefusalIsLoss reports whether a frame that the port refuses was offered to the
 // router and lost. Veth and tap have no queue of their own: what was full is the
@@ -42,15 +54,31 @@ func Find(name string) (Port, error) {
 		return Port{}, fmt.Errorf("%s is not an Ethernet port", name)
 	}
 	qdiscs, err := link.Qdiscs()
-	return Port{
-		Name:    link.Name,
-		Index:   link.Index,
-		MAC:     [6]byte(link.MAC),
-		MTU:     link.MTU,
-		Shaped:  slices.ContainsFunc(qdiscs, func(q rtnl.Qdisc) bool { return q.Kind == "tbf" && q.Parent == rtnl.ParentRoot }),
-		HasXDP:  link.XDP == rtnl.XDPDriver,
-		virtual: link.Kind == "veth" || link.Kind == "tun",
-	}, err
+	p := Port{
+		Name:     link.Name,
+		Index:    link.Index,
+		MAC:      [6]byte(link.MAC),
+		MTU:      link.MTU,
+		Shaped:   slices.ContainsFunc(qdiscs, func(q rtnl.Qdisc) bool { return q.Kind == "tbf" && q.Parent == rtnl.ParentRoot }),
+		HasXDP:   link.XDP == rtnl.XDPDriver,
+		virtual:  link.Kind == "veth" || link.Kind == "tun",
+		Veth:     link.Kind == "veth",
+		RXQueues: int(link.Attrs.Uint(unix.IFLA_NUM_RX_QUEUES)), TXQueues: int(link.Attrs.Uint(unix.IFLA_NUM_TX_QUEUES)),
+	}
+	p.askDriver()
+	return p, err
+}
+
+// askDriver adds as much as the driver tells. The link has only the most queues that it could use.
+func (p *Port) askDriver() {
+	p.driver, _ = netconf.Ethtool((*ethtool.Ethtool).DriverName, p.Name)
+	if c, err := netconf.Ethtool((*ethtool.Ethtool).GetChannels, p.Name); err == nil && c.CombinedCount+c.RxCount > 0 {
+		p.RXQueues, p.TXQueues = int(c.CombinedCount+c.RxCount), int(c.CombinedCount+c.TxCount)
+	}
+	speed, err := netconf.Ethtool(func(e *ethtool.Ethtool, name string) (uint32, error) { return e.CmdGet(new(ethtool.EthtoolCmd), name) }, p.Name)
+	if err == nil && !p.virtual && speed != math.MaxUint32 {
+		p.SpeedMbps = int(speed)
+	}
 }
 
 // State is what can change about a port during a measurement.

@@ -9,9 +9,7 @@ const pageBits = 1 << 16
 type Set struct {
 	Received   uint64 // distinct numbers
 	Duplicated uint64 // arrivals beyond each number's first
-	Reordered  uint64 // first arrivals that came after a higher number
 
-	next  uint64 // one past the highest number seen
 	pages []*page
 	free  *page
 }
@@ -37,12 +35,7 @@ func (s *Set) Record(seq uint64) bool {
 		*p = page{}
 		s.pages[index], s.free = complete, p
 	}
-
 	s.Received++
-	if seq < s.next {
-		s.Reordered++
-	}
-	s.next = max(s.next, seq+1)
 	return true
 }
 
@@ -66,4 +59,18 @@ func (s *Set) page(index uint64) *page {
 		s.pages[index], s.free = s.free, nil
 	}
 	return s.pages[index]
+}
+
+// An Order follows the numbers that one queue delivers. The zero value is ready to use.
+type Order struct {
+	Reordered uint64 // numbers that came after a higher one
+	next      uint64
+}
+
+// Record notes the first arrival of a number.
+func (o *Order) Record(seq uint64) {
+	if seq < o.next {
+		o.Reordered++
+	}
+	o.next = max(o.next, seq+1)
 }

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* The frames of package frame, which has their format, as XDP writes them. */
+#include <linux/bpf.h>
+#include <linux/if_ether.h>
+#include <linux/ip.h>
+#include <linux/ipv6.h>
+#include <linux/udp.h>
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#define MAX_LEN           3072
+#define MAX_STREAMS       256
+#define MAX_TEMPLATES     12
+#define FIRST_SOURCE_PORT 49152
+
+#define SEQ_BITS      40
+#define SEQ_OF(id)    ((id) & ((1ULL << SEQ_BITS) - 1))
+#define STREAM_OF(id) ((__u8)((id) >> SEQ_BITS))
+#define RUN_OF(id)    ((id) >> (SEQ_BITS + 8))
+#define PROBES        0 /* the stream that they are in */
+
+/* The head of a frame is all that differs between frames of one size. */
+#define UDP_AT(ipv6)   (sizeof(struct ethhdr) + ((ipv6) ? sizeof(struct ipv6hdr) : sizeof(struct iphdr)))
+#define TAG_AT(ipv6)   (UDP_AT(ipv6) + sizeof(struct udphdr))
+#define HEAD_LEN(ipv6) (TAG_AT(ipv6) + 12)
+
+/* Both architectures load a word from any address. */
+#define WORD(bytes, at) (*(__u64 *)((void *)(bytes) + (at)))
+
+/* What all frames of a run share. */
+struct run {
+	__u32 signature;
+	__u32 number;
+	__u32 ipv6;
+	__u32 ttl;
+	__u32 flows;
+	__u32 templates;
+	__u32 targets;
+	__u32 captured; /* frames of each stream that the sink leaves to the socket */
+	__u32 first_target[MAX_STREAMS];
+} run;
+
+struct template {
+	__u32 len;
+	__u16 ip_sum;
+	__u16 udp_sum;
+	__u8 bytes[MAX_LEN];
+};
+
+struct target {
+	__u32 addr[4];
+	__u16 sum;
+	__u16 next_hop[3]; /* zero is not checked */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MAX_TEMPLATES);
+	__type(key, __u32);
+	__type(value, struct template);
+} templates SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1); /* set before loading */
+	__type(key, __u32);
+	__type(value, struct target);
+} targets SEC(".maps");
+
+/* Return the run, stream and sequence number of a frame of this run, or 0. */
+static __always_inline __u64 id_of(const struct xdp_md *ctx, const int ipv6)
+{
+	void *frame = (void *)(long)ctx->data;
+	__u64 id;
+
+	if (frame + HEAD_LEN(ipv6) > (void *)(long)ctx->data_end ||
+	    bpf_ntohl(*(__u32 *)(frame + TAG_AT(ipv6))) != run.signature)
+		return 0;
+	id = bpf_be64_to_cpu(WORD(frame, TAG_AT(ipv6) + 4));
+	return RUN_OF(id) == run.number ? id : 0;
+}
+
+static __always_inline struct template *template_of(__u64 id)
+{
+	__u32 i = run.templates > 1 ? SEQ_OF(id) % run.templates : 0;
+
+	return bpf_map_lookup_elem(&templates, &i);
+}
+
+static __always_inline struct target *target_of(__u64 id)
+{
+	__u32 i = (run.first_target[STREAM_OF(id)] + SEQ_OF(id)) % run.targets;
+
+	return bpf_map_lookup_elem(&targets, &i);
+}
+
+static __always_inline __u16 checksum(__u64 sum)
+{
+	sum = (sum >> 32) + (__u32)sum;
+	sum = (sum >> 16) + (__u16)sum;
+	sum = (sum >> 16) + (__u16)sum;
+	return ~(sum + (sum >> 16));
+}
+
+/* Write the head of a frame as it is after that many routers, but for the MACs that they set. */
+static __always_inline void write_head(void *frame, const int ipv6, __u64 id, __u32 hops,
+				       const struct template *template, const struct target *target)
+{
+	struct udphdr *udp = frame + UDP_AT(ipv6);
+	__u64 flow = SEQ_OF(id) % run.flows;
+	__u16 check = checksum(template->udp_sum + flow + target->sum + run.signature + (id >> 32) + (__u32)id);
+
+#pragma unroll
+	for (int at = 0; at < TAG_AT(ipv6); at += 8)
+		WORD(frame, at) = WORD(template->bytes, at);
+
+	if (ipv6) {
+		struct ipv6hdr *ip = frame + sizeof(struct ethhdr);
+
+		ip->hop_limit -= hops;
+		__builtin_memcpy(&ip->daddr, target->addr, sizeof(ip->daddr));
+	} else {
+		struct iphdr *ip = frame + sizeof(struct ethhdr);
+
+		ip->ttl -= hops;
+		ip->daddr = target->addr[0];
+		/* 0xfeff is minus 0x0100, and the TTL is the high byte of its word. */
+		ip->check = bpf_htons(checksum(template->ip_sum + target->sum + hops * 0xfeff));
+	}
+	udp->source = bpf_htons(FIRST_SOURCE_PORT + flow);
+	udp->check = bpf_htons(check ?: 0xffff);
+	*(__u32 *)(frame + TAG_AT(ipv6)) = bpf_htonl(run.signature);
+	WORD(frame, TAG_AT(ipv6) + 4) = bpf_cpu_to_be64(id);
+}
+
+/* The times at which the latest probes left the source and reached the sink. */
+#define STAMPS 8192
+
+struct stamp {
+	__u64 id;
+	__u64 left;
+	__u64 arrived;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, STAMPS);
+	__type(key, __u32);
+	__type(value, struct stamp);
+} stamps SEC(".maps");
+
+static __always_inline struct stamp *stamp_of(__u64 id)
+{
+	__u32 i = id % STAMPS;
+
+	return bpf_map_lookup_elem(&stamps, &i);
+}
