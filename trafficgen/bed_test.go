@@ -72,6 +72,14 @@ func (r router) shell(t *testing.T, script string) {
 	testenv.Shell(t, fmt.Sprintf("ip netns exec %s sh -e <<'SCRIPT'\n%s\nSCRIPT", r, script))
 }
 
+// fitForXDP gives the links an MTU that XDP can have, and has the router take frames from it.
+func (r router) fitForXDP(t *testing.T) {
+	t.Helper()
+	testenv.NeedPrograms(t, "ethtool")
+	testenv.Shell(t, fmt.Sprintf("ip link set %[1]s-tx mtu 1500; ip link set %[1]s-rx mtu 1500", r))
+	r.shell(t, "for port in in out; do ip link set $port mtu 1500; ethtool -K $port gro on; done")
+}
+
 // onForward gives the router one nftables chain for each rule, in that order.
 func (r router) onForward(t *testing.T, rules ...string) {
 	t.Helper()
@@ -90,6 +98,13 @@ func newCable(t *testing.T) trafficgen.Config {
 		ip link add near mtu 9000 numtxqueues 2 numrxqueues 2 up type veth peer name far mtu 9000 numtxqueues 2 numrxqueues 2
 		ip link set far up`)
 	return trafficgen.Config{TX: "near", RX: "far", Gateway: gateway, Targets: []trafficgen.Target{{Addr: targets4[0].Addr}}}
+}
+
+func newCableForXDP(t *testing.T) trafficgen.Config {
+	t.Helper()
+	config := newCable(t)
+	testenv.Shell(t, "ip link set near mtu 1500; ip link set far mtu 1500; ethtool -K far gro on")
+	return config
 }
 
 func needTwoCPUs(t *testing.T) {

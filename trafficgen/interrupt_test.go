@@ -14,7 +14,7 @@ import (
 
 func TestLinkTakenDownIsInvalid(t *testing.T) {
 	withEachEngine(t, func(t *testing.T, _ router, config trafficgen.Config) {
-		cable := newCable(t)
+		cable := newCableForXDP(t)
 		cable.Engine = config.Engine
 		g := open(t, cable)
 		for _, port := range []string{"near", "far"} {

@@ -9,11 +9,25 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// withEachEngine runs body for each engine, on a router of its own.
+// withEachEngine runs body for each engine, on a router of its own. All but Packet count in XDP there.
 func withEachEngine(t *testing.T, body func(t *testing.T, r router, config trafficgen.Config)) {
 	t.Helper()
+	withEngines(t, func(t *testing.T, r router, config trafficgen.Config) {
+		r.fitForXDP(t)
+		body(t, r, config)
+	}, trafficgen.Packet, trafficgen.XDP, trafficgen.Redirect)
+}
+
+// withSocketEngines is for what XDP programs cannot do: jumbo frames and VLANs.
+func withSocketEngines(t *testing.T, body func(t *testing.T, r router, config trafficgen.Config)) {
+	t.Helper()
+	withEngines(t, body, trafficgen.Packet, trafficgen.XDP)
+}
+
+func withEngines(t *testing.T, body func(t *testing.T, r router, config trafficgen.Config), engines ...trafficgen.Engine) {
+	t.Helper()
 	t.Parallel()
-	for _, engine := range []trafficgen.Engine{trafficgen.Packet, trafficgen.XDP} {
+	for _, engine := range engines {
 		t.Run(string(engine), func(t *testing.T) {
 			withRouter(t, func(t *testing.T, r router) {
 				config := r.config()
@@ -51,7 +65,7 @@ func TestLossAndDuplicatesAreExact(t *testing.T) {
 }
 
 func TestFramesThatTheRouterHasNoRoomForAreLost(t *testing.T) {
-	withEachEngine(t, func(t *testing.T, r router, config trafficgen.Config) {
+	withSocketEngines(t, func(t *testing.T, r router, config trafficgen.Config) {
 		// Veth refuses these as it does when the router's queue is full: one of every twelve.
 		r.shell(t, "ip link set in mtu 1280")
 		config.IMIX = true
@@ -64,7 +78,7 @@ func TestFramesThatTheRouterHasNoRoomForAreLost(t *testing.T) {
 }
 
 func TestJumboFramesOfBothFamilies(t *testing.T) {
-	withEachEngine(t, func(t *testing.T, _ router, config trafficgen.Config) {
+	withSocketEngines(t, func(t *testing.T, _ router, config trafficgen.Config) {
 		config.FrameSize, config.Flows = 9018, 100
 		for _, config.Targets = range [][]trafficgen.Target{targets4, targets6} {
 			g := open(t, config)
@@ -114,7 +128,7 @@ func TestRampSendsHalfTheFramesAndNoProbe(t *testing.T) {
 func TestQueuesShareTheLoad(t *testing.T) {
 	needTwoCPUs(t)
 	withEachEngine(t, func(t *testing.T, _ router, config trafficgen.Config) {
-		cable := newCable(t)
+		cable := newCableForXDP(t)
 		cable.Engine, cable.Queues = config.Engine, 2
 		const n = 20001
 		expect(t, run(t, open(t, cable), trafficgen.Plan{Count: n}), trafficgen.OK, counts{Sent: n, Received: n, TTLUnchanged: n})

@@ -53,7 +53,7 @@ func TestIMIXDecodesInTshark(t *testing.T) {
 }
 
 func TestVLANAndFlowsDecodeInTshark(t *testing.T) {
-	withEachEngine(t, func(t *testing.T, _ router, config trafficgen.Config) {
+	withSocketEngines(t, func(t *testing.T, _ router, config trafficgen.Config) {
 		cable := newCable(t)
 		cable.Engine, cable.VLAN, cable.RXVLAN, cable.Flows = config.Engine, 7, 7, 2
 		cable.Targets = []trafficgen.Target{{Addr: targets6[0].Addr}}

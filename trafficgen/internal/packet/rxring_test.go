@@ -8,16 +8,16 @@ import (
 
 func TestStampsOfAnotherKindAreNotTaken(t *testing.T) {
 	for _, test := range []struct {
-		hardware bool
-		flags    uint32
-		want     bool
+		stamps Stamps
+		flags  uint32
+		want   bool
 	}{
-		{true, unix.TP_STATUS_TS_RAW_HARDWARE, true},
-		{true, unix.TP_STATUS_TS_SOFTWARE, false}, // the NIC missed this frame
-		{false, unix.TP_STATUS_TS_SOFTWARE, true},
-		{false, 0, false}, // the kernel had not yet turned stamps on
+		{HardwareStamps, unix.TP_STATUS_TS_RAW_HARDWARE, true},
+		{HardwareStamps, unix.TP_STATUS_TS_SOFTWARE, false}, // the NIC missed this frame
+		{SoftwareStamps, unix.TP_STATUS_TS_SOFTWARE, true},
+		{SoftwareStamps, 0, false}, // the kernel had not yet turned stamps on
 	} {
-		r := RXRing{ring: ring{memory: make([]byte, 128), slotSize: 128, slots: 1}, HardwareStamps: test.hardware}
+		r := RXRing{ring: ring{memory: make([]byte, 128), slotSize: 128, slots: 1}, Stamps: test.stamps}
 		header, _ := r.slot(0)
 		*header = unix.Tpacket2Hdr{Status: unix.TP_STATUS_USER | test.flags, Sec: 3, Nsec: 7}
 

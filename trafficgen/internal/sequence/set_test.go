@@ -9,21 +9,25 @@ import (
 func TestSetAgreesWithAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var got, want Set
+		var order, wantOrder Order
 		seen, highest := map[uint64]bool{}, uint64(0)
 		for _, seq := range rapid.SliceOf(rapid.Uint64Max(3*pageBits)).Draw(t, "arrivals") {
 			if got.Record(seq) == seen[seq] {
 				t.Fatalf("%d was seen before: %v, and Record disagrees", seq, seen[seq])
 			}
+			if !seen[seq] {
+				order.Record(seq)
+			}
 			switch {
 			case seen[seq]:
 				want.Duplicated++
 			case seq < highest:
-				want.Reordered++
+				wantOrder.Reordered++
 			}
 			seen[seq], highest = true, max(highest, seq)
 		}
-		if got.Received != uint64(len(seen)) || got.Duplicated != want.Duplicated || got.Reordered != want.Reordered {
-			t.Fatalf("got %+v, want %+v of %d", got, want, len(seen))
+		if got.Received != uint64(len(seen)) || got.Duplicated != want.Duplicated || order.Reordered != wantOrder.Reordered {
+			t.Fatalf("got %+v and %+v, want %+v and %+v of %d", got, order, want, wantOrder, len(seen))
 		}
 	})
 }
