@@ -114,10 +114,15 @@ func (d *deviceRun) takeFacts(ctx context.Context) error {
 		}
 		return nil
 	}
-	if now.Calibration, err = d.calibrate(ctx); err != nil {
-		return err
+	if d.sendsFrames() {
+		if err := d.bed.ChooseEngine(ctx, &now); err != nil {
+			return err
+		}
 	}
 	*d.bed.Facts() = now
+	if d.bed.Facts().Calibration, err = d.calibrate(ctx); err != nil {
+		return err
+	}
 	if err := d.record.update(); err != nil {
 		return err
 	}
@@ -127,6 +132,10 @@ func (d *deviceRun) takeFacts(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (d *deviceRun) sendsFrames() bool {
+	return slices.ContainsFunc(d.boot.cells, func(c *matrix.Cell) bool { return c.FrameSize > 0 })
 }
 
 // identity is what must be the same in all rounds of a boot.
@@ -144,11 +153,12 @@ func (d *deviceRun) calibrate(ctx context.Context) (*result.Calibration, error) 
 		}
 		return store.Calibration(stored.Calibration), nil
 	}
-	if d.bed.DirectTX == "" || d.bed.Emulated || !slices.ContainsFunc(d.cells, func(c *matrix.Cell) bool { return c.FrameSize > 0 }) {
+	if d.bed.DirectTX == "" || d.bed.Emulated || !d.sendsFrames() {
 		return nil, nil
 	}
 	d.step("calibrating the tester")
-	measured, err := agent.Calibrate.Call(ctx, d.bed.Tester, trafficgen.Workload{Streams: []trafficgen.Config{{TX: d.bed.DirectTX, RX: d.bed.DirectRX}}})
+	direct := trafficgen.Config{TX: d.bed.DirectTX, RX: d.bed.DirectRX, Engine: d.bed.ProbeEngine()}
+	measured, err := agent.Calibrate.Call(ctx, d.bed.Tester, trafficgen.Workload{Streams: []trafficgen.Config{direct}})
 	return store.Calibration(measured), err
 }
 

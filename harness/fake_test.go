@@ -87,6 +87,9 @@ func (f *fake) Close(context.Context) error {
 func (f *fake) Open(_ context.Context, spec testbed.Spec) (*testbed.Bed, error) {
 	server, tester := f.startAgent(new(fakeRouter))
 	answer(f, server, agent.Send, f.send)
+	answer(f, server, agent.ChooseEngine, func(agent.EngineRequest) (trafficgen.Choice, error) {
+		return trafficgen.Choice{Engine: trafficgen.Packet, Queues: 1}, nil
+	})
 	obey(f, server, agent.StartWatch, func(r agent.WatchRequest) { f.watch = r })
 	answer(f, server, agent.EndWatch, f.endWatch)
 

@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -30,10 +31,13 @@ type Throughput struct {
 	CurveStep       int      `json:"curve_step" is:"whole-percent" range:"1,50" default:"10" help:"Of the loss curve, in percent of the highest rate."`
 
 	// The generator.
-	Engine string `json:"engine" enum:"packet,xdp" default:"packet" help:"AF_PACKET or AF_XDP."`
-	Queues int    `json:"queues" range:"1,128" default:"1" help:"Sending threads."`
+	Engine string `json:"engine" enum:"auto,packet,xdp,redirect" default:"auto" help:"AF_PACKET, AF_XDP, an XDP redirect into a veth, or the best that the ports allow."`
+	Queues int    `json:"queues,omitzero" range:"1,128" help:"Sending threads; none leaves it to the tester."`
 	Flows  int    `json:"flows" range:"1,16384" default:"256" help:"UDP source ports, for RSS."`
 }
+
+// AutoEngine leaves the engine to the tester.
+const AutoEngine = "auto"
 
 // SettleDurationSum gives a load three trials unless told otherwise, or one if none may exceed.
 func (t *Throughput) SettleDurationSum() {
@@ -43,12 +47,16 @@ func (t *Throughput) SettleDurationSum() {
 	t.DurationSum = max(t.DurationSum, t.Duration)
 }
 
-// Resuming returns the settings with which to carry on a stored run. One from
-// before the duration sum goes on as it began, so that its rounds are alike.
+// Resuming returns the settings with which to carry on a stored run. One from before the
+// duration sum or the tester's own choices goes on as it began, so that its rounds are alike.
 func (t Throughput) Resuming(stored Throughput) Throughput {
 	if stored.DurationSum == 0 {
 		t.DurationSum, t.ExceedRatio, t.Rest, t.LatencyLeadIn = 0, 0, 0, 0
 	}
+	if t.Engine == AutoEngine {
+		t.Engine = stored.Engine
+	}
+	t.Queues = cmp.Or(t.Queues, stored.Queues)
 	return t
 }
 

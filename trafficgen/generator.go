@@ -101,8 +101,7 @@ func (g *Generator) changeFrames(config Config) bool {
 	if err != nil || config.Engine != Redirect || config.Queues != g.config.Queues || !g.programs.Fits(len(config.Targets)) {
 		return false
 	}
-	config.Timestamps = Software
-	if g.setFrames(config) != nil || g.loadShape.MaxLen() > g.maxLen || g.checkPrograms() != nil {
+	if config.Timestamps = Software; !g.portsAreUnchanged() || g.setFrames(config) != nil || g.loadShape.MaxLen() > g.maxLen || g.checkPrograms() != nil {
 		return false
 	}
 	g.probeShape, g.nextTarget = g.loadShape, 0
@@ -110,6 +109,13 @@ func (g *Generator) changeFrames(config Config) bool {
 		q.nextTarget = g.firstTarget(i)
 	}
 	return g.programs.SetFrames(g.loadShape, g.targets) == nil
+}
+
+func (g *Generator) portsAreUnchanged() bool {
+	tx, txErr := port.Find(g.tx.Name)
+	rx, rxErr := port.Find(g.rx.Name)
+	tx.HasXDP, rx.HasXDP = g.tx.HasXDP, g.rx.HasXDP // that is our sink
+	return txErr == nil && rxErr == nil && tx == g.tx && rx == g.rx
 }
 
 // claimPort finds a port that is fit to test on.

@@ -97,7 +97,7 @@ func (s *Sender) Open(streams ...Config) ([]*Generator, error) {
 	if reflect.DeepEqual(streams, s.streams) {
 		return s.gens, nil
 	}
-	if err := s.endWorkload(); err != nil {
+	if err := s.EndWorkload(); err != nil {
 		return nil, err
 	}
 	for _, config := range streams {
@@ -127,7 +127,8 @@ func (s *Sender) open(config Config) (*Generator, error) {
 	return Open(config)
 }
 
-func (s *Sender) endWorkload() (err error) {
+// EndWorkload is Close for all generators but those that disturb nothing by staying open.
+func (s *Sender) EndWorkload() (err error) {
 	if s.kept == nil {
 		s.kept = map[[2]string]*Generator{}
 	}
@@ -144,7 +145,7 @@ func (s *Sender) endWorkload() (err error) {
 
 // Close releases the ports and puts back what was changed on them.
 func (s *Sender) Close() error {
-	err := s.endWorkload()
+	err := s.EndWorkload()
 	var closing errgroup.Group // each waits for the kernel several times
 	for _, g := range s.kept {
 		closing.Go(g.Close)

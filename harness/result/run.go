@@ -5,6 +5,7 @@
 package result
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 )
@@ -85,6 +86,10 @@ type Boot struct {
 	// ForwardsInline is set where a frame is forwarded on the core that sent it, as on veth.
 	ForwardsInline bool `json:"forwards_inline,omitempty"`
 
+	// The engine and the number of threads that send load, where the tester chose or confirmed them.
+	Engine  string `json:"engine,omitempty"`
+	Senders int    `json:"senders,omitempty"`
+
 	// CompetingCPU is the share of CPU time, from 0 to 1, that went to other
 	// programs during the trials: the highest of the machines and of the times that the boot ran.
 	CompetingCPU *float64 `json:"competing_cpu"`
@@ -92,6 +97,13 @@ type Boot struct {
 	// Calibration is the tester with no router in the way, where the bed allows that.
 	Calibration *Calibration `json:"calibration,omitempty"`
 }
+
+// GetsSocketBuffers reports whether frames reached the router as socket buffers, which
+// no driver hands it. The kernel path then saves building one, and XDP pays to undo it.
+func (b *Boot) GetsSocketBuffers() bool { return b.ForwardsInline && b.Engine != "redirect" }
+
+// Senders returns the number of threads that sent load in a boot.
+func (r *Run) Senders(b *Boot) int { return max(cmp.Or(b.Senders, r.Profile.Throughput.Queues), 1) }
 
 // A Calibration is what the tester measured of itself.
 type Calibration struct {

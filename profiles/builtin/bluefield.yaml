@@ -25,8 +25,6 @@ rounds: 6
 frame_sizes: [64, 354, 1518] # 354 is the mean of IMIX
 throughput:
   cores: [1, 2, 4, 8] # more than the router can spare are unsupported
-  engine: xdp
-  # queues: 4 # sending threads, if the searches end generator-limited
 
 # The other paths get the card as it was found.
 settings:

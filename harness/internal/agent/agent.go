@@ -133,7 +133,7 @@ func (s *state) undo() error {
 	if s.watch != nil {
 		<-s.watch.ended
 	}
-	return errors.Join(s.lookups.close(), s.endLoad(None{}), s.router.close(), s.editor.Undo())
+	return errors.Join(s.lookups.close(), s.sender.Close(), s.endLoad(None{}), s.router.close(), s.editor.Undo())
 }
 
 // stream tells of the end of the requests at once. The RPC server itself would

@@ -21,7 +21,8 @@ var (
 	// interrupts, is polled by a kernel thread on each; no XDP program may be attached to it.
 	StartLoad = query("StartLoad", (*state).startLoad)
 	// FeedQueues makes a tester's veth put its frames in its peer's queues. While it has
-	// TSO, it takes each frame through the peer's stack itself.
+	// TSO, it takes each socket buffer through the peer's stack itself. It comes before
+	// StartLoad, since a veth with an XDP program needs as many queues as its peer.
 	FeedQueues = command("FeedQueues", (*state).feedQueues)
 	// EndLoad puts back all that was set up for a load, on a tester or a router.
 	EndLoad = command("EndLoad", (*state).endLoad)
@@ -43,6 +44,9 @@ func (s *state) startLoad(cpus []int) (p Pollers, err error) {
 			return p, err
 		}
 		return p, s.loadEditor.SetQueues(ports.Egress, len(cpus))
+	}
+	if err := s.setVethQueues(ports.Egress, len(cpus)); err != nil {
+		return p, err
 	}
 	switch p.Threads, err = s.startThreads(ports.Ingress, len(cpus)); {
 	case errors.Is(err, os.ErrPermission):
@@ -74,7 +78,9 @@ func (s *state) startThreads(port string, n int) ([]int, error) {
 	}
 	threaded := netconf.Attribute{Path: sysfs + "/class/net/" + port + "/threaded", Value: "1", Purpose: "polling " + port + " in threads"}
 	for range 5 {
-		if err := errors.Join(s.setVethQueues(port, n), s.loadEditor.SetFeature(port, "rx-gro", true)); err != nil {
+		// Threads last as long as their NAPI instances, which GRO makes anew here and in the undoing.
+		gro := func(on bool) error { return s.loadEditor.SetFeature(port, "rx-gro", on) }
+		if err := errors.Join(gro(false), s.setVethQueues(port, n), gro(true)); err != nil {
 			return nil, err
 		}
 		before := host.Local.NAPIThreads()
@@ -107,23 +113,23 @@ var ownSysfs = sync.OnceValues(func() (string, error) {
 	return fmt.Sprint("/proc/self/fd/", mount), os.NewSyscallError("fsmount", err)
 })
 
-// A FeedRequest names a tester's veth, and how many queues its peer has.
+// A FeedRequest names a tester's veths, and how many queues their peers will have.
 type FeedRequest struct {
-	Port   string
+	TX, RX string
 	Queues int
 }
 
 func (s *state) feedQueues(r FeedRequest) error {
-	features, err := netconf.Features(r.Port)
+	features, err := netconf.Features(r.TX)
 	for name, feature := range features {
 		if feature.Active && strings.HasPrefix(name, "tx-tcp") && err == nil {
-			err = s.loadEditor.SetFeature(r.Port, name, false)
+			err = s.loadEditor.SetFeature(r.TX, name, false)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return s.setVethQueues(r.Port, r.Queues)
+	return errors.Join(s.setVethQueues(r.TX, r.Queues), s.setVethQueues(r.RX, r.Queues))
 }
 
 // setVethQueues lets a kernel before 5.15, which cannot set any number, get by with its one.
@@ -134,4 +140,4 @@ func (s *state) setVethQueues(port string, n int) error {
 	return nil
 }
 
-func (s *state) endLoad(None) error { return errors.Join(s.sender.Close(), s.loadEditor.Undo()) }
+func (s *state) endLoad(None) error { return errors.Join(s.sender.EndWorkload(), s.loadEditor.Undo()) }

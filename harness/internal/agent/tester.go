@@ -14,6 +14,10 @@ var (
 	// Send returns a result for each stream. A load must have a duration. After one the
 	// ports stay open until EndLoad, since opening them resets the link of some NICs.
 	Send = query("Send", (*state).send).lasting(sendingTime)
+	// ChooseEngine sends nothing.
+	ChooseEngine = query("ChooseEngine", func(_ *state, r EngineRequest) (trafficgen.Choice, error) {
+		return trafficgen.Choose(r.Stream, r.PeerPolls)
+	})
 	// Calibrate measures the tester alone, by one stream between two ports that are cabled together.
 	Calibrate = query("Calibrate", func(s *state, w trafficgen.Workload) (trafficgen.Calibration, error) {
 		return trafficgen.Calibrate(s.ctx, w.Streams[0], w.Plan)
@@ -25,6 +29,12 @@ var (
 	// times of the sightings are by the agent's Clock.
 	EndWatch = query("EndWatch", (*state).endWatch).lasting(func(grace time.Duration) time.Duration { return grace })
 )
+
+// An EngineRequest holds the arguments of [trafficgen.Choose].
+type EngineRequest struct {
+	Stream    trafficgen.Config
+	PeerPolls bool
+}
 
 // A Source is a tester's agent as a [trafficgen.Source].
 type Source struct {
@@ -50,7 +60,7 @@ func sendingTime(w trafficgen.Workload) time.Duration {
 func (s *state) send(w trafficgen.Workload) ([]trafficgen.Result, error) {
 	results, err := s.sender.Send(s.ctx, w)
 	if w.Plan.Duration == 0 {
-		err = errors.Join(err, s.sender.Close())
+		err = errors.Join(err, s.sender.EndWorkload())
 	}
 	return results, err
 }
@@ -75,6 +85,9 @@ type watch struct {
 func (s *state) startWatch(r WatchRequest) error {
 	if s.watch != nil {
 		return errors.New("a watch is under way already")
+	}
+	if err := s.sender.Close(); err != nil { // a port runs one XDP program
+		return err
 	}
 	w, started := &watch{over: make(chan time.Duration, 1), ended: make(chan struct{})}, make(chan struct{})
 	go func() {

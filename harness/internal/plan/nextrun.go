@@ -48,7 +48,7 @@ func (r *router) nextRun(y Year, d Demand) (command, note string) {
 			"use a lab with a larger one, or with an Open Traffic Generator.", pps(y.need), pps(expected))
 	}
 	if !r.inHardware() && !r.external() {
-		p.Throughput.Cores = r.coresToTry(y, r.availableCores(p.Throughput.Queues))
+		p.Throughput.Cores = r.coresToTry(y, r.availableCores(cmp.Or(p.Throughput.Queues, r.first.Run.Senders(r.first.Boot))))
 	}
 
 	// A profile of the user's own cannot be read here, so it gets every setting.
@@ -136,7 +136,7 @@ func (r *router) speedUpGenerator(t *profiles.Throughput, need float64) float64 
 	for _, s := range figure.Where(r.searches, search.usable) {
 		was := s.Run.Profile.Throughput
 		if capped := was.MaxRate > 0 && *s.Value*sameSize >= float64(was.MaxRate); s.limited() && !capped {
-			perThread = max(perThread, *s.Value/float64(max(was.Queues, 1)))
+			perThread = max(perThread, *s.Value/float64(s.Run.Senders(s.Boot)))
 		}
 	}
 	if t.MaxRate > 0 {
@@ -146,15 +146,21 @@ func (r *router) speedUpGenerator(t *profiles.Throughput, need float64) float64 
 		return math.Inf(1)
 	}
 	// An Open Traffic Generator has no CPUs of ours.
-	if threads, cpus := math.Ceil(margin*need/perThread), r.first.Boot.Tester.CPUs; threads > float64(t.Queues) && cpus > 0 {
-		t.Engine, t.Queues = "xdp", max(t.Queues, int(min(threads, float64(cpus/2), mostCores)))
+	senders := r.first.Run.Senders(r.first.Boot)
+	if threads, cpus := math.Ceil(margin*need/perThread), r.first.Boot.Tester.CPUs; threads > float64(senders) && cpus > 0 {
+		senders = max(senders, int(min(threads, float64(cpus/2), mostCores)))
+		t.Engine, t.Queues = profiles.AutoEngine, senders
 	}
-	return perThread * float64(t.Queues)
+	return perThread * float64(senders)
 }
 
 // settings lists the keys that bear on a search, as --set takes them.
 func settings(p *profiles.Profile) (all []string) {
 	t, paths := p.Throughput, list(p.Paths)
+	queues := ""
+	if t.Queues > 0 {
+		queues = strconv.Itoa(t.Queues)
+	}
 	if strings.Contains(paths, "{") { // a block's commas would split it
 		paths = "[" + paths + "]"
 	}
@@ -165,7 +171,7 @@ func settings(p *profiles.Profile) (all []string) {
 		{"rounds", strconv.Itoa(p.Rounds)}, {"throughput.cores", list(t.Cores)}, {"throughput.loads", "[" + list(t.Loads) + "]"},
 		{"throughput.duration", time.Duration(t.Duration).String()}, {"throughput.drain", time.Duration(t.Drain).String()},
 		{"throughput.width", fmt.Sprint(t.Width, "%")}, {"throughput.partial_loss", fmt.Sprint(t.PartialLoss, "%")},
-		{"throughput.engine", t.Engine}, {"throughput.queues", strconv.Itoa(t.Queues)},
+		{"throughput.engine", t.Engine}, {"throughput.queues", queues},
 		{"throughput.flows", strconv.Itoa(t.Flows)}, {"seed", strconv.Itoa(p.Seed)},
 	} {
 		if s[1] != "" {

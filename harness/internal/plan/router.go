@@ -252,7 +252,7 @@ func (r *router) whyShort(y *Year) error {
 		return gap(forwards + " on cores that were not counted")
 	case c.levelsOff():
 		forwards += fmt.Sprintf(", and no more on up to %d cores", most.cores)
-	case most.cores >= r.availableCores(most.searches[0].Run.Profile.Throughput.Queues):
+	case most.cores >= r.availableCores(most.searches[0].Run.Senders(most.searches[0].Boot)):
 		forwards += ", and has no more cores available"
 	default:
 		y.Extrapolated = true

@@ -37,10 +37,6 @@ func (o *Outcome) describe() Row {
 		row.FrameSize, row.ForwardedBy = &c.FrameSize, o.forwardedBy()
 		row.TesterFloor, row.TesterCeiling = testerLimits(boot)
 	}
-	if c.FrameSize > 0 && path.Forwarder == result.ByXDP && boot.ForwardsInline {
-		row.Caveat = "XDP can read slower than the kernel on veth, which converts each frame for XDP and back; " +
-			"a NIC does not. Compare what the table costs on each path instead."
-	}
 
 	for _, t := range o.Trials {
 		if t.Installed != nil {

@@ -64,11 +64,11 @@ func (l *Load) pollOn(ctx context.Context, cpus []int) error {
 	if err := d.Select(ctx, ""); err != nil {
 		return err
 	}
-	pollers, err := agent.StartLoad.Call(ctx, d.Agent, cpus)
-	if err != nil {
+	if err := agent.FeedQueues.Call(ctx, l.Bed.Tester, agent.FeedRequest{TX: d.TesterTX, RX: d.TesterRX, Queues: len(cpus)}); err != nil {
 		return err
 	}
-	if err := agent.FeedQueues.Call(ctx, l.Bed.Tester, agent.FeedRequest{Port: d.TesterTX, Queues: len(cpus)}); err != nil {
+	pollers, err := agent.StartLoad.Call(ctx, d.Agent, cpus)
+	if err != nil {
 		return err
 	}
 	if l.Meter.Threads = pollers.Threads; len(pollers.Threads) == 0 {
@@ -179,7 +179,7 @@ func (t *Trial) senderCPUs(all []host.CPU) []int {
 // senders returns the number of sending threads. A veth has no RSS: each thread
 // feeds one of its queues, so every core of the router needs as many as the others.
 func (t *Trial) senders() int {
-	threads := t.Profile.Throughput.Queues
+	threads := t.Bed.Run.Senders(t.Bed.Facts())
 	if t.Cores > 1 && t.DUT.Device.ForwardsInline {
 		return (threads + t.Cores - 1) / t.Cores * t.Cores
 	}

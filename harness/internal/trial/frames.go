@@ -20,7 +20,7 @@ func (t *Trial) Stream(targets []trafficgen.Target) trafficgen.Config {
 	d := t.DUT
 	return trafficgen.Config{
 		TX: d.TesterTX, RX: d.TesterRX, VLAN: d.Ports.IngressVLAN, RXVLAN: d.Ports.EgressVLAN,
-		Gateway: d.Device.MAC, Targets: d.control.expect(targets), FrameSize: t.FrameSize,
+		Gateway: d.Device.MAC, Targets: d.control.expect(targets), FrameSize: t.FrameSize, Engine: t.Bed.ProbeEngine(),
 	}
 }
 

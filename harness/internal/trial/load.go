@@ -146,7 +146,7 @@ func (t *Trial) ProbeRateUnderLoad() float64 {
 // workload is a steady load of the cell's frames, at an infinite rate as fast as possible.
 func (t *Trial) workload(rate float64, duration time.Duration) trafficgen.Workload {
 	settings, stream := t.Profile.Throughput, t.Stream(t.Traffic.Sequence)
-	stream.Engine, stream.Queues, stream.Flows = trafficgen.Engine(settings.Engine), t.senders(), settings.Flows
+	stream.Engine, stream.Queues, stream.Flows = t.Bed.Engine(), t.senders(), settings.Flows
 	plan := trafficgen.Plan{Steady: true, Duration: duration, Drain: time.Duration(settings.Drain), ProbeRate: t.ProbeRateUnderLoad(), CPUs: t.pinnedSenders()}
 	if !math.IsInf(rate, 1) {
 		plan.Rate = rate

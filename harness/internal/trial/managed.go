@@ -32,8 +32,11 @@ func (managed) open(ctx context.Context, t *Trial, paths []profiles.PathSpec) er
 		}
 	}
 	opened, err := agent.OpenRouter.Call(ctx, d.Agent, spec)
-	d.Device, d.broken = opened.Device, opened.Variant.Err()
-	return err
+	if d.Device, d.broken = opened.Device, opened.Variant.Err(); err != nil || !d.Device.ForwardsInline {
+		return err
+	}
+	// With GRO a veth polls as a NIC does, and takes raw frames.
+	return agent.SetUpPorts.Call(ctx, d.Agent, []agent.Port{{Name: d.Ports.Ingress, MTU: d.Ports.MTU, GRO: true}})
 }
 
 func (managed) describe(ctx context.Context, d *DUT, now *result.Boot) (err error) {
