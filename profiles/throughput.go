@@ -30,6 +30,8 @@ type Throughput struct {
 	LatencyLeadIn   Percent  `json:"latency_lead_in,omitzero" range:"0,90" help:"The first part of that time, which gives no samples, in percent."`
 	CurveStep       int      `json:"curve_step" is:"whole-percent" range:"1,50" default:"10" help:"Of the loss curve, in percent of the highest rate."`
 
+	OverloadDuration Duration `json:"overload_duration,omitzero" range:"20ms,1h" default:"1s" help:"Of a trial of the forwarding rate."`
+
 	// The generator.
 	Engine string `json:"engine" enum:"auto,packet,xdp,redirect" default:"auto" help:"AF_PACKET, AF_XDP, an XDP redirect into a veth, or the best that the ports allow."`
 	Queues int    `json:"queues,omitzero" range:"1,128" help:"Sending threads; none leaves it to the tester."`
@@ -47,8 +49,8 @@ func (t *Throughput) SettleDurationSum() {
 	t.DurationSum = max(t.DurationSum, t.Duration)
 }
 
-// Resuming returns the settings with which to carry on a stored run. One from before the
-// duration sum or the tester's own choices goes on as it began, so that its rounds are alike.
+// Resuming returns the settings with which to carry on a stored run. One from
+// before a key or its default goes on as it began, so that its rounds are alike.
 func (t Throughput) Resuming(stored Throughput) Throughput {
 	if stored.DurationSum == 0 {
 		t.DurationSum, t.ExceedRatio, t.Rest, t.LatencyLeadIn = 0, 0, 0, 0
@@ -57,6 +59,9 @@ func (t Throughput) Resuming(stored Throughput) Throughput {
 		t.Engine = stored.Engine
 	}
 	t.Queues = cmp.Or(t.Queues, stored.Queues)
+	if stored.OverloadDuration == 0 {
+		t.OverloadDuration = 0
+	}
 	return t
 }
 

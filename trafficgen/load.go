@@ -83,6 +83,9 @@ type loadSender struct {
 	lastSend    time.Duration
 	end         time.Duration
 
+	leadInEnds            time.Duration
+	firstCount, lastCount returnCount
+
 	late     uint64
 	bunched  uint64
 	stall    time.Duration
@@ -96,6 +99,8 @@ func newLoadSender(t tracker, e engine, plan Plan, number, senders int) *loadSen
 		engine:   e,
 		schedule: pace.Schedule{Rate: plan.Rate, Ramp: plan.Ramp, Sender: number, Senders: senders},
 		deadline: math.MaxInt64,
+
+		leadInEnds: plan.Ramp + plan.LeadIn,
 	}
 	frames, _ := plan.frames()
 	s.slots = s.schedule.Share(frames)
@@ -130,7 +135,7 @@ func (s *loadSender) run(ctx context.Context, start, drainTime time.Duration) er
 
 // fillSlots is the send loop. It allocates nothing.
 func (s *loadSender) fillSlots(ctx context.Context) error {
-	defer func() { s.end = s.now() }()
+	defer func() { s.end, s.lastCount = s.now(), s.countReturns() }()
 	due := s.schedule.At(0)
 	firstDue := due // before any gap put the slot off
 	for s.slot < s.slots {
@@ -140,6 +145,9 @@ func (s *loadSender) fillSlots(ctx context.Context) error {
 		now := s.now()
 		if now > s.deadline {
 			return nil
+		}
+		if s.firstCount.at == 0 && now >= s.leadInEnds {
+			s.firstCount = s.countReturns()
 		}
 		if s.maxLag != 0 && now-due > s.maxLag {
 			s.gaps, due = s.gaps+now-due-s.maxLag, now-s.maxLag
@@ -227,6 +235,31 @@ func (s *loadSender) rate() float64 {
 	// The last slot lasts until the next would have been due.
 	lastSlot := s.schedule.At(s.slot) - s.schedule.At(s.slot-1)
 	return float64(slots) / (max(s.end, s.lastSend+lastSlot) - since).Seconds()
+}
+
+// A returnCount is how many frames were back at some time.
+type returnCount struct {
+	frames uint64
+	at     time.Duration
+}
+
+// countReturns first takes in what came while the thread was held up. A ring holds no more batches.
+func (s *loadSender) countReturns() returnCount {
+	const batches = 1024
+	for i := 0; i < batches && s.tracker.receiveSome() >= receiveBatch; i++ {
+	}
+	c := returnCount{s.intact.Received, s.now()}
+	if s.probes != nil {
+		c.frames += s.probes.intact.Received
+	}
+	return c
+}
+
+func (s *loadSender) returnRate() float64 {
+	if s.firstCount.at == 0 {
+		return 0
+	}
+	return float64(s.lastCount.frames-s.firstCount.frames) / (s.lastCount.at - s.firstCount.at).Seconds()
 }
 
 func (s *loadSender) receive() bool {

@@ -35,7 +35,8 @@ type Plan struct {
 	// leaves a gap for the rest, which lowers the rate achieved. Probes that leave
 	// late give no sample.
 	Steady bool `json:"steady,omitzero"`
-	// LeadIn is the first part of Duration, in which probes give no sample.
+	// LeadIn is the first part of Duration, in which probes give no sample and
+	// frames do not count for Result.ReturnRate.
 	LeadIn time.Duration `json:"lead_in,omitzero"`
 	// Ramp comes before Duration, and takes the rate evenly from zero to Rate.
 	// Its frames are counted like any other, but none is a probe.

@@ -68,8 +68,10 @@ func (t *tracker) markSent(n int, at time.Duration) {
 func (t *tracker) nextTarget() int { return t.stream.TargetIndex(t.sent) }
 
 // receive checks frames that are waiting, and reports whether there were any.
-func (t *tracker) receive() bool {
-	n := 0
+func (t *tracker) receive() bool { return t.receiveSome() > 0 }
+
+// receiveSome checks up to a batch from the ring and from each log, and returns how many.
+func (t *tracker) receiveSome() (n int) {
 	for ; n < receiveBatch && t.ring.Peek(&t.frame); n++ {
 		t.check(&t.frame)
 		t.ring.Release()
@@ -77,7 +79,7 @@ func (t *tracker) receive() bool {
 	for i := range t.logs {
 		n += t.readLog(&t.logs[i], &t.orders[i])
 	}
-	return n > 0
+	return n
 }
 
 func (t *tracker) readLog(log *xdp.Log, order *sequence.Order) (n int) {

@@ -183,6 +183,7 @@ func (t *trial) addSending(r *Result) (askedRate float64) {
 	for i, s := range t.senders {
 		g.queues[i].nextTarget = s.nextTarget()
 		r.Rate += s.rate()
+		r.ReturnRate += s.returnRate()
 		r.Late += s.late
 		r.Bunched += s.bunched
 		r.Stall = max(r.Stall, s.stall)

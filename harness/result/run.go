@@ -102,6 +102,11 @@ type Boot struct {
 // no driver hands it. The kernel path then saves building one, and XDP pays to undo it.
 func (b *Boot) GetsSocketBuffers() bool { return b.ForwardsInline && b.Engine != "redirect" }
 
+// ComparesFairly reports whether the bed leaves two paths in the order that a NIC would.
+func (b *Boot) ComparesFairly(p, q Path) bool {
+	return !b.GetsSocketBuffers() || (p.Forwarder == ByXDP) == (q.Forwarder == ByXDP)
+}
+
 // Senders returns the number of threads that sent load in a boot.
 func (r *Run) Senders(b *Boot) int { return max(cmp.Or(b.Senders, r.Profile.Throughput.Queues), 1) }
 
@@ -118,14 +123,15 @@ type Calibration struct {
 
 // What a cell can measure.
 const (
-	Latency       = "latency"
-	Lookup        = "lookup"
-	Throughput    = "throughput"
-	LoadedLatency = "loaded-latency"
-	LossCurve     = "loss-curve"
-	Churn         = "churn"
-	Install       = "install"
-	Capacity      = "capacity"
+	Latency        = "latency"
+	Lookup         = "lookup"
+	ForwardingRate = "forwarding-rate"
+	Throughput     = "throughput"
+	LoadedLatency  = "loaded-latency"
+	LossCurve      = "loss-curve"
+	Churn          = "churn"
+	Install        = "install"
+	Capacity       = "capacity"
 )
 
 // A Cell is one combination from the profile's matrix.

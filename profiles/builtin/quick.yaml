@@ -7,5 +7,6 @@ paths: [kernel, xdp-fib, xdp-table]
 destinations: random
 working_set: 50000
 frame_sizes: [64]
-measure: [latency, lookup]
+measure: [latency, lookup, forwarding-rate]
+throughput: {overload_duration: 40ms, drain: 2ms}
 rounds: 10

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 )
 
@@ -32,6 +33,9 @@ func conditionsOf(f *Figure) map[Dimension]string {
 	}
 	if b.ForwardsInline {
 		values[Topology] += " with veths"
+	}
+	if b.ForwardsInline && !b.GetsSocketBuffers() && f.FrameSize != nil {
+		values[Topology] += " that carry raw frames"
 	}
 	if f.Measure == result.Throughput && f.Spec.Cores == 0 && f.Cores != nil { // the profile left it to the device
 		values[ForwardingCores] = strconv.Itoa(*f.Cores)
@@ -103,6 +107,8 @@ func unlikeInKind(a, b *Figure) string {
 		return fmt.Sprintf("lookups by %s and by %s time different things", a.Method, b.Method)
 	case !a.SameEntry(b.LookupRow):
 		return "fib was timed through the whole BPF helper and the others without it: run again on Linux 6.5 or later, where all are called the same way"
+	case a.FrameSize != nil && !a.Boot.ComparesFairly(a.PathFacts(), b.PathFacts()):
+		return rows.SocketBuffers
 	case a.unverified() || b.unverified():
 		return "nothing shows that the external router held the table: run again with a table that forwards differently from a default route"
 	}

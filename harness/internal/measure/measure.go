@@ -6,6 +6,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/measure/capacity"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/churn"
+	"github.com/fwdbench/fwdbench/harness/internal/measure/forwardingrate"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/install"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/latency"
 	"github.com/fwdbench/fwdbench/harness/internal/measure/loadedlatency"
@@ -29,6 +30,7 @@ type Measurement struct {
 var All = []Measurement{
 	{latency.Method, latency.Rows, latency.Section},
 	{lookup.Method, lookup.Rows, lookup.Section},
+	{forwardingrate.Method, forwardingrate.Rows, forwardingrate.Section},
 	{throughput.Method, throughput.Rows, throughput.Section},
 	{loadedlatency.Method, loadedlatency.Rows, loadedlatency.Section},
 	{losscurve.Method, losscurve.Rows, losscurve.Section},

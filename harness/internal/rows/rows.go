@@ -98,6 +98,10 @@ func smallestTable(run *result.Run, family int) string {
 	return name
 }
 
+// SocketBuffers is why a bed cannot compare XDP with another forwarder.
+const SocketBuffers = "the veth handed the router socket buffers, which cost XDP a copy that no NIC does; " +
+	"the redirect engine hands it raw frames, given root, Linux 5.14 and frames of up to 3,000 bytes"
+
 // row completes what the cell's rows share.
 func (o *Outcome) row(row Row, m Metric, baseline *Outcome) Row {
 	row.sample = o.Sample(m)
@@ -107,6 +111,8 @@ func (o *Outcome) row(row Row, m Metric, baseline *Outcome) Row {
 		row.Withhold()
 	case row.Status == result.OK && row.sample.Rounds == nil:
 		row.Reason = "too few samples in a round for this figure; raise probes"
+	case baseline != nil && !o.Boot.ComparesFairly(o.Path(), baseline.Path()):
+		row.Reason = "not compared with " + baseline.Cell.Path + ": " + SocketBuffers
 	case baseline != nil && o.SameRoutes(baseline) && len(baseline.Sample(m).Rounds) > 0:
 		row.baseline = func() analysis.Sample { return baseline.Sample(m) }
 	}

@@ -35,7 +35,7 @@ type Bed struct {
 func (b *Bed) SetUp(ctx context.Context, paths []profiles.PathSpec, groups [][]*matrix.Cell) error {
 	b.dutOf, b.Competition = map[*matrix.Cell]*DUT{}, Competition{bed: b, threads: cpuUse{}}
 	for i, cells := range groups {
-		d := &DUT{Router: b.Routers[i], control: managed{}, warm: map[*matrix.Traffic]bool{}, checked: map[checkKey]tableCheck{}}
+		d := &DUT{Router: b.Routers[i], control: managed{}, warm: map[warmKey]bool{}, checked: map[checkKey]tableCheck{}}
 		if cells[0].Kind.External {
 			d.control = unmanaged{}
 		}

@@ -22,12 +22,13 @@ type DUT struct {
 	Device     offload.Device
 	Programmed map[string]offload.Installed // by path
 
-	control control
-	table   *matrix.Table
-	active  string
-	warm    map[*matrix.Traffic]bool
-	checked map[checkKey]tableCheck
-	broken  error // its state is unknown since this
+	control  control
+	table    *matrix.Table
+	active   string
+	warm     map[warmKey]bool
+	warmPath string // that those frames took
+	checked  map[checkKey]tableCheck
+	broken   error // its state is unknown since this
 }
 
 // control is all that differs between a router that fwdbench programs and one

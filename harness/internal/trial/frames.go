@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
 	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/offload"
@@ -54,14 +55,21 @@ func (t *Trial) ProbeEach(ctx context.Context, targets []trafficgen.Target, drai
 	return results[0], nil
 }
 
+// A warmKey names destinations, and the CPUs that have forwarded to each of them.
+type warmKey struct {
+	traffic *matrix.Traffic
+	loaded  bool
+	cores   int
+}
+
 // WarmUp sends to every destination once after a DUT has changed. IPv6 allocates
 // on a route's first use, which a running router has long behind it.
 func WarmUp(ctx context.Context, batch ...*Trial) error {
 	probes := 0
 	for _, t := range batch {
-		if !t.DUT.warm[t.Traffic] {
+		if key := (warmKey{traffic: t.Traffic}); !t.DUT.warm[key] {
 			probes = max(probes, block, len(t.Traffic.WorkingSet))
-			t.DUT.warm[t.Traffic] = true
+			t.DUT.warm[key] = true
 		}
 	}
 	if probes == 0 {

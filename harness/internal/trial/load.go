@@ -23,10 +23,11 @@ import (
 // each trial, since the same DUT also serves cells that it would disturb.
 type Load struct {
 	*Trial
-	// Timed is set by a measurement of latency. Its loads have a lead-in, and fail without a timed probe.
-	Timed bool
-	Meter host.Meter // reads the DUT's CPU time
-	NoCPU string     // why it has nothing to read
+	// Timed is set by a measurement of latency. Its loads fail without a timed probe.
+	Timed  bool
+	LeadIn time.Duration // of each load
+	Meter  host.Meter    // reads the DUT's CPU time
+	NoCPU  string        // why it has nothing to read
 
 	findings []string
 }
@@ -109,11 +110,12 @@ func LoadSeconds(p *profiles.Profile, c *matrix.Cell, speed testbed.Speed, loads
 }
 
 func (l *Load) begin(ctx context.Context) error {
-	if err := l.DUT.control.beginLoad(ctx, l); err != nil || l.DUT.warm[l.Traffic] {
+	key := warmKey{l.Traffic, true, l.Cores}
+	if err := l.DUT.control.beginLoad(ctx, l); err != nil || l.DUT.warm[key] {
 		return err
 	}
 	// As for idle latency, but on the cores that will forward.
-	l.DUT.warm[l.Traffic] = true
+	l.DUT.warm[key] = true
 	rate := min(float64(l.Profile.ProbeRate), l.HighestRate())
 	if _, err := l.Send(ctx, rate, time.Duration(float64(max(l.WorkingSet, block))/rate*float64(time.Second))); err != nil {
 		return fmt.Errorf("warming up: %w", err)
@@ -164,9 +166,7 @@ type Step struct {
 // Send offers one load and judges it. Every load comes through here.
 func (l *Load) Send(ctx context.Context, rate float64, duration time.Duration) (Step, error) {
 	w := l.workload(rate, search.RoundUp(duration, l.Bed.Source().Granularity()))
-	if l.Timed {
-		w.Plan.LeadIn = l.Profile.Throughput.LeadIn()
-	}
+	w.Plan.LeadIn = l.LeadIn
 	var sent []trafficgen.Result
 	counters, busy := l.Counters(), &Readings[host.Busy]{Read: l.readBusy}
 	send := func() (err error) {

@@ -153,8 +153,10 @@ func (d *DUT) Select(ctx context.Context, path string) error {
 		if d.active == path {
 			return nil
 		}
-		d.active = ""
-		clear(d.warm)
+		if d.active = ""; path != "" && path != d.warmPath {
+			d.warmPath = path
+			clear(d.warm)
+		}
 		if err := agent.Activate.Call(ctx, d.Agent, path); err != nil {
 			return err
 		}
@@ -175,6 +177,7 @@ func (d *DUT) Flush(ctx context.Context) error {
 			}
 		}
 		d.Programmed = map[string]offload.Installed{}
+		clear(d.warm)
 		return nil
 	})
 }

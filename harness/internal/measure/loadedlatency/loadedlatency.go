@@ -58,7 +58,7 @@ func run(ctx context.Context, l *trial.Load) (result.Trial, error) {
 	if rate == 0 { // probes alone, and too few to be a load themselves
 		rate = min(l.ProbeRateUnderLoad(), pdr.Lower/20)
 	}
-	l.Timed = true
+	l.Timed, l.LeadIn = true, l.Profile.Throughput.LeadIn()
 	r, err := l.SendSteady(ctx, rate, l.Profile.Throughput.LatencyDuration)
 	if err != nil {
 		return r, err

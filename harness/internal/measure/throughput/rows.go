@@ -116,7 +116,7 @@ func amendCPU(o *rows.Outcome, row *rows.Row) {
 	case row.Value == nil:
 		row.Reason = cmp.Or(why, row.Reason)
 	case row.CPUMethod == "thread":
-		row.Caveat = "On veth the router's CPU time includes handing each frame to the tester's socket, which stands in for a driver's work."
+		row.Caveat = "On veth the router's CPU time includes handing each frame to the tester, which stands in for a driver's work."
 	case row.CPUMethod == "ticks":
 		row.Caveat = "The router's kernel keeps its tick while idle, so its CPU time is only sampled."
 	}

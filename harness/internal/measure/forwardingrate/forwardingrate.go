@@ -1,0 +1,146 @@
+// Package forwardingrate counts what a router forwards while it is offered more than it
+// can: RFC 2285's forwarding rate at maximum offered load. One load does for a round.
+package forwardingrate
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/fwdbench/fwdbench/harness/internal/analysis"
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
+	"github.com/fwdbench/fwdbench/harness/internal/matrix"
+	"github.com/fwdbench/fwdbench/harness/internal/report/page"
+	"github.com/fwdbench/fwdbench/harness/internal/report/plots"
+	"github.com/fwdbench/fwdbench/harness/internal/report/summary"
+	"github.com/fwdbench/fwdbench/harness/internal/rows"
+	"github.com/fwdbench/fwdbench/harness/internal/testbed"
+	"github.com/fwdbench/fwdbench/harness/internal/trial"
+	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/profiles"
+)
+
+// Method offers the highest load.
+var Method = trial.Method{
+	Cells: func(p *profiles.Profile, base matrix.Cell, paths []profiles.PathSpec) []*matrix.Cell {
+		return trial.LoadCells(p, base, paths)
+	},
+	Check: trial.CheckLoad, Prepare: trial.PrepareLoad, Run: trial.UnderLoad(run),
+	Seconds: func(p *profiles.Profile, c *matrix.Cell, speed testbed.Speed) float64 {
+		return trial.LoadSeconds(p, c, speed, 1, time.Duration(p.Throughput.OverloadDuration))
+	},
+	External: true,
+}
+
+const (
+	// overload is the share of the load that a router must fall short of to be the limit. Less is lost to mere pauses.
+	overload = 0.05
+	// fullLine is the share of the line rate from which the cable is the limit.
+	fullLine = 0.99
+	// attempts allows for a tester that loses its CPU for a while.
+	attempts = 3
+)
+
+func run(ctx context.Context, l *trial.Load) (r result.Trial, err error) {
+	duration := time.Duration(l.Profile.Throughput.OverloadDuration)
+	l.LeadIn = duration / 4
+	for range attempts {
+		step, err := l.Send(ctx, l.HighestRate(), duration)
+		if err != nil {
+			return r, err
+		}
+		if r = judge(step, l.LineRate()); r.Status != result.GeneratorLimited {
+			break
+		}
+	}
+	return r, nil
+}
+
+// judge does not mind a load that missed its rate, if it was still too much.
+func judge(step trial.Step, lineRate float64) result.Trial {
+	r, frames := step.Trial, step.Tester
+	r.Load, r.Values = &result.LoadTrial{Rate: math.Round(frames.Rate)}, map[string]float64{rate.Name: math.Round(frames.ReturnRate)}
+	switch {
+	case r.Status == result.Invalid || frames.TesterDrops > 0:
+	case float64(frames.Lost) >= overload*float64(frames.Sent), lineRate > 0 && frames.Rate >= fullLine*lineRate:
+		r.Status, r.Reason = result.OK, ""
+	default:
+		r.Status, r.Reason = result.GeneratorLimited, "the router kept up with all that the tester could offer"
+	}
+	return r
+}
+
+var rate = analysis.Metric{Name: "forwarding_rate", Unit: "pps", Better: analysis.Higher, Headline: true}
+
+// Rows are the rate alone.
+var Rows = rows.Definition{
+	Name:     result.ForwardingRate,
+	Metrics:  []rows.Metric{{Metric: rate, Qualify: qualify, Amend: amend}},
+	Holds:    func(t *result.Trial) bool { return t.Load != nil && len(t.Values) > 0 },
+	Describe: describe,
+}
+
+func qualify(o *rows.Outcome, s *analysis.Sample) {
+	lineRate := o.Boot.LineRate(o.Cell.FrameSize)
+	s.AtLineRate = lineRate > 0
+	for _, t := range o.Trials {
+		s.AtLineRate = s.AtLineRate && t.Values[rate.Name] >= fullLine*lineRate
+	}
+}
+
+// amend gives what the generator limited as a lower bound.
+func amend(o *rows.Outcome, row *rows.Row) {
+	if row.Status == result.GeneratorLimited {
+		row.Estimate(o.Rounds(func(t *result.Trial) (float64, bool) { return t.Values[rate.Name], t.Load != nil }))
+		row.AtLeast = row.Value != nil
+	}
+}
+
+func describe(o *rows.Outcome, row *rows.Row) {
+	if lineRate := o.Boot.LineRate(o.Cell.FrameSize); lineRate > 0 {
+		row.LineRate = &lineRate
+	}
+}
+
+// Section shows the rate beside the load that was offered.
+var Section = &page.Section{
+	Tables: addTables,
+	Plots: func(s *plots.Set, cells []*figure.Figure) {
+		k := s.Kind("Forwarding rate", "The frames a second that a router forwards while it is offered more.")
+		for _, p := range plots.Panels(cells) {
+			k.AddBars(p, k.Title, k.Title, []figure.Dimension{figure.Path})
+		}
+	},
+	Summary: []summary.Column{{Metric: rate.Name, Title: "Forwarding rate", Noun: "forwarding rate"}},
+	Settings: func(run *result.Run) string {
+		t := run.Profile.Throughput
+		return fmt.Sprintf("trials of %v, %d flows", time.Duration(t.OverloadDuration), t.Flows)
+	},
+	Method: page.Definition{Term: "Forwarding rate", Text: `is RFC 2285's, at maximum offered load: the frames a second that come
+		back while the tester sends all that it can. The router loses the rest, so this is not the throughput of RFC 2544, which
+		loses none. “At least” means that the router kept up with the tester; such a figure is never ranked.`},
+}
+
+func addTables(p *page.Page, cells []*figure.Figure) {
+	unit := page.ScaleOf(cells)
+	for _, f := range cells {
+		l := p.Table(f, page.Title("Forwarding rate", f), unit.Unit).Add(f, p.Routes(f), page.PathOnCores(f))
+		l.SetEstimate("forwarded", unit, f)
+		l.Set("offered", offered(unit, f))
+		l.SetPathDifference(unit, f)
+	}
+}
+
+func offered(unit figure.Scale, f *figure.Figure) string {
+	var rates []float64
+	for _, t := range f.Trials {
+		if t.Load != nil {
+			rates = append(rates, t.Load.Rate)
+		}
+	}
+	if rates == nil {
+		return ""
+	}
+	return unit.Number(analysis.Median.Of(rates))
+}
