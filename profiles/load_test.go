@@ -36,7 +36,7 @@ func defaults() Profile {
 		},
 		Throughput: Throughput{
 			Duration: Duration(2 * time.Second), Drain: Duration(200 * time.Millisecond), PartialLoss: 0.5, Width: 0.5, ExceedRatio: 50,
-			Loads: []int{0, 10, 50, 90}, LatencyDuration: Duration(2 * time.Second), CurveStep: 10, Engine: "packet", Queues: 1, Flows: 256,
+			Loads: []int{0, 10, 50, 90}, LatencyDuration: Duration(2 * time.Second), CurveStep: 10, OverloadDuration: Duration(time.Second), Engine: "auto", Flows: 256,
 		},
 		Churn: Churn{Share: 1, Rate: 1000, Timeout: 10},
 	}

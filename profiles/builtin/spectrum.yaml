@@ -21,7 +21,6 @@ probe_rate: 10000 # which the management CPU can follow
 
 # 'fwdbench plan' answers only for the frames that were measured.
 frame_sizes: [64, 354, 1518] # 354 is the mean of IMIX
-throughput:
 
 # Only the first Spectrum divides its table. IPv4 routes and IPv6 routes up to /64
 # go in hash_single, longer ones in hash_double. 'fwdbench devices --json' has

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -40,14 +41,20 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		for _, row := range rows.Of(run) {
 			derived[[2]string{row.Cell, row.Metric}] = row
 		}
-		var stored []json.RawMessage
+		var stored []map[string]any
 		if err := json.Unmarshal([]byte(text(dir+".rows.json")), &stored); err != nil || len(stored) == 0 {
 			t.Fatalf("%d rows: %v", len(stored), err)
 		}
 		for _, row := range stored {
-			var key struct{ Cell, Metric string }
-			_ = json.Unmarshal(row, &key) // wantKept reports it
-			wantKept(t, key.Cell+" "+key.Metric, string(row), derived[[2]string{key.Cell, key.Metric}])
+			key := [2]string{row["cell"].(string), row["metric"].(string)}
+			// These runs handed XDP socket buffers. It keeps its figures, and is no longer ranked.
+			if now := derived[key]; now.PathFacts().Forwarder == result.ByXDP && now.FrameSize != nil {
+				if delete(row, "caveat"); strings.Contains(fmt.Sprint(row["baseline"]), "/kernel/") {
+					maps.Copy(row, map[string]any{"baseline": "", "verdict": "", "delta": nil, "delta_low": nil, "delta_high": nil})
+				}
+			}
+			was, _ := json.Marshal(row)
+			wantKept(t, key[0]+" "+key[1], string(was), derived[key])
 		}
 	}
 }

@@ -21,7 +21,7 @@ func newRun() *result.Run {
 	run := &result.Run{
 		Paths:  paths,
 		Tables: []result.Table{{Name: "big", IPv4: 1000}, {Name: "small", IPv4: 1}},
-		Boots:  []result.Boot{{ForwardsInline: true}},
+		Boots:  []result.Boot{{ForwardsInline: true, Engine: "redirect"}},
 	}
 	for _, table := range run.Tables {
 		for _, path := range []string{"kernel", "xdp-fib"} {

@@ -175,7 +175,7 @@ func (m *model) search(t *result.Trial, c result.Cell, path result.Path, setting
 	} else if c.Family == 6 {
 		limit /= 2
 	}
-	line, generator := m.boot.LineRate(c.FrameSize), m.generator*1e6*float64(settings.Queues)
+	line, generator := m.boot.LineRate(c.FrameSize), m.generator*1e6*float64(max(settings.Queues, 1))
 	rate := limit
 	for _, ceiling := range []float64{line, generator, float64(settings.MaxRate)} {
 		if ceiling > 0 {

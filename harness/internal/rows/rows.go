@@ -111,8 +111,8 @@ func (o *Outcome) row(row Row, m Metric, baseline *Outcome) Row {
 		row.Withhold()
 	case row.Status == result.OK && row.sample.Rounds == nil:
 		row.Reason = "too few samples in a round for this figure; raise probes"
-	case baseline != nil && !o.Boot.ComparesFairly(o.Path(), baseline.Path()):
-		row.Reason = "not compared with " + baseline.Cell.Path + ": " + SocketBuffers
+	case baseline != nil && o.Cell.FrameSize > 0 && !o.Boot.ComparesFairly(o.Path(), baseline.Path()):
+		row.Caveat = "Not compared with " + baseline.Cell.Path + ": " + SocketBuffers + "."
 	case baseline != nil && o.SameRoutes(baseline) && len(baseline.Sample(m).Rounds) > 0:
 		row.baseline = func() analysis.Sample { return baseline.Sample(m) }
 	}

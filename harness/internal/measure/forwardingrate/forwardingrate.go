@@ -60,7 +60,6 @@ func run(ctx context.Context, l *trial.Load) (r result.Trial, err error) {
 // judge does not mind a load that missed its rate, if it was still too much.
 func judge(step trial.Step, lineRate float64) result.Trial {
 	r, frames := step.Trial, step.Tester
-	r.Load, r.Values = &result.LoadTrial{Rate: math.Round(frames.Rate)}, map[string]float64{rate.Name: math.Round(frames.ReturnRate)}
 	switch {
 	case r.Status == result.Invalid || frames.TesterDrops > 0:
 	case float64(frames.Lost) >= overload*float64(frames.Sent), lineRate > 0 && frames.Rate >= fullLine*lineRate:
@@ -76,23 +75,31 @@ var rate = analysis.Metric{Name: "forwarding_rate", Unit: "pps", Better: analysi
 // Rows are the rate alone.
 var Rows = rows.Definition{
 	Name:     result.ForwardingRate,
-	Metrics:  []rows.Metric{{Metric: rate, Qualify: qualify, Amend: amend}},
-	Holds:    func(t *result.Trial) bool { return t.Load != nil && len(t.Values) > 0 },
+	Metrics:  []rows.Metric{{Metric: rate, Of: returnRate, Qualify: qualify, Amend: amend}},
+	Holds:    func(t *result.Trial) bool { return t.Frames != nil },
 	Describe: describe,
+}
+
+func returnRate(t *result.Trial) (float64, bool) {
+	if t.Frames == nil {
+		return 0, false
+	}
+	return math.Round(t.Frames.ReturnRate), true
 }
 
 func qualify(o *rows.Outcome, s *analysis.Sample) {
 	lineRate := o.Boot.LineRate(o.Cell.FrameSize)
 	s.AtLineRate = lineRate > 0
 	for _, t := range o.Trials {
-		s.AtLineRate = s.AtLineRate && t.Values[rate.Name] >= fullLine*lineRate
+		forwarded, _ := returnRate(t)
+		s.AtLineRate = s.AtLineRate && forwarded >= fullLine*lineRate
 	}
 }
 
 // amend gives what the generator limited as a lower bound.
 func amend(o *rows.Outcome, row *rows.Row) {
 	if row.Status == result.GeneratorLimited {
-		row.Estimate(o.Rounds(func(t *result.Trial) (float64, bool) { return t.Values[rate.Name], t.Load != nil }))
+		row.Estimate(o.Rounds(returnRate))
 		row.AtLeast = row.Value != nil
 	}
 }
@@ -135,8 +142,8 @@ func addTables(p *page.Page, cells []*figure.Figure) {
 func offered(unit figure.Scale, f *figure.Figure) string {
 	var rates []float64
 	for _, t := range f.Trials {
-		if t.Load != nil {
-			rates = append(rates, t.Load.Rate)
+		if t.Frames != nil {
+			rates = append(rates, t.Frames.Rate)
 		}
 	}
 	if rates == nil {
