@@ -20,6 +20,9 @@ func Together(ctx context.Context, plan Plan, gens ...*Generator) ([]Result, err
 	threads, boundByXDP := 0, map[int]bool{}
 	for _, g := range gens {
 		threads += g.config.Queues
+		if c := g.config; plan.ClosedLoop && (c.Engine != Redirect || c.Queues > 1 || c.IMIX) {
+			return nil, errs.Unsupportedf("a closed loop needs the %s engine, one queue and one size of frame", Redirect)
+		}
 		if g.config.Engine != XDP {
 			continue
 		}
@@ -44,7 +47,7 @@ func Together(ctx context.Context, plan Plan, gens ...*Generator) ([]Result, err
 				cpu := cpus[0]
 				cpus = cpus[1:]
 				group.Go(func() error {
-					return pace.Pinned(cpu, func() error { return s.run(ctx, barrier.Wait(ctx), plan.Drain) })
+					return pace.Pinned(cpu, func() error { return t.sendLoad(ctx, s, barrier.Wait(ctx)) })
 				})
 			}
 		}
@@ -83,8 +86,8 @@ type loadSender struct {
 	lastSend    time.Duration
 	end         time.Duration
 
-	leadInEnds            time.Duration
-	firstCount, lastCount returnCount
+	leadInEnds time.Duration
+	returned   returnCount // after that
 
 	late     uint64
 	bunched  uint64
@@ -119,10 +122,10 @@ func newLoadSender(t tracker, e engine, plan Plan, number, senders int) *loadSen
 
 func (s *loadSender) now() time.Duration { return pace.Now() - s.start }
 
-func (s *loadSender) run(ctx context.Context, start, drainTime time.Duration) error {
-	s.start = start
-	err := s.fillSlots(ctx)
-	if err == nil {
+func (t *trial) sendLoad(ctx context.Context, s *loadSender, start time.Duration) (err error) {
+	if s.start = start; t.plan.ClosedLoop {
+		err = t.keepWindowFull(ctx, s)
+	} else if err = s.fillSlots(ctx); err == nil {
 		err = s.flush()
 	}
 	if isPortFailure(err) {
@@ -130,12 +133,17 @@ func (s *loadSender) run(ctx context.Context, start, drainTime time.Duration) er
 	} else if err != nil {
 		return err
 	}
-	return drain(ctx, drainTime, s)
+	return drain(ctx, t.plan.Drain, s)
 }
 
 // fillSlots is the send loop. It allocates nothing.
 func (s *loadSender) fillSlots(ctx context.Context) error {
-	defer func() { s.end, s.lastCount = s.now(), s.countReturns() }()
+	var afterLeadIn returnCount
+	defer func() {
+		if s.end = s.now(); afterLeadIn.time != 0 {
+			s.returned = s.countReturns().since(afterLeadIn)
+		}
+	}()
 	due := s.schedule.At(0)
 	firstDue := due // before any gap put the slot off
 	for s.slot < s.slots {
@@ -146,8 +154,8 @@ func (s *loadSender) fillSlots(ctx context.Context) error {
 		if now > s.deadline {
 			return nil
 		}
-		if s.firstCount.at == 0 && now >= s.leadInEnds {
-			s.firstCount = s.countReturns()
+		if afterLeadIn.time == 0 && now >= s.leadInEnds {
+			afterLeadIn = s.countReturns()
 		}
 		if s.maxLag != 0 && now-due > s.maxLag {
 			s.gaps, due = s.gaps+now-due-s.maxLag, now-s.maxLag
@@ -235,31 +243,6 @@ func (s *loadSender) rate() float64 {
 	// The last slot lasts until the next would have been due.
 	lastSlot := s.schedule.At(s.slot) - s.schedule.At(s.slot-1)
 	return float64(slots) / (max(s.end, s.lastSend+lastSlot) - since).Seconds()
-}
-
-// A returnCount is how many frames were back at some time.
-type returnCount struct {
-	frames uint64
-	at     time.Duration
-}
-
-// countReturns first takes in what came while the thread was held up. A ring holds no more batches.
-func (s *loadSender) countReturns() returnCount {
-	const batches = 1024
-	for i := 0; i < batches && s.tracker.receiveSome() >= receiveBatch; i++ {
-	}
-	c := returnCount{s.intact.Received, s.now()}
-	if s.probes != nil {
-		c.frames += s.probes.intact.Received
-	}
-	return c
-}
-
-func (s *loadSender) returnRate() float64 {
-	if s.firstCount.at == 0 {
-		return 0
-	}
-	return float64(s.lastCount.frames-s.firstCount.frames) / (s.lastCount.at - s.firstCount.at).Seconds()
 }
 
 func (s *loadSender) receive() bool {

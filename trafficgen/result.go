@@ -64,6 +64,7 @@ type Result struct {
 	// ReturnRate is the frames a second that came back from the end of the lead-in to the
 	// end of the sending. What the router still held then does not count.
 	ReturnRate float64 `json:"return_rate,omitzero"`
+	ClosedLoop bool    `json:"closed_loop,omitzero"`
 	ZeroCopy   bool    `json:"zero_copy,omitzero"`
 	Late       uint64  `json:"late,omitzero"` // frames handed to the kernel over 1 µs after their time
 	// Stall is the furthest that a sender fell behind. It then sent Stall × Rate

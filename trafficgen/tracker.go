@@ -26,6 +26,8 @@ type tracker struct {
 	onReturn func(seq uint64, f *packet.Frame)
 
 	sent    uint64
+	next    uint64 // sequence number; above sent once a closed loop has started again
+	unread  uint64 // the most frames that the sink may have sent beyond that
 	intact  sequence.Set
 	damaged sequence.Set
 	orders  []sequence.Order // of each log, and then of the ring
@@ -62,10 +64,11 @@ func (t *tracker) markSent(n int, at time.Duration) {
 		t.sentSample.Add(pace.Wall(at), b, len(b), 0)
 	}
 	t.sent += uint64(n)
+	t.next += uint64(n)
 }
 
 // nextTarget returns where the stream's successor in the next run starts.
-func (t *tracker) nextTarget() int { return t.stream.TargetIndex(t.sent) }
+func (t *tracker) nextTarget() int { return t.stream.TargetIndex(t.next) }
 
 // receive checks frames that are waiting, and reports whether there were any.
 func (t *tracker) receive() bool { return t.receiveSome() > 0 }
@@ -88,17 +91,17 @@ func (t *tracker) readLog(log *xdp.Log, order *sequence.Order) (n int) {
 		case !ok:
 			return n
 		case e.Run() != run:
-		case e.Seq() >= t.sent:
+		case e.Seq() >= t.next:
 			t.corrupted, t.damage = t.corrupted+1, cmp.Or(t.damage, "sequence number")
-		default:
-			t.record(e.Seq(), e.TTLUnchanged(), order)
+		case t.record(e.Seq(), e.TTLUnchanged(), order) && e.Replaced():
+			t.sent, t.next = t.sent+1, max(t.next, e.Seq()+xdp.Window+1)
 		}
 	}
 	return n
 }
 
 func (t *tracker) check(f *packet.Frame) {
-	v := t.stream.Check(f.Bytes, f.VLAN, t.sent)
+	v := t.stream.Check(f.Bytes, f.VLAN, t.next+t.unread)
 	switch v.Kind {
 	case frame.Stale:
 		return
@@ -107,7 +110,7 @@ func (t *tracker) check(f *packet.Frame) {
 	case frame.Corrupted:
 		t.damage = cmp.Or(t.damage, v.Damage)
 		// A copy must not make up for another frame that was lost.
-		if v.Seq >= t.sent || !t.intact.Has(v.Seq) && t.damaged.Record(v.Seq) {
+		if v.Seq >= t.next+t.unread || !t.intact.Has(v.Seq) && t.damaged.Record(v.Seq) {
 			t.corrupted++
 		} else {
 			t.damagedCopies++

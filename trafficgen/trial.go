@@ -179,11 +179,11 @@ func (t *trial) addSending(r *Result) (askedRate float64) {
 		return 0
 	}
 
-	r.FrameSize, r.Engine, r.ZeroCopy = g.FrameSize(), g.config.Engine, g.zeroCopy
+	r.FrameSize, r.Engine, r.ZeroCopy, r.ClosedLoop = g.FrameSize(), g.config.Engine, g.zeroCopy, t.plan.ClosedLoop
 	for i, s := range t.senders {
 		g.queues[i].nextTarget = s.nextTarget()
 		r.Rate += s.rate()
-		r.ReturnRate += s.returnRate()
+		r.ReturnRate += s.returned.rate()
 		r.Late += s.late
 		r.Bunched += s.bunched
 		r.Stall = max(r.Stall, s.stall)

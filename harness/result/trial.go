@@ -100,6 +100,7 @@ type Frames struct {
 	Rate       float64       `json:"rate"`
 	Engine     string        `json:"engine,omitzero"`
 	ReturnRate float64       `json:"return_rate,omitzero"`
+	ClosedLoop bool          `json:"closed_loop,omitzero"`
 	ZeroCopy   bool          `json:"zero_copy,omitzero"`
 	Late       uint64        `json:"late,omitzero"`
 	Stall      time.Duration `json:"stall,omitzero"`

@@ -71,7 +71,7 @@ func (l *Load) pollOn(ctx context.Context, cpus []int) error {
 	if err != nil {
 		return err
 	}
-	if l.Meter.Threads = pollers.Threads; len(pollers.Threads) == 0 {
+	if l.polled, l.Meter.Threads = true, pollers.Threads; len(pollers.Threads) == 0 {
 		l.NoCPU = "the kernel's threads that forward are hidden, as from a container with process IDs of its own"
 		l.Bed.Competition.hidden = true
 	}

@@ -29,6 +29,10 @@ type Load struct {
 	Meter  host.Meter    // reads the DUT's CPU time
 	NoCPU  string        // why it has nothing to read
 
+	// ClosedLoop makes one of each load that has no rate. CanCloseLoop says whether it may be set.
+	ClosedLoop bool
+
+	polled   bool // the router is on veth, and has cores of its own
 	findings []string
 }
 
@@ -123,6 +127,12 @@ func (l *Load) begin(ctx context.Context) error {
 	return nil
 }
 
+// CanCloseLoop is for a router on the one core that the bed gives it. With more, a veth
+// picks a queue by the number of the CPU that sends, and all frames could end up in one.
+func (l *Load) CanCloseLoop() bool {
+	return l.polled && l.Cores == 0 && l.Bed.Engine() == trafficgen.Redirect
+}
+
 func (l *Load) endSending(ctx context.Context) error {
 	if l.Bed.Tester == nil {
 		return nil
@@ -166,7 +176,9 @@ type Step struct {
 // Send offers one load and judges it. Every load comes through here.
 func (l *Load) Send(ctx context.Context, rate float64, duration time.Duration) (Step, error) {
 	w := l.workload(rate, search.RoundUp(duration, l.Bed.Source().Granularity()))
-	w.Plan.LeadIn = l.LeadIn
+	if w.Plan.LeadIn = l.LeadIn; l.ClosedLoop && w.Plan.Rate == 0 {
+		w.Plan.ClosedLoop, w.Streams[0].Queues = true, 1
+	}
 	var sent []trafficgen.Result
 	counters, busy := l.Counters(), &Readings[host.Busy]{Read: l.readBusy}
 	send := func() (err error) {

@@ -9,8 +9,20 @@ import (
 // AttachSink has a port's driver run the sink. Many reset the link to do so.
 func (t *Tester) AttachSink(index int) error { return t.attach("count_frame", index) }
 
+// Window is how many frames are in flight while the sink refills a port: one seed's.
+const Window = maxCopies
+
+// Refill has the sink replace each frame that it takes by a new one of the same size,
+// and send that on the port with this index. Zero ends that.
+func (t *Tester) Refill(index int) error {
+	return t.objects.Variables["refill_port"].Set(uint32(index))
+}
+
 // Logs returns a log for each receive queue, of the load stream with that number.
 func (t *Tester) Logs(stream int) []Log { return t.readers[stream-1] }
+
+// LogEntries is how many a Log holds.
+const LogEntries = uint64(len(testerLog{}.Entries))
 
 // A Log lists the frames of one stream that came back intact and by the right next
 // hop, in the order in which one queue received them. It belongs to one thread.
@@ -22,7 +34,7 @@ type Log struct {
 // An Entry is one frame in a Log.
 type Entry uint64
 
-const ttlUnchanged = 2 * frame.MaxFrames
+const ttlUnchanged, replaced = 2 * frame.MaxFrames, 4 * frame.MaxFrames
 
 // Run returns the run that the frame belongs to.
 func (e Entry) Run() frame.Run { return frame.Run(e >> 48) }
@@ -32,6 +44,9 @@ func (e Entry) Seq() uint64 { return uint64(e % frame.MaxFrames) }
 
 // TTLUnchanged reports whether the frame came back with the TTL that it left with.
 func (e Entry) TTLUnchanged() bool { return e&ttlUnchanged != 0 }
+
+// Replaced reports whether the sink sent the frame that is a Window later in its place.
+func (e Entry) Replaced() bool { return e&replaced != 0 }
 
 // Next takes the oldest entry, and reports whether there was one.
 func (l *Log) Next() (Entry, bool) {

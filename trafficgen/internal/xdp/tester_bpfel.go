@@ -26,7 +26,7 @@ type testerLog struct {
 	_       structs.HostLayout
 	Want    [15]uint64
 	Next    uint64
-	Entries [4096]uint64
+	Entries [16384]uint64
 }
 
 type testerProgress struct {
@@ -93,6 +93,7 @@ const (
 	testerProgWriteFrame  = "write_frame"
 	testerVarLoadStreams  = "load_streams"
 	testerVarLongestFrame = "longest_frame"
+	testerVarRefillPort   = "refill_port"
 	testerVarRun          = "run"
 )
 
@@ -167,6 +168,7 @@ type testerMapSpecs struct {
 type testerVariableSpecs struct {
 	LoadStreams  *ebpf.VariableSpec `ebpf:"load_streams"`
 	LongestFrame *ebpf.VariableSpec `ebpf:"longest_frame"`
+	RefillPort   *ebpf.VariableSpec `ebpf:"refill_port"`
 	Run          *ebpf.VariableSpec `ebpf:"run"`
 }
 
@@ -227,6 +229,7 @@ func (m *testerMaps) Close() error {
 type testerVariables struct {
 	LoadStreams  *ebpf.Variable `ebpf:"load_streams"`
 	LongestFrame *ebpf.Variable `ebpf:"longest_frame"`
+	RefillPort   *ebpf.Variable `ebpf:"refill_port"`
 	Run          *ebpf.Variable `ebpf:"run"`
 }
 

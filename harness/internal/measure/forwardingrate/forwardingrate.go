@@ -44,7 +44,7 @@ const (
 
 func run(ctx context.Context, l *trial.Load) (r result.Trial, err error) {
 	duration := time.Duration(l.Profile.Throughput.OverloadDuration)
-	l.LeadIn = duration / 4
+	l.LeadIn, l.ClosedLoop = duration/4, l.CanCloseLoop()
 	for range attempts {
 		step, err := l.Send(ctx, l.HighestRate(), duration)
 		if err != nil {
@@ -62,7 +62,7 @@ func judge(step trial.Step, lineRate float64) result.Trial {
 	r, frames := step.Trial, step.Tester
 	switch {
 	case r.Status == result.Invalid || frames.TesterDrops > 0:
-	case float64(frames.Lost) >= overload*float64(frames.Sent), lineRate > 0 && frames.Rate >= fullLine*lineRate:
+	case frames.ClosedLoop && frames.ReturnRate > 0, float64(frames.Lost) >= overload*float64(frames.Sent), lineRate > 0 && frames.Rate >= fullLine*lineRate:
 		r.Status, r.Reason = result.OK, ""
 	default:
 		r.Status, r.Reason = result.GeneratorLimited, "the router kept up with all that the tester could offer"
@@ -142,7 +142,7 @@ func addTables(p *page.Page, cells []*figure.Figure) {
 func offered(unit figure.Scale, f *figure.Figure) string {
 	var rates []float64
 	for _, t := range f.Trials {
-		if t.Frames != nil {
+		if t.Frames != nil && !t.Frames.ClosedLoop {
 			rates = append(rates, t.Frames.Rate)
 		}
 	}

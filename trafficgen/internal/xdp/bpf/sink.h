@@ -4,11 +4,12 @@
  * logs their numbers. All others go on to the socket, where they are judged.
  */
 
-#define LOG_ENTRIES 4096
+#define LOG_ENTRIES 16384
 
 /* An entry is a frame's id, with these flags in place of its stream. */
 #define LOGGED        (1ULL << SEQ_BITS)
 #define TTL_UNCHANGED (2ULL << SEQ_BITS)
+#define REPLACED      (4ULL << SEQ_BITS)
 
 /*
  * There is a log for each stream in each receive queue. So one CPU writes it and
@@ -30,6 +31,13 @@ struct {
 
 const volatile __u32 load_streams;
 const volatile __u32 longest_frame;
+
+/*
+ * While this names a port, the sink makes each frame into the one that is a window
+ * later and sends it there. That ends by itself if the log is no longer read.
+ */
+#define WINDOW 64
+__u32 refill_port;
 
 static __always_inline int stamp_arrival(__u64 id)
 {
@@ -81,7 +89,7 @@ static __always_inline int count(struct xdp_md *ctx, const int ipv6)
 {
 	__u8 *frame = (void *)(long)ctx->data, *end = (void *)(long)ctx->data_end;
 	__u64 id = id_of(ctx, ipv6), *entry;
-	__u32 stream = STREAM_OF(id), index, hops;
+	__u32 stream = STREAM_OF(id), index, hops, port;
 	struct template *template;
 	struct target *target;
 	struct log *log;
@@ -106,9 +114,14 @@ static __always_inline int count(struct xdp_md *ctx, const int ipv6)
 	entry = &log->entries[log->next % LOG_ENTRIES];
 	if (*(volatile __u64 *)entry)
 		return XDP_PASS;
-	*(volatile __u64 *)entry = (id & ~(0xffULL << SEQ_BITS)) | LOGGED | (hops ? 0 : TTL_UNCHANGED);
+	port = refill_port;
+	*(volatile __u64 *)entry = (id & ~(0xffULL << SEQ_BITS)) | LOGGED | (hops ? 0 : TTL_UNCHANGED) | (port ? REPLACED : 0);
 	log->next++;
-	return XDP_DROP;
+
+	if (!port || !(target = target_of(id + WINDOW)))
+		return XDP_DROP;
+	write_head(frame, ipv6, id + WINDOW, 0, template, target);
+	return bpf_redirect(port, 0);
 }
 
 SEC("xdp")
