@@ -22,9 +22,9 @@ const realFullView = "tables/ris-as3333-20260511.txt.gz"
 func BenchmarkLoadAgainstIPBatch(b *testing.B) {
 	const (
 		rounds        = 3
-		gatewayTarget = 5
-		objectTarget  = 7
-		residentLimit = 200e6
+		gatewayTarget = 6
+		objectTarget  = 9
+		residentLimit = 100e6
 	)
 	binary, file := testenv.Binary(b), fullViewFile(b)
 	table := openBenchTable(b, file)

@@ -6,15 +6,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
-	"math/bits"
 	"net"
 	"net/netip"
-	"slices"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/internal/rtnl"
 	"github.com/fwdbench/fwdbench/offload/routes"
@@ -53,47 +48,38 @@ func (r Result) Err() error {
 
 // Load installs the routes and reads them back. Routes that the kernel refuses
 // are counted in the Result. After an error, those installed so far stay.
-func (p Plan) Load(ctx context.Context) (Result, error) {
-	conn, err := rtnl.Dial()
-	if err != nil {
-		return Result{}, err
-	}
-	defer conn.Close()
-	present := slices.DeleteFunc(slices.Clone(families), func(f routes.Family) bool { return p.Table.Len(f) == 0 })
-	vias := make([][]rtnl.Via, len(present))
-	for i, f := range present {
-		if vias[i], err = p.vias(f); err != nil {
+func (p Plan) Load(ctx context.Context) (_ Result, err error) {
+	v4, v6 := familyLoad{Plan: p, family: routes.IPv4}, familyLoad{Plan: p, family: routes.IPv6}
+	for _, l := range []*familyLoad{&v4, &v6} {
+		if l.vias, err = p.vias(l.family); err != nil {
 			return Result{}, err
 		}
+		l.loadedUpTo = make(chan netip.Addr, p.Table.Len(l.family)/chunk)
 	}
 
-	// The kernel installs under one lock, but needs none to dump, so each
-	// family is read back while the next goes in.
-	result := Result{Failures: []rtnl.Failure{}}
-	var confirmed atomic.Int64
-	var readers errgroup.Group
-	for i, f := range present {
-		outcome, err := conn.Add(ctx, p.routes(f, vias[i]))
-		if err != nil {
-			return Result{}, cmp.Or(err, readers.Wait())
-		}
-		result.Requested += outcome.Requested
-		result.Failed += outcome.Failed
-		result.Failures = append(result.Failures, outcome.Failures...)
-		readers.Go(func() error {
-			n, err := p.confirm(ctx, f)
-			confirmed.Add(n)
-			return err
-		})
+	// IPv4 takes longest, under one lock. A second thread does all else meanwhile:
+	// a dump needs no such lock, and on recent kernels IPv6 hardly does.
+	var threads errgroup.Group
+	threads.Go(func() error { return v4.add(ctx) })
+	threads.Go(func() error { return cmp.Or(v6.add(ctx), v6.confirm(ctx), v4.confirm(ctx)) })
+	if err = threads.Wait(); err == nil && v4.confirmed != v4.Requested {
+		err = v4.confirm(ctx) // past refused routes, the dump may have got ahead
 	}
-	err = readers.Wait()
-	result.Installed, result.Confirmed = result.Requested-result.Failed, int(confirmed.Load())
+
+	result := Result{
+		Requested: v4.Requested + v6.Requested, Failed: v4.Failed + v6.Failed, Confirmed: v4.confirmed + v6.confirmed,
+		Failures: append(append([]rtnl.Failure{}, v4.Failures...), v6.Failures...),
+	}
+	result.Installed = result.Requested - result.Failed
 	return result, err
 }
 
 // vias returns the ways that a route of one family may lead, creating their
 // nexthop objects if the plan uses any.
 func (p Plan) vias(f routes.Family) ([]rtnl.Via, error) {
+	if p.Table.Len(f) == 0 {
+		return nil, nil
+	}
 	var vias []rtnl.Via
 	for i, gateway := range p.Gateways[f] {
 		if i == 0 || !p.ECMP {
@@ -113,36 +99,4 @@ func (p Plan) vias(f routes.Family) ([]rtnl.Via, error) {
 		vias[i] = rtnl.Via{Object: id}
 	}
 	return vias, nil
-}
-
-// confirm counts the table's routes of one family that the kernel holds as ours.
-func (p Plan) confirm(ctx context.Context, f routes.Family) (int64, error) {
-	ours := rtnl.Filter{Family: rtnl.Family(p.Gateways[f][0]), Protocol: rtnl.Protocol}
-	return rtnl.Scan(ctx, ours, func(n *int64, e rtnl.Entry) {
-		if e.Table == unix.RT_TABLE_MAIN && p.Table.Has(e.Prefix) {
-			*n++
-		}
-	})
-}
-
-// routes yields the table in passes, each over every 16th route and between
-// those of the earlier ones. Filled from one end, the kernel's IPv4 trie resizes
-// over and over; filled at random, it misses the cache at every step. IPv6's
-// tree never resizes, and takes one pass.
-func (p Plan) routes(f routes.Family, vias []rtnl.Via) iter.Seq[rtnl.Route] {
-	passBits := 4
-	if f == routes.IPv6 {
-		passBits = 0
-	}
-	return func(yield func(rtnl.Route) bool) {
-		for pass := range uint8(1) << passBits {
-			first := int(bits.Reverse8(pass) >> (8 - passBits))
-			for i := first; i < p.Table.Len(f); i += 1 << passBits {
-				prefix := p.Table.At(f, i)
-				if !yield(rtnl.Route{Prefix: prefix, Via: vias[routes.NextHop(prefix, len(vias))]}) {
-					return
-				}
-			}
-		}
-	}
 }
