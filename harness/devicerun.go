@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/harness/internal/calibration"
@@ -158,7 +159,8 @@ func (d *deviceRun) calibrate(ctx context.Context) (*result.Calibration, error) 
 	}
 	d.step("calibrating the tester")
 	direct := trafficgen.Config{TX: d.bed.DirectTX, RX: d.bed.DirectRX, Engine: d.bed.ProbeEngine()}
-	measured, err := agent.Calibrate.Call(ctx, d.bed.Tester, trafficgen.Workload{Streams: []trafficgen.Config{direct}})
+	plan := trafficgen.Plan{ProbeRate: float64(d.profile.ProbeRate), Duration: 100 * time.Millisecond}
+	measured, err := agent.Calibrate.Call(ctx, d.bed.Tester, trafficgen.Workload{Streams: []trafficgen.Config{direct}, Plan: plan})
 	return store.Calibration(measured), err
 }
 
@@ -185,6 +187,7 @@ func (d *deviceRun) measure(ctx context.Context) error {
 					return err
 				}
 			}
+			d.bed.EndLoads(ctx)
 		}
 		return nil
 	}, &d.bed.Competition)

@@ -15,6 +15,8 @@ import (
 type Calibration struct {
 	Floor   Histogram `json:"floor"`   // the latency of idle probes
 	Ceiling float64   `json:"ceiling"` // the most frames a second that were sent and came back
+	// LoopCeiling is the frames a second of a closed loop, which only the Redirect engine has.
+	LoopCeiling float64 `json:"loop_ceiling,omitzero"`
 
 	// What the figures hold for.
 	Timestamps Timestamps `json:"timestamps"`
@@ -51,13 +53,20 @@ func Calibrate(ctx context.Context, config Config, plan Plan) (_ Calibration, er
 	if err != nil {
 		return Calibration{}, err
 	}
+	var loop Result
+	if g.config.Engine == Redirect && g.config.Queues == 1 && !config.IMIX {
+		if loop, err = g.runDirect(ctx, Plan{ClosedLoop: true, Duration: cmp.Or(plan.Duration, 500*time.Millisecond), CPUs: plan.CPUs}); err != nil {
+			return Calibration{}, err
+		}
+	}
 	return Calibration{
-		Floor:      floor.Latency,
-		Ceiling:    ceiling.Rate * float64(ceiling.Received) / float64(ceiling.Sent),
-		Timestamps: floor.Timestamps,
-		FrameSize:  ceiling.FrameSize,
-		Engine:     ceiling.Engine,
-		Queues:     g.config.Queues,
+		LoopCeiling: loop.ReturnRate,
+		Floor:       floor.Latency,
+		Ceiling:     ceiling.Rate * float64(ceiling.Received) / float64(ceiling.Sent),
+		Timestamps:  floor.Timestamps,
+		FrameSize:   ceiling.FrameSize,
+		Engine:      ceiling.Engine,
+		Queues:      g.config.Queues,
 	}, nil
 }
 

@@ -3,7 +3,6 @@ package trafficgen
 import (
 	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/netip"
 	"slices"
@@ -25,7 +24,7 @@ type Config struct {
 
 	// Targets are of one family. Frames cycle through them in order, and each
 	// run carries on where the last one stopped.
-	Targets []Target   `json:"targets"`
+	Targets Targets    `json:"targets"`
 	Source  netip.Addr `json:"source,omitzero"` // default 198.18.0.2 or 2001:2::2
 	TTL     int        `json:"ttl,omitzero"`    // default 2: across one router and no further
 	Flows   int        `json:"flows,omitzero"`  // UDP source ports to cycle through, for RSS; default 1
@@ -130,65 +129,6 @@ func (c Config) frameSpec(from MAC) frame.Spec {
 		Sizes: sizes, Flows: c.Flows,
 	}
 }
-
-// A Target is a destination, and the MAC that the router must send its frames to.
-type Target struct {
-	Addr    netip.Addr `json:"addr"`
-	NextHop MAC        `json:"next_hop,omitzero"` // zero is not checked
-}
-
-const maxTargetsIn = 1 << 22
-
-// TargetsIn returns up to n distinct targets from all over a prefix, the same
-// ones every time. It leaves out the first and last address of a subnet, and
-// those that routers do not forward to.
-func TargetsIn(prefix netip.Prefix, n int, nextHop MAC) ([]Target, error) {
-	if err := within("number of destinations", n, 1, maxTargetsIn); err != nil {
-		return nil, err
-	}
-	prefix = prefix.Masked()
-	hostBits := prefix.Addr().BitLen() - prefix.Bits()
-	random := rand.NewChaCha8([32]byte{})
-
-	// A small prefix is listed in full, where drawing would keep meeting repeats.
-	var candidates []netip.Addr
-	if hostBits < 32 && 1<<hostBits <= 4*n {
-		for a := prefix.Addr(); prefix.Contains(a); a = a.Next() {
-			candidates = append(candidates, a)
-		}
-		rand.New(random).Shuffle(len(candidates), func(i, j int) { candidates[i], candidates[j] = candidates[j], candidates[i] })
-	} else {
-		for range 4*n + 16 {
-			candidates = append(candidates, randomIn(prefix, random))
-		}
-	}
-
-	var targets []Target
-	seen := make(map[netip.Addr]bool)
-	for _, a := range candidates {
-		edge := hostBits > 1 && (a == prefix.Addr() || !prefix.Contains(a.Next()))
-		if len(targets) < n && forwardable(a) && !edge && !seen[a] {
-			targets, seen[a] = append(targets, Target{a, nextHop}), true
-		}
-	}
-	if len(targets) == 0 {
-		return nil, errs.Inputf("%s holds no destination that a router forwards to", prefix)
-	}
-	return targets, nil
-}
-
-func randomIn(prefix netip.Prefix, random *rand.ChaCha8) netip.Addr {
-	b := prefix.Addr().AsSlice()
-	for i := range b {
-		fixedBits := min(max(prefix.Bits()-8*i, 0), 8)
-		b[i] |= byte(random.Uint64()) >> fixedBits
-	}
-	addr, _ := netip.AddrFromSlice(b)
-	return addr
-}
-
-// forwardable is false for loopback, link-local, multicast and broadcast addresses.
-func forwardable(a netip.Addr) bool { return a.IsGlobalUnicast() && !a.Is4In6() }
 
 // A MAC is an Ethernet address. As text it reads 02:00:00:00:00:01.
 type MAC [6]byte

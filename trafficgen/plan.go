@@ -37,7 +37,8 @@ type Plan struct {
 	Steady bool `json:"steady,omitzero"`
 	// ClosedLoop takes the place of a Rate, for the Redirect engine with one queue. It keeps
 	// 64 frames in flight, and sends a new one in the buffer of each that returns. So the router
-	// always has work, however fast it is, and no queue overflows. There are no probes.
+	// always has work, however fast it is, and no queue overflows. There are no probes, and a
+	// Count is passed by some hundred frames.
 	ClosedLoop bool `json:"closed_loop,omitzero"`
 	// LeadIn is the first part of Duration, in which probes give no sample and
 	// frames do not count for Result.ReturnRate.
@@ -93,8 +94,8 @@ func (p Plan) resolve(threads int) (_ Plan, err error) {
 		return p, errs.Inputf("a rate needs a count or a duration")
 	case !p.isLoad() && p.Probes == 0:
 		return p, errs.Inputf("nothing to send: give a number of probes, a count or a duration")
-	case p.ClosedLoop && (p.Duration == 0 || p.Rate != 0 || p.Count != 0 || p.Probes != 0 || p.Capture != 0):
-		return p, errs.Inputf("a closed loop takes a duration, and no rate, count, probes or capture")
+	case p.ClosedLoop && (p.Duration == 0 || p.Rate != 0 || p.Probes != 0 || p.Capture != 0):
+		return p, errs.Inputf("a closed loop takes a duration, and no rate, probes or capture")
 	case p.Ramp != 0 && p.Rate == 0:
 		return p, errs.Inputf("a ramp needs a rate to climb to")
 	case p.Count != 0 && p.Count <= p.rampFrames():

@@ -48,7 +48,7 @@ var errWindowBroken = errors.New("the router lost, copied or changed frames, and
 func (t *trial) keepWindowFull(ctx context.Context, s *loadSender) error {
 	s.unread = xdp.LogEntries + xdp.Window
 	defer func() { s.end, s.slot = s.now(), s.sent }()
-	for s.now() < s.deadline {
+	for s.now() < s.deadline && s.sent < s.slots {
 		if err := t.g.programs.Refill(t.g.tx.Index); err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (s *loadSender) countWhileFull(ctx context.Context) {
 			step := now.since(last)
 			s.returned.frames, s.returned.time = s.returned.frames+step.frames, s.returned.time+step.time
 		}
-		if last = now; now.time > s.deadline {
+		if last = now; now.time > s.deadline || s.sent >= s.slots {
 			return
 		}
 	}

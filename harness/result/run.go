@@ -112,8 +112,9 @@ func (r *Run) Senders(b *Boot) int { return max(cmp.Or(b.Senders, r.Profile.Thro
 
 // A Calibration is what the tester measured of itself.
 type Calibration struct {
-	Floor   Histogram `json:"floor"`   // the latency of idle probes
-	Ceiling float64   `json:"ceiling"` // the most frames a second that were sent and came back
+	Floor       Histogram `json:"floor"`                 // the latency of idle probes
+	Ceiling     float64   `json:"ceiling"`               // the most frames a second that were sent and came back
+	LoopCeiling float64   `json:"loop_ceiling,omitzero"` // the same in a closed loop
 
 	Timestamps string `json:"timestamps"`
 	FrameSize  int    `json:"frame_size"`

@@ -42,7 +42,7 @@ func Frames(r trafficgen.Result) *result.Frames {
 // Calibration returns what the tester measured of itself.
 func Calibration(c trafficgen.Calibration) *result.Calibration {
 	return &result.Calibration{
-		Floor: c.Floor, Ceiling: c.Ceiling,
+		Floor: c.Floor, Ceiling: c.Ceiling, LoopCeiling: c.LoopCeiling,
 		Timestamps: string(c.Timestamps), FrameSize: c.FrameSize, Engine: string(c.Engine), Queues: c.Queues,
 	}
 }

@@ -3,6 +3,8 @@ package testbed
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/agent"
 	"github.com/fwdbench/fwdbench/offload"
@@ -26,7 +28,23 @@ func (Namespaces) Prepare(context.Context, bool) error { return nil }
 
 // Open implements Builder.
 func (Namespaces) Open(ctx context.Context, s Spec) (*Bed, error) {
-	return build(func(b *Bed) error { return b.joinNamespaces(ctx, s, b.spawn) })
+	return build(func(b *Bed) error {
+		err := b.joinNamespaces(ctx, s, b.spawn)
+		slices.Reverse(b.closers) // the tester ends first
+		b.closers = append(b.closers, b.detachXDP)
+		return err
+	})
+}
+
+// detachXDP lets the routers end at once. To drop a full table the kernel holds
+// its network lock for seconds, and a process with XDP needs that lock to exit.
+func (b *Bed) detachXDP() error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for _, r := range b.Routers {
+		_ = agent.Activate.Call(ctx, r.Agent, "") // or else the end takes longer
+	}
+	return nil
 }
 
 // Close implements Builder.

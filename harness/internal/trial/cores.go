@@ -9,6 +9,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/host"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 const errForeignVeth = errs.Unsupported("a veth polls on cores of its own only if its peer is set up for that, and the peer is the generator's")
@@ -64,8 +65,10 @@ func (l *Load) pollOn(ctx context.Context, cpus []int) error {
 	if err := d.Select(ctx, ""); err != nil {
 		return err
 	}
-	if err := agent.FeedQueues.Call(ctx, l.Bed.Tester, agent.FeedRequest{TX: d.TesterTX, RX: d.TesterRX, Queues: len(cpus)}); err != nil {
-		return err
+	if len(cpus) > 1 || l.Bed.Engine() != trafficgen.Redirect { // whose frames always go to a queue
+		if err := agent.FeedQueues.Call(ctx, l.Bed.Tester, agent.FeedRequest{TX: d.TesterTX, RX: d.TesterRX, Queues: len(cpus)}); err != nil {
+			return err
+		}
 	}
 	pollers, err := agent.StartLoad.Call(ctx, d.Agent, cpus)
 	if err != nil {

@@ -28,6 +28,7 @@ type DUT struct {
 	warm     map[warmKey]bool
 	warmPath string // that those frames took
 	checked  map[checkKey]tableCheck
+	loaded   *Load // whose setup it still has
 	broken   error // its state is unknown since this
 }
 

@@ -119,7 +119,11 @@ func (t *Trial) expectNone(ctx context.Context, targets []trafficgen.Target) err
 	if len(targets) == 0 {
 		return nil
 	}
-	frames, err := t.ProbeEach(ctx, targets, strayWait)
+	wait := strayWait
+	if t.DUT.Device.ForwardsInline && !t.Bed.Emulated { // a frame is back by the time that it has been sent
+		wait /= 20
+	}
+	frames, err := t.ProbeEach(ctx, targets, wait)
 	if back := frames.Received + frames.Corrupted; back > 0 {
 		return Disproved(fmt.Sprintf("%d of %d addresses that no route covers were forwarded", back, frames.Sent))
 	}

@@ -64,21 +64,33 @@ type warmKey struct {
 
 // WarmUp sends to every destination once after a DUT has changed. IPv6 allocates
 // on a route's first use, which a running router has long behind it.
-func WarmUp(ctx context.Context, batch ...*Trial) error {
+func WarmUp(ctx context.Context, batch ...*Trial) (err error) {
 	probes := 0
 	for _, t := range batch {
-		if key := (warmKey{traffic: t.Traffic}); !t.DUT.warm[key] {
+		key := warmKey{traffic: t.Traffic}
+		switch {
+		case t.DUT.warm[key] || err != nil:
+		case t.DUT.Device.ForwardsInline && t.Bed.Engine() == trafficgen.Redirect: // which no load can overrun
+			err = t.sendToEach(ctx, trafficgen.Plan{})
+		default:
 			probes = max(probes, block, len(t.Traffic.WorkingSet))
-			t.DUT.warm[key] = true
 		}
+		t.DUT.warm[key] = true
 	}
-	if probes == 0 {
-		return nil
+	if probes > 0 && err == nil {
+		_, err = Probe(ctx, batch, trafficgen.Plan{Probes: probes}, func(t *Trial) []trafficgen.Target { return t.Traffic.WorkingSet })
 	}
-	if _, err := Probe(ctx, batch, trafficgen.Plan{Probes: probes}, func(t *Trial) []trafficgen.Target { return t.Traffic.WorkingSet }); err != nil {
+	if err != nil {
 		return fmt.Errorf("warming up: %w", err)
 	}
 	return nil
+}
+
+// sendToEach sends a frame of load to each destination, and judges nothing.
+func (t *Trial) sendToEach(ctx context.Context, plan trafficgen.Plan) error {
+	plan.Count, plan.Drain, plan.CPUs = uint64(len(t.Traffic.WorkingSet)), strayWait, t.TesterCPUs()
+	_, err := t.Bed.Source().Send(ctx, trafficgen.Workload{Streams: []trafficgen.Config{t.Stream(t.Traffic.WorkingSet)}, Plan: plan})
+	return err
 }
 
 // Judge makes a result of what the tester and the DUT each saw. It counts only if

@@ -19,24 +19,27 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// A Load is a trial whose DUT is set up for load. The setup is taken down after
-// each trial, since the same DUT also serves cells that it would disturb.
+// A Load is a trial whose DUT is set up for load.
 type Load struct {
 	*Trial
-	// Timed is set by a measurement of latency. Its loads fail without a timed probe.
-	Timed  bool
-	LeadIn time.Duration // of each load
-	Meter  host.Meter    // reads the DUT's CPU time
-	NoCPU  string        // why it has nothing to read
+	loadSetup
 
+	Timed  bool          // is set by a measurement of latency, whose loads fail without a timed probe
+	LeadIn time.Duration // of each load
 	// ClosedLoop makes one of each load that has no rate. CanCloseLoop says whether it may be set.
 	ClosedLoop bool
+}
+
+type loadSetup struct {
+	Meter host.Meter // reads the DUT's CPU time
+	NoCPU string     // why it has nothing to read
 
 	polled   bool // the router is on veth, and has cores of its own
 	findings []string
 }
 
-// UnderLoad returns the function that runs measure with the DUT set up for load.
+// UnderLoad returns the function that runs measure with the DUT set up for load. The setup
+// is taken down after the trial, unless it can serve the DUT's next: see [Bed.EndLoads].
 func UnderLoad(measure func(context.Context, *Load) (result.Trial, error)) func(context.Context, *Trial) (result.Trial, error) {
 	return func(ctx context.Context, t *Trial) (r result.Trial, err error) {
 		l := &Load{Trial: t}
@@ -47,7 +50,21 @@ func UnderLoad(measure func(context.Context, *Load) (result.Trial, error)) func(
 			})
 		}
 		AddFindings(&r, l.findings...)
-		return r, cmp.Or(err, errors.Join(t.DUT.control.endLoad(ctx, l), l.endSending(ctx)))
+		if err == nil && l.CanCloseLoop() && t.Bed.Builder.Properties().SideBySide {
+			t.DUT.loaded = l
+			return r, nil
+		}
+		return r, cmp.Or(err, l.end(ctx))
+	}
+}
+
+// EndLoads follows the last round of a measurement, since a DUT also serves cells that
+// its setup for load would disturb. A DUT remembers a failure, and its next trial reports it.
+func (b *Bed) EndLoads(ctx context.Context) {
+	for _, d := range b.DUTs {
+		if d.loaded != nil {
+			_ = d.Change(func() error { return d.loaded.end(ctx) })
+		}
 	}
 }
 
@@ -114,17 +131,34 @@ func LoadSeconds(p *profiles.Profile, c *matrix.Cell, speed testbed.Speed, loads
 }
 
 func (l *Load) begin(ctx context.Context) error {
-	key := warmKey{l.Traffic, true, l.Cores}
-	if err := l.DUT.control.beginLoad(ctx, l); err != nil || l.DUT.warm[key] {
+	if earlier := l.DUT.loaded; earlier != nil {
+		l.loadSetup = earlier.loadSetup
+	} else if err := l.DUT.control.beginLoad(ctx, l); err != nil {
 		return err
 	}
 	// As for idle latency, but on the cores that will forward.
+	key := warmKey{l.Traffic, true, l.Cores}
+	if l.DUT.warm[key] {
+		return nil
+	}
 	l.DUT.warm[key] = true
-	rate := min(float64(l.Profile.ProbeRate), l.HighestRate())
-	if _, err := l.Send(ctx, rate, time.Duration(float64(max(l.WorkingSet, block))/rate*float64(time.Second))); err != nil {
+
+	var err error
+	frames, rate := max(l.WorkingSet, block), min(float64(l.Profile.ProbeRate), l.HighestRate())
+	if duration := time.Duration(float64(frames) / rate * float64(time.Second)); l.CanCloseLoop() && rate < l.HighestRate() {
+		err = l.sendToEach(ctx, trafficgen.Plan{ClosedLoop: true, Duration: duration})
+	} else {
+		_, err = l.Send(ctx, rate, duration)
+	}
+	if err != nil {
 		return fmt.Errorf("warming up: %w", err)
 	}
 	return nil
+}
+
+func (l *Load) end(ctx context.Context) error {
+	l.DUT.loaded = nil
+	return errors.Join(l.DUT.control.endLoad(ctx, l), l.endSending(ctx))
 }
 
 // CanCloseLoop is for a router on the one core that the bed gives it. With more, a veth

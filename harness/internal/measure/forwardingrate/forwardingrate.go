@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/fwdbench/fwdbench/harness/internal/analysis"
@@ -108,6 +109,9 @@ func describe(o *rows.Outcome, row *rows.Row) {
 	if lineRate := o.Boot.LineRate(o.Cell.FrameSize); lineRate > 0 {
 		row.LineRate = &lineRate
 	}
+	if c := o.Boot.Calibration; c != nil && slices.ContainsFunc(o.Trials, func(t *result.Trial) bool { return t.Frames != nil && t.Frames.ClosedLoop }) {
+		row.TesterCeiling = new(math.Round(c.LoopCeiling))
+	}
 }
 
 // Section shows the rate beside the load that was offered.
@@ -126,7 +130,8 @@ var Section = &page.Section{
 	},
 	Method: page.Definition{Term: "Forwarding rate", Text: `is RFC 2285's, at maximum offered load: the frames a second that come
 		back while the tester sends all that it can. The router loses the rest, so this is not the throughput of RFC 2544, which
-		loses none. “At least” means that the router kept up with the tester; such a figure is never ranked.`},
+		loses none. A router on veth gets a closed loop instead: each frame that comes back is made into the next, so its core never
+		runs out of work. That core then also does the tester's checking, in place of a driver's work. “At least” means that the router kept up with the tester; such a figure is never ranked.`},
 }
 
 func addTables(p *page.Page, cells []*figure.Figure) {

@@ -118,7 +118,11 @@ func (p *Page) warnOfSetup() {
 
 func (p *Page) warnOfFigures(figures []*figure.Figure) {
 	for _, cell := range figure.Where(figures, func(f *figure.Figure) bool { return f.Main && f.TesterFloor != nil }) {
-		p.warn("The tester alone reads %d ns, which is not subtracted, and sends up to %.2f Mpps.", *cell.TesterFloor, *cell.TesterCeiling/1e6)
+		c, loop := cell.Boot.Calibration, ""
+		if c.LoopCeiling > 0 {
+			loop = fmt.Sprintf(", or %.2f in a closed loop", c.LoopCeiling/1e6)
+		}
+		p.warn("The tester alone reads %d ns, which is not subtracted, and sends up to %.2f Mpps%s.", *cell.TesterFloor, c.Ceiling/1e6, loop)
 	}
 	for _, f := range figures {
 		switch {
