@@ -23,6 +23,7 @@ func sinkConfig(b *testing.B) trafficgen.Config {
 	testenv.Shell(b, `
 		echo 1 > /proc/sys/net/ipv6/conf/default/disable_ipv6
 		ip link add source type veth peer name sink
+		ethtool -K sink gro on # which only frames from XDP pass through
 		ip link set sink up
 		ip link set source up
 		until ip link show source | grep -q 'state UP'; do sleep 0.01; done`)
@@ -89,6 +90,7 @@ func sendContenders(b *testing.B, fwdbench string) []contender {
 	return []contender{
 		ours("packet"),
 		ours("xdp"),
+		ours("redirect"),
 		// Without --no-sock-mem and -Q, trafgen retunes the whole machine.
 		{"trafgen", func(count int) string {
 			return fmt.Sprintf("trafgen -i %s -o source -n %d -P1 --no-sock-mem -Q -C -S 512KiB", configFile, count)
@@ -145,7 +147,7 @@ func sinkFrames(b *testing.B) int {
 }
 
 func BenchmarkSendAgainstTrafgen(b *testing.B) {
-	testenv.NeedPrograms(b, "trafgen", "tcpreplay", "taskset")
+	testenv.NeedPrograms(b, "trafgen", "tcpreplay", "taskset", "ethtool")
 	fwdbench := testenv.Binary(b)
 	testenv.IsolateBenchmark(b, func(b *testing.B) {
 		const rounds, count = 9, 500_000
@@ -164,7 +166,7 @@ func BenchmarkSendAgainstTrafgen(b *testing.B) {
 		for _, target := range []struct {
 			engine, peer string
 			ratio        float64
-		}{{"packet", "trafgen", 1.25}, {"xdp", "trafgen", 1.5}, {"packet", "tcpreplay", 1}} {
+		}{{"packet", "trafgen", 1.25}, {"xdp", "trafgen", 1.5}, {"redirect", "trafgen", 2}, {"packet", "tcpreplay", 1}} {
 			ratios := make([]float64, rounds)
 			for i := range ratios {
 				ratios[i] = rates[target.engine][i] / rates[target.peer][i]

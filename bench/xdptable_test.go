@@ -1,128 +1,86 @@
 package bench
 
 import (
-	"net"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
-	"time"
-
-	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/asm"
-	"github.com/cilium/ebpf/link"
 
 	"github.com/fwdbench/fwdbench/internal/testenv"
-	"github.com/fwdbench/fwdbench/offload"
-	"github.com/fwdbench/fwdbench/offload/routes"
-	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
-// An xdpBench sends through a router into a sink. A veth does all of that on the
-// sender's core, which never waits, so frames a second are frames a CPU-second.
-// The sender's own cost is in every figure.
-type xdpBench struct {
-	*testing.B
-	router *offload.Router
-	drop   *ebpf.Program
-}
-
-func (b xdpBench) must(err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
-func openXDPBench(tb *testing.B, table *routes.Table, paths ...string) (b xdpBench) {
-	testenv.Shell(tb, `
-		ip link add source type veth peer name in
-		ip link add out type veth peer name sink
-		for port in source sink; do echo 1 > /proc/sys/net/ipv6/conf/$port/disable_ipv6; ip link set $port up; done`)
-	var err error
-	b.B = tb
-	b.router, err = offload.Open(offload.Ports{Ingress: "in", Egress: "out", MTU: 1500})
-	b.must(err)
-	for _, name := range paths {
-		path, err := b.router.Path(name)
-		b.must(err)
-		_, err = path.Program(b.Context(), table)
-		b.must(err)
-	}
-	const xdpDrop = 1
-	b.drop, err = ebpf.NewProgram(&ebpf.ProgramSpec{Type: ebpf.XDP, Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, xdpDrop), asm.Return()}})
-	b.must(err)
-	return b
-}
-
-// rate gives each path the sink that is cheapest for it, one that takes frames as
-// they come: a program drops XDP frames, and the stack drops socket buffers for
-// their MAC. A program in the kernel path's sink would slow it by a copy.
-func (b xdpBench) rate(name string, g *trafficgen.Generator, count uint64) float64 {
-	path, err := b.router.Path(name)
-	b.must(err)
-	if name != "kernel" {
-		sink, err := net.InterfaceByName("sink")
-		b.must(err)
-		attached, err := link.AttachXDP(link.XDPOptions{Program: b.drop, Interface: sink.Index, Flags: link.XDPDriverMode})
-		b.must(err)
-		defer attached.Close()
-	}
-	b.must(path.Activate(b.Context()))
-	before, err := path.Counters()
-	b.must(err)
-	sunk := sinkFrames(b.B)
-
-	r := runGenerator(b.B, g, trafficgen.Plan{Count: count, Duration: 30 * time.Second, Drain: time.Millisecond})
-
-	after, err := path.Counters()
-	b.must(err)
-	// The sink also counts the router's few multicast frames.
-	evidence := offload.Evidence{Sent: int64(r.Sent), Returned: min(int64(sinkFrames(b.B)-sunk), int64(r.Sent)), Counters: after.Since(before)}
-	kind, _ := offload.KindOf(name)
-	if _, err := kind.Judge(name, evidence); err != nil || evidence.Returned != int64(count) {
-		b.Fatalf("%s delivered %d of %d frames: %v", name, evidence.Returned, count, err)
-	}
-	b.must(path.Deactivate(b.Context()))
-	return r.Rate
+// forwardingRateRun is the command that measures IPv4's forwarding rate on the default bed.
+func forwardingRateRun(b *testing.B, dir, overrides string) string {
+	return fmt.Sprintf("%s run --out %s --set measure=forwarding-rate --set families=4 %s >/dev/null 2>&1", testenv.Binary(b), dir, overrides)
 }
 
 func BenchmarkXDPTableAgainstKernel(b *testing.B) {
-	file := testenv.Data(b, "tables/ris-as3333-20260511.txt.gz")
-	testenv.IsolateBenchmark(b, func(b *testing.B) {
-		const rounds, count, target = 21, 200_000, 1.4
-		paths := []string{"kernel", "xdp-fib", "xdp-table"}
-		table, _, err := routes.Open(file, 1)
-		if err != nil {
-			b.Fatal(err)
-		}
-		table, _ = table.Only(routes.IPv4).Routable()
-		bench := openXDPBench(b, table, paths...)
+	const target = 2
+	testenv.NeedRoot(b)
+	dir := filepath.Join(b.TempDir(), "run")
+	testenv.Shell(b, forwardingRateRun(b, dir, "--set throughput.overload_duration=1s --set tables="+fullViewFile(b)))
 
-		destinations, err := table.Destinations(routes.IPv4, routes.Random, 1<<20, 1)
-		bench.must(err)
-		config := trafficgen.Config{TX: "source", Gateway: bench.router.Device().MAC, Engine: trafficgen.XDP}
-		for _, addr := range destinations {
-			config.Targets = append(config.Targets, trafficgen.Target{Addr: addr})
+	var rows []struct {
+		Path, Status, Reason string
+		Value                float64
+		TesterCeiling        float64 `json:"tester_ceiling"`
+	}
+	if err := json.Unmarshal([]byte(testenv.Shell(b, testenv.Binary(b)+" export "+dir)), &rows); err != nil {
+		b.Fatal(err)
+	}
+	rates := map[string]float64{}
+	for _, row := range rows {
+		if rates[row.Path] = row.Value; row.Status != "ok" || row.Value >= row.TesterCeiling {
+			b.Errorf("%s: %.0f frames a second, and the tester alone does %.0f: %s %s", row.Path, row.Value, row.TesterCeiling, row.Status, row.Reason)
 		}
-		g := openGenerator(b, config)
+		b.ReportMetric(row.Value/1e6, row.Path+"-Mpps")
+		b.ReportMetric(row.TesterCeiling/1e6, "tester-Mpps")
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(rates["xdp-fib"]/rates["kernel"], "xdp-fib/kernel")
+	b.ReportMetric(rates["xdp-table"]/rates["kernel"], "xdp-table/kernel")
+	if rates["xdp-table"] < target*rates["kernel"] {
+		b.Errorf("xdp-table forwards %.2f times as many frames as the kernel; the target is %d", rates["xdp-table"]/rates["kernel"], target)
+	}
+}
 
-		rates := map[string][]float64{}
-		for round := range rounds {
-			for i := range paths {
-				name := paths[(round+i)%len(paths)]
-				rates[name] = append(rates[name], bench.rate(name, g, count))
+// BenchmarkProfileOfEachPath shows that the default bed is fair: only the kernel path
+// handles socket buffers, and no path copies a frame.
+func BenchmarkProfileOfEachPath(b *testing.B) {
+	testenv.NeedRoot(b)
+	testenv.NeedPrograms(b, "perf")
+	table := fullViewFile(b)
+	for _, path := range []string{"kernel", "xdp-fib", "xdp-table"} {
+		b.Run(path, func(b *testing.B) {
+			dir := b.TempDir()
+			run := forwardingRateRun(b, dir+"/run", fmt.Sprintf("--set rounds=1 --set throughput.overload_duration=3s --set paths=%s --set tables=%s", path, table))
+			stacks := testenv.Shell(b, fmt.Sprintf("perf record -q -a -g -e cpu-clock -F 2000 -o %s/perf -- %s; perf script -i %[1]s/perf -F ip,sym 2>/dev/null", dir, run))
+
+			percent := func(functions string) float64 {
+				pattern, all, with := regexp.MustCompile(functions), 0.0, 0.0
+				for stack := range strings.SplitSeq(stacks, "\n\n") {
+					if strings.Contains(stack, "napi_threaded_poll") { // the router's thread
+						if all++; pattern.MatchString(stack) {
+							with++
+						}
+					}
+				}
+				if all < 1000 {
+					b.Fatalf("%.0f samples of the router's thread", all)
+				}
+				return 100 * with / all
 			}
-		}
-		b.ReportMetric(middleOf(rates["kernel"])/1e6, "kernel-Mpps")
-		for _, name := range paths[1:] {
-			ratios := make([]float64, rounds)
-			for i := range ratios {
-				ratios[i] = rates[name][i] / rates["kernel"][i]
+			buffers, copies := percent(`_skb|skb_`), percent(`skb_pp_cow_data|skb_copy|pskb_expand_head|veth_convert_skb|xdpf_clone`)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(buffers, "skb-%")
+			b.ReportMetric(copies, "copy-%")
+			b.ReportMetric(percent(`fib_table_lookup|forward_by_table`), "lookup-%")
+			b.ReportMetric(percent(`net_rx_action`), "tester-%") // its port is polled in a softirq
+			if copies > 1 || path == "kernel" && buffers < 50 || path != "kernel" && buffers > 1 {
+				b.Errorf("%.1f%% of the router's time is spent on socket buffers, and %.1f%% on copies", buffers, copies)
 			}
-			b.ReportMetric(middleOf(rates[name])/1e6, name+"-Mpps")
-			b.ReportMetric(middleOf(ratios), name+"/kernel")
-			b.Logf("%s/kernel by round: %.2f", name, ratios)
-			if name == "xdp-table" && middleOf(ratios) < target {
-				b.Errorf("xdp-table forwards %.2f times as many frames as the kernel; the target is %.2f", middleOf(ratios), target)
-			}
-		}
-	})
+		})
+	}
 }

@@ -34,7 +34,7 @@ func Choose(config Config, peerPolls bool) (Choice, error) {
 	}
 
 	engine := config.Engine
-	if engine == "" {
+	if engine == "" || engine == Auto {
 		if engine = fastestEngine(tx, features); engine != Packet && !opens(config, engine) {
 			engine = Packet
 		}
@@ -61,12 +61,16 @@ func opens(config Config, engine Engine) bool {
 	return err == nil && errors.Join(g.openQueues(), g.Close()) == nil
 }
 
-// threadsFor leaves half of the CPUs to receive. A port without a speed of its own gets one thread.
+// threadsFor leaves half of the CPUs to receive. A port without a speed of its own gets
+// one thread, or two for Redirect, of which one sends less than XDP forwards on one core.
 func threadsFor(tx port.Port, engine Engine, cpus int) int {
 	const (
 		shortestOnWire = (64 + 20) * 8 // bits, with preamble and gap
 		mostThreads    = 16
 	)
+	if engine == Redirect {
+		return max(1, min(2, cpus/2))
+	}
 	perThread := 1e6 // frames a second, cautiously
 	if engine == XDP {
 		perThread = 8e6

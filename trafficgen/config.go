@@ -78,8 +78,8 @@ func (c Config) resolve() (Config, error) {
 		return c, errs.Inputf("no destination")
 	case c.IMIX && c.FrameSize != 0:
 		return c, errs.Inputf("give a frame size or IMIX, not both")
-	case !slices.Contains([]Engine{"", Packet, XDP, Redirect}, c.Engine):
-		return c, errs.Inputf("there is no engine %q; use %s, %s or %s", c.Engine, Packet, XDP, Redirect)
+	case !slices.Contains([]Engine{"", Packet, XDP, Redirect, Auto}, c.Engine):
+		return c, errs.Inputf("there is no engine %q; use %s, %s, %s or %s", c.Engine, Packet, XDP, Redirect, Auto)
 	case c.Engine == Redirect && c.Timestamps == Hardware:
 		return c, errs.Inputf("the %s engine is for veths, which have no hardware timestamps", Redirect)
 	case !slices.Contains([]Timestamps{"", Software, Hardware}, c.Timestamps):

@@ -30,6 +30,8 @@ const (
 	// then gets raw buffers as a NIC's driver does, and not socket buffers. The peer
 	// needs GRO or an XDP program, without which a veth takes no such frames.
 	Redirect Engine = "redirect"
+	// Auto leaves the engine to [Choose], and the queues too unless they are given.
+	Auto Engine = "auto"
 )
 
 type engine interface {

@@ -59,7 +59,13 @@ type Generator struct {
 func Open(config Config) (*Generator, error) { return open(config, stamp.Linux{}) }
 
 func open(config Config, kernel stamp.Kernel) (*Generator, error) {
+	queues := config.Queues
 	config, err := config.resolve()
+	if err == nil && config.Engine == Auto {
+		var choice Choice
+		choice, err = Choose(config, false)
+		config.Engine, config.Queues = choice.Engine, cmp.Or(queues, choice.Queues)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -20,8 +20,8 @@ func Together(ctx context.Context, plan Plan, gens ...*Generator) ([]Result, err
 	threads, boundByXDP := 0, map[int]bool{}
 	for _, g := range gens {
 		threads += g.config.Queues
-		if c := g.config; plan.ClosedLoop && (c.Engine != Redirect || c.Queues > 1 || c.IMIX) {
-			return nil, errs.Unsupportedf("a closed loop needs the %s engine, one queue and one size of frame", Redirect)
+		if c := g.config; plan.ClosedLoop && (c.Engine != Redirect || c.IMIX) {
+			return nil, errs.Unsupportedf("a closed loop needs the %s engine, and one size of frame", Redirect)
 		}
 		if g.config.Engine != XDP {
 			continue
@@ -123,10 +123,13 @@ func newLoadSender(t tracker, e engine, plan Plan, number, senders int) *loadSen
 func (s *loadSender) now() time.Duration { return pace.Now() - s.start }
 
 func (t *trial) sendLoad(ctx context.Context, s *loadSender, start time.Duration) (err error) {
-	if s.start = start; t.plan.ClosedLoop {
+	switch s.start = start; {
+	case !t.plan.ClosedLoop:
+		if err = s.fillSlots(ctx); err == nil {
+			err = s.flush()
+		}
+	case s == t.senders[0]:
 		err = t.keepWindowFull(ctx, s)
-	} else if err = s.fillSlots(ctx); err == nil {
-		err = s.flush()
 	}
 	if isPortFailure(err) {
 		s.cutShort = err

@@ -35,7 +35,7 @@ type Plan struct {
 	// leaves a gap for the rest, which lowers the rate achieved. Probes that leave
 	// late give no sample.
 	Steady bool `json:"steady,omitzero"`
-	// ClosedLoop takes the place of a Rate, for the Redirect engine with one queue. It keeps
+	// ClosedLoop takes the place of a Rate, for the Redirect engine. Its first queue keeps
 	// 64 frames in flight, and sends a new one in the buffer of each that returns. So the router
 	// always has work, however fast it is, and no queue overflows. There are no probes, and a
 	// Count is passed by some hundred frames.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -108,4 +109,16 @@ func TestTargetsIn(t *testing.T) {
 			seen[target.Addr] = true
 		}
 	})
+}
+
+func TestTargetsSurviveTheirBinaryForm(t *testing.T) {
+	want := trafficgen.Targets(slices.Concat(targets4, targets6, []trafficgen.Target{{}}))
+	b, _ := want.MarshalBinary()
+	var got trafficgen.Targets
+	if err := got.UnmarshalBinary(b); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if err := got.UnmarshalBinary(b[:9]); err == nil {
+		t.Error("half an address is accepted")
+	}
 }

@@ -38,7 +38,7 @@ on the same ports show it beside their own figures, and never subtract it.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runCalibrate(cmd, &f) },
 	}
-	f.register(cmd)
+	f.register(cmd, trafficgen.Auto)
 	flags := cmd.Flags()
 	flags.Lookup("tx").Usage = "the `port` to send on"
 	flags.DurationVar(&f.plan.Duration, "duration", 2*time.Second, "time to send at full speed")

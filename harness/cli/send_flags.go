@@ -23,13 +23,13 @@ type testerFlags struct {
 	asJSON bool
 }
 
-func (f *testerFlags) register(cmd *cobra.Command) {
+func (f *testerFlags) register(cmd *cobra.Command, engine trafficgen.Engine) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.config.TX, "tx", "", "the `port` to send on (required)")
 	flags.StringVar(&f.config.RX, "rx", "", "the `port` that frames come back to (default: the same)")
-	flags.StringVar((*string)(&f.config.Engine), "engine", string(trafficgen.Packet), "`name` of the way to send load: packet (AF_PACKET) or xdp (AF_XDP)")
-	flags.IntVar(&f.config.Queues, "queues", 1, "sending threads, each on a CPU of its own")
+	flags.StringVar((*string)(&f.config.Engine), "engine", string(engine), "`name` of the way to send load: packet (AF_PACKET), xdp (AF_XDP), redirect (XDP frames into a veth) or auto")
+	flags.IntVar(&f.config.Queues, "queues", 0, "sending threads, each on a CPU of its own (default: one, or with the auto engine as many as the port needs)")
 	flags.IntSliceVar(&f.plan.CPUs, "cpus", nil, "the threads' CPUs (default: from the last one down)")
 	flags.IntVar(&f.config.FrameSize, "frame-size", 0, "`bytes` with FCS (default: 64 for IPv4, 78 for IPv6)")
 	flags.BoolVar(&f.config.IMIX, "imix", false, "mix frames of 64, 570 and 1518 bytes as 7:4:1")
@@ -80,7 +80,7 @@ const (
 )
 
 func (f *sendFlags) register(cmd *cobra.Command) {
-	f.testerFlags.register(cmd)
+	f.testerFlags.register(cmd, trafficgen.Packet)
 	flags := cmd.Flags()
 	flags.StringVar(&f.forward.gateway, "gateway-mac", "", "the `MAC` of the router's port (required)")
 	flags.StringSliceVar(&f.forward.to, "to", nil, "destination `prefix` or address; may be repeated (required)")

@@ -21,9 +21,7 @@ func (b *Bed) ChooseEngine(ctx context.Context, now *result.Boot) error {
 	stream := trafficgen.Config{
 		TX: d.TesterTX, RX: d.TesterRX, VLAN: d.Ports.IngressVLAN, RXVLAN: d.Ports.EgressVLAN,
 		Gateway: d.Device.MAC, Targets: []trafficgen.Target{{Addr: netip.MustParseAddr("198.19.0.1")}},
-	}
-	if asked.Engine != profiles.AutoEngine {
-		stream.Engine = trafficgen.Engine(asked.Engine)
+		Engine: trafficgen.Engine(asked.Engine),
 	}
 	choice, err := agent.ChooseEngine.Call(ctx, b.Tester, agent.EngineRequest{Stream: stream, PeerPolls: d.Device.ForwardsInline})
 	if err != nil {

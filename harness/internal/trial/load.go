@@ -211,7 +211,7 @@ type Step struct {
 func (l *Load) Send(ctx context.Context, rate float64, duration time.Duration) (Step, error) {
 	w := l.workload(rate, search.RoundUp(duration, l.Bed.Source().Granularity()))
 	if w.Plan.LeadIn = l.LeadIn; l.ClosedLoop && w.Plan.Rate == 0 {
-		w.Plan.ClosedLoop, w.Streams[0].Queues = true, 1
+		w.Plan.ClosedLoop, w.Streams[0].Queues = true, 1 // as for probes, whose generator is still open
 	}
 	var sent []trafficgen.Result
 	counters, busy := l.Counters(), &Readings[host.Busy]{Read: l.readBusy}

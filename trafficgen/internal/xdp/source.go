@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/features"
@@ -33,6 +34,9 @@ type Source struct {
 	seed    []byte
 	sent    uint64  // frames of load, in all runs
 	written *uint64 // how many of them the program has made
+
+	failed       int // of the others, those that it never will
+	waitingSince time.Time
 }
 
 // OpenSources returns a Source for each stream of load. They send on the port with that
@@ -48,6 +52,10 @@ func (t *Tester) OpenSources(index int) ([]*Source, error) {
 		}
 	}
 	err := inNewNamespace(func() error {
+		// IPv6's timers would poll the veth on another CPU, and take our seeds along.
+		if err := os.WriteFile("/proc/sys/net/ipv6/conf/default/disable_ipv6", []byte("1"), 0); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
 		for stream := 1; stream <= t.limits.Streams; stream++ {
 			socket, err := t.openVeth(fmt.Sprint("seeds", stream))
 			if err != nil {
@@ -104,6 +112,9 @@ func inNewNamespace(f func() error) error {
 
 // Send offers up to n frames of a stream, from number first on, and returns how many count as sent.
 func (s *Source) Send(stream *frame.Stream, first uint64, n int) (int, error) {
+	if s.lastSeedWaits() {
+		return 0, nil
+	}
 	copies := 1 << (bits.Len(uint(min(n, maxCopies))) - 1)
 	seed := s.seed[:stream.WriteLongest(s.seed, first)]
 	seed[0] = byte(copies)
@@ -112,6 +123,24 @@ func (s *Source) Send(stream *frame.Stream, first uint64, n int) (int, error) {
 	}
 	s.sent += uint64(copies)
 	return copies, nil
+}
+
+// lastSeedWaits is true while a kernel before 6.5 leaves softirqs to ksoftirqd. Seeds that piled up would
+// leave in one burst, and overflow a queue that the router had no chance to empty.
+func (s *Source) lastSeedWaits() bool {
+	const giveUp = 100 * time.Millisecond // then the kernel had no memory for the copies
+	unwritten, _ := s.Flush()
+	switch {
+	case unwritten <= s.failed:
+		s.failed, s.waitingSince = unwritten, time.Time{}
+		return false
+	case s.waitingSince.IsZero():
+		s.waitingSince = time.Now()
+	case time.Since(s.waitingSince) > giveUp:
+		s.failed = unwritten
+	}
+	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // to ksoftirqd
+	return true
 }
 
 // Flush returns the number of frames that count as sent but have yet to leave.

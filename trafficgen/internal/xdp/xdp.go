@@ -59,6 +59,7 @@ func Load(limits Limits) (*Tester, error) {
 	spec.Maps["targets"].MaxEntries = uint32(limits.Targets)
 	spec.Maps["logs"].MaxEntries = uint32(limits.Streams * limits.RXQueues)
 	if err := errors.Join(
+		spec.Variables["run"].Set(testerRun{Signature: frame.Signature()}), // or the zeros in any frame would pass for ours
 		spec.Variables["load_streams"].Set(uint32(limits.Streams)),
 		spec.Variables["longest_frame"].Set(uint32(limits.MaxLen)),
 	); err != nil {
