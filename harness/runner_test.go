@@ -308,3 +308,12 @@ func TestRowsRefusesARunThatItCannotDerive(t *testing.T) {
 		t.Errorf("an empty trial: %v", err)
 	}
 }
+
+func TestForwardingRateIsTheRoutersOrABound(t *testing.T) {
+	all := rows.Of(newModelRun(t, "measure=forwarding-rate", "throughput.max_rate=3000000").finish(&fake{}))
+	wantFigure(t, rowOf(t, all, "forwarding_rate", "kernel"), 1e6)
+	wantFigure(t, rowOf(t, all, "forwarding_rate", "xdp-fib"), 2.5e6)
+	if row := rowOf(t, all, "forwarding_rate", "switchdev"); !row.AtLeast || *row.Value != 3e6 || row.Delta != nil {
+		t.Errorf("a switch that forwards 4 Mpps, offered 3: %+v", row)
+	}
+}

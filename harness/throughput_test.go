@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fwdbench/fwdbench/harness/internal/figure"
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -143,5 +144,39 @@ func TestRouterRestsAfterEachLoad(t *testing.T) {
 	finish(t, v, "pdr")
 	if steps := len(stored(t, v).Trials[0].Search.Steps); time.Since(start) < time.Duration(steps)*rest {
 		t.Errorf("%d trials in %v", steps, time.Since(start))
+	}
+}
+
+func TestForwardingRateOfARouterWithAKnownLimit(t *testing.T) {
+	needTwoCPUs(t)
+	for engine, closedLoop := range map[string]bool{"auto": true, "packet": false} {
+		t.Run(engine, func(t *testing.T) {
+			v := openLoaded(t, "measure=forwarding-rate", "rounds=2", "throughput.overload_duration=1s", "throughput.engine="+engine)
+			onRouter(t, v.bed.DUTs[0], "tc qdisc add dev out root tbf rate 9600kbit burst 60000 limit 30000") // 20,000 a second
+			if row := only(t, finish(t, v, "forwarding_rate")); row.Value == nil || row.AtLeast || *row.Value < 18000 || *row.Value > 21500 {
+				t.Errorf("want 20,000 frames a second: %+v", row)
+			}
+			if frames := stored(t, v).Trials[1].Frames; frames.ClosedLoop != closedLoop {
+				t.Errorf("%+v", frames)
+			}
+		})
+	}
+}
+
+// What the paths cost is a matter for the benchmarks. This is about which of them are compared.
+func TestXDPIsRankedOnlyOnRawFrames(t *testing.T) {
+	for engine, ranked := range map[string]bool{"auto": true, "packet": false} {
+		t.Run(engine, func(t *testing.T) {
+			v := openSmall(t, "measure=latency", "families=4", "throughput.engine="+engine)
+			for _, row := range finish(t, v, "latency_p50") {
+				if row.Path == "xdp-fib" && (row.Value == nil || (row.Delta != nil) != ranked || (row.Caveat == "") != ranked) {
+					t.Errorf("%+v", row)
+				}
+			}
+			figures := figure.Where(figure.Of(stored(t, v)), func(f *figure.Figure) bool { return f.Main })
+			if why := figure.Unlike(figures[0], figures[1]); (why == "") != ranked {
+				t.Errorf("%s and %s are unlike in this: %q", figures[0].Path, figures[1].Path, why)
+			}
+		})
 	}
 }

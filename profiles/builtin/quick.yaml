@@ -8,5 +8,5 @@ destinations: random
 working_set: 50000
 frame_sizes: [64]
 measure: [latency, lookup, forwarding-rate]
-throughput: {overload_duration: 40ms, drain: 2ms}
+throughput: {overload_duration: 40ms}
 rounds: 10
