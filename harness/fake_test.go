@@ -278,7 +278,7 @@ func (r *fakeRouter) forward(stream trafficgen.Config, plan trafficgen.Plan) tra
 	frames.Received = frames.Sent * routed / uint64(len(targets))
 	if plan.Duration > 0 {
 		frames.Received = min(frames.Received, uint64(plan.Duration/speed.perFrame))
-		frames.ReturnRate = float64(frames.Received) / plan.Duration.Seconds()
+		frames.OfferedRate, frames.ReturnRate = frames.Rate, float64(frames.Received)/plan.Duration.Seconds()
 	}
 	frames.Lost, frames.WrongNextHop = frames.Sent-frames.Received, frames.Received*misrouted/max(routed, 1)
 	if frames.WrongNextHop > 0 {

@@ -75,7 +75,8 @@ func (d *deviceRun) on(c *matrix.Cell) *trial.Trial { return d.bed.Trial(c, 1) }
 func openSmall(t *testing.T, overrides ...string) *deviceRun {
 	t.Helper()
 	return openRun(t, "quick", append([]string{
-		"tables=" + tableFile(t, "nested.txt", nested), "paths=kernel,xdp-fib", "working_set=200", "probes=200", "rounds=2", "lookups=1000",
+		"tables=" + tableFile(t, "nested.txt", nested), "measure=latency,lookup", "paths=kernel,xdp-fib",
+		"working_set=200", "probes=200", "rounds=2", "lookups=1000",
 	}, overrides...)...)
 }
 

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"runtime"
@@ -178,5 +179,12 @@ func TestXDPIsRankedOnlyOnRawFrames(t *testing.T) {
 				t.Errorf("%s and %s are unlike in this: %q", figures[0].Path, figures[1].Path, why)
 			}
 		})
+	}
+}
+
+func TestForwardingRateOnASendersCoreIsOnlyABound(t *testing.T) {
+	v := openLoaded(t, "measure=forwarding-rate", fmt.Sprint("throughput.queues=", runtime.NumCPU()))
+	if row := only(t, finish(t, v, "forwarding_rate")); row.Status != result.GeneratorLimited || !strings.Contains(row.Reason, "sender's core") {
+		t.Errorf("%+v", row)
 	}
 }

@@ -156,8 +156,8 @@ func (g *Generator) checkPrograms() error {
 	case !g.tx.Veth || g.tx.Shaped:
 		return fmt.Errorf("%s must be a veth without a shaper", g.tx.Name)
 	}
-	if !xdp.CanBroadcast() {
-		return errors.New("it needs Linux 5.14, and root")
+	if xdp.LacksBroadcast() {
+		return errors.New("it needs Linux 5.14")
 	}
 	if features, err := netdev.XDP(g.tx.Index); err == nil && !features.Has(netdev.XDPTransmit) {
 		return fmt.Errorf("the peer of %s takes no frames from XDP; turn GRO on there with 'ethtool -K'", g.tx.Name)

@@ -86,8 +86,8 @@ type loadSender struct {
 	lastSend    time.Duration
 	end         time.Duration
 
-	leadInEnds time.Duration
-	returned   returnCount // after that
+	leadInEnds         time.Duration
+	counted, lastCount frameCount // after that, and without the pauses
 
 	late     uint64
 	bunched  uint64
@@ -141,12 +141,7 @@ func (t *trial) sendLoad(ctx context.Context, s *loadSender, start time.Duration
 
 // fillSlots is the send loop. It allocates nothing.
 func (s *loadSender) fillSlots(ctx context.Context) error {
-	var afterLeadIn returnCount
-	defer func() {
-		if s.end = s.now(); afterLeadIn.time != 0 {
-			s.returned = s.countReturns().since(afterLeadIn)
-		}
-	}()
+	defer func() { s.end = s.now() }()
 	due := s.schedule.At(0)
 	firstDue := due // before any gap put the slot off
 	for s.slot < s.slots {
@@ -157,9 +152,7 @@ func (s *loadSender) fillSlots(ctx context.Context) error {
 		if now > s.deadline {
 			return nil
 		}
-		if afterLeadIn.time == 0 && now >= s.leadInEnds {
-			afterLeadIn = s.countReturns()
-		}
+		s.countUnlessPaused(now, due)
 		if s.maxLag != 0 && now-due > s.maxLag {
 			s.gaps, due = s.gaps+now-due-s.maxLag, now-s.maxLag
 		}

@@ -38,7 +38,7 @@ type Plan struct {
 	// ClosedLoop takes the place of a Rate, for the Redirect engine. Its first queue keeps
 	// 64 frames in flight, and sends a new one in the buffer of each that returns. So the router
 	// always has work, however fast it is, and no queue overflows. There are no probes, and a
-	// Count is passed by some hundred frames.
+	// Count is exceeded by some hundred frames.
 	ClosedLoop bool `json:"closed_loop,omitzero"`
 	// LeadIn is the first part of Duration, in which probes give no sample and
 	// frames do not count for Result.ReturnRate.

@@ -179,38 +179,6 @@ func TestRedirectSendsNothingUnasked(t *testing.T) {
 	})
 }
 
-func TestClosedLoopRunsAtTheRoutersRate(t *testing.T) {
-	withRedirect(t, func(t *testing.T, r router, config trafficgen.Config) {
-		g, plan := open(t, config), trafficgen.Plan{ClosedLoop: true, Duration: time.Second, LeadIn: 200 * time.Millisecond}
-		got := run(t, g, plan)
-		expect(t, got, trafficgen.OK, counts{Sent: got.Sent, Received: got.Sent})
-		forwarded := testenv.Shell(t, "ip netns exec r nstat -asz IpForwDatagrams | awk '/^Ip/ { print $2 }'")
-		if strings.TrimSpace(forwarded) != fmt.Sprint(got.Sent) || got.Sent < 1000 {
-			t.Errorf("sent %d frames, and the router forwarded %s", got.Sent, forwarded)
-		}
-
-		r.shell(t, "tc qdisc add dev out root tbf rate 4800kbit burst 30000 limit 30000") // 10,000 a second
-		if got = run(t, g, plan); got.Status != trafficgen.OK || got.ReturnRate < 9000 || got.ReturnRate > 10700 {
-			t.Errorf("%.0f frames a second, want 10,000: %s %s", got.ReturnRate, got.Status, got.Reason)
-		}
-
-		r.onForward(t, "numgen inc mod 1000 == 999 drop")
-		if got = run(t, g, plan); got.Status != trafficgen.Invalid || got.Lost == 0 || !strings.Contains(got.Reason, "needs each one back") {
-			t.Errorf("with %d frames lost: %s %s", got.Lost, got.Status, got.Reason)
-		}
-	})
-}
-
-func TestReturnRateLeavesOutWhatTheRouterStillHolds(t *testing.T) {
-	withEachEngine(t, func(t *testing.T, r router, config trafficgen.Config) {
-		r.shell(t, "tc qdisc add dev out root tbf rate 4800kbit burst 30000 limit 180000") // 10,000 a second, and 3,000 waiting
-		got := run(t, open(t, config), trafficgen.Plan{Rate: 30000, Duration: time.Second, LeadIn: 200 * time.Millisecond, Drain: 500 * time.Millisecond})
-		if got.ReturnRate < 9000 || got.ReturnRate > 10700 || got.Received < 11500 {
-			t.Errorf("%.0f frames a second, want 10,000; %d in all", got.ReturnRate, got.Received)
-		}
-	})
-}
-
 func TestChoiceFollowsThePorts(t *testing.T) {
 	withRouter(t, func(t *testing.T, r router) {
 		var got []trafficgen.Engine

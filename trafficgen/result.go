@@ -61,12 +61,13 @@ type Result struct {
 	Engine Engine `json:"engine,omitzero"` // of a load, and of probes that it sent
 
 	// Of a load:
-	// ReturnRate is the frames a second that came back from the end of the lead-in to the
-	// end of the sending. What the router still held then does not count.
-	ReturnRate float64 `json:"return_rate,omitzero"`
-	ClosedLoop bool    `json:"closed_loop,omitzero"`
-	ZeroCopy   bool    `json:"zero_copy,omitzero"`
-	Late       uint64  `json:"late,omitzero"` // frames handed to the kernel over 1 µs after their time
+	// The frames a second that left and came back, from the end of the lead-in to the end of the
+	// sending. The sender's pauses do not count, and both are zero if they took half of that time.
+	OfferedRate float64 `json:"offered_rate,omitzero"`
+	ReturnRate  float64 `json:"return_rate,omitzero"`
+	ClosedLoop  bool    `json:"closed_loop,omitzero"`
+	ZeroCopy    bool    `json:"zero_copy,omitzero"`
+	Late        uint64  `json:"late,omitzero"` // frames handed to the kernel over 1 µs after their time
 	// Stall is the furthest that a sender fell behind. It then sent Stall × Rate
 	// frames in a burst, which may be what a router lost.
 	Stall time.Duration `json:"stall,omitzero"`

@@ -9,35 +9,57 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen/internal/xdp"
 )
 
-// A returnCount is how many frames came back in some time.
-type returnCount struct {
-	frames uint64
-	time   time.Duration
+// A frameCount is how many frames were sent and came back in some time.
+type frameCount struct {
+	sent, returned uint64
+	time           time.Duration
 }
 
-func (c returnCount) since(earlier returnCount) returnCount {
-	return returnCount{c.frames - earlier.frames, c.time - earlier.time}
+// add adds what happened between two counts.
+func (c *frameCount) add(from, to frameCount) {
+	c.sent, c.returned, c.time = c.sent+to.sent-from.sent, c.returned+to.returned-from.returned, c.time+to.time-from.time
 }
 
-func (c returnCount) rate() float64 {
-	if c.time == 0 {
-		return 0
-	}
-	return float64(c.frames) / c.time.Seconds()
-}
-
-// countReturns counts from the start of the run. It first takes in all that is waiting.
-func (s *loadSender) countReturns() returnCount {
-	const batches = 1024 // more than any ring holds
-	now := s.now()
-	for i := 0; i < batches && s.tracker.receiveSome() >= receiveBatch; i++ {
-		now = s.now()
-	}
-	c := returnCount{s.intact.Received, now}
+// count is from the start of the run.
+func (s *loadSender) count(now time.Duration) frameCount {
+	c := frameCount{s.sent, s.intact.Received, now}
 	if s.probes != nil {
-		c.frames += s.probes.intact.Received
+		c.sent, c.returned = c.sent+s.probes.sent, c.returned+s.probes.intact.Received
 	}
 	return c
+}
+
+// countAll first takes in all that is waiting.
+func (s *loadSender) countAll() frameCount {
+	const batches = 1024 // more than any ring holds
+	now := s.now()
+	for i := 0; i < batches && s.receiveSome() >= receiveBatch; i++ {
+		now = s.now()
+	}
+	return s.count(now)
+}
+
+// countUnlessPaused counts the time since it was last called, unless the thread was
+// held up in it: the router may then have run out of work.
+func (s *loadSender) countUnlessPaused(now, due time.Duration) {
+	const pause = time.Millisecond
+	switch last := s.lastCount; {
+	case now < s.leadInEnds:
+	case last.time == 0 || now-max(last.time, due) > pause:
+		s.lastCount = s.countAll()
+	default:
+		s.lastCount = s.count(now)
+		s.counted.add(last, s.lastCount)
+	}
+}
+
+// countedRates are zero unless half of the time after the lead-in counts.
+func (s *loadSender) countedRates() (offered, returned float64) {
+	c := s.counted
+	if c.time == 0 || 2*c.time < min(s.end, s.deadline)-s.leadInEnds {
+		return 0, 0
+	}
+	return float64(c.sent) / c.time.Seconds(), float64(c.returned) / c.time.Seconds()
 }
 
 var errWindowBroken = errors.New("the router lost, copied or changed frames, and a closed loop needs each one back")
@@ -68,15 +90,14 @@ func (t *trial) keepWindowFull(ctx context.Context, s *loadSender) error {
 }
 
 func (s *loadSender) countWhileFull(ctx context.Context) {
-	var last returnCount
+	var last frameCount
 	for first := s.intact.Received; ctx.Err() == nil; pace.Sleep(pollInterval) {
-		now := s.countReturns()
-		if s.sent-now.frames < xdp.Window || s.intact.Duplicated > 0 {
+		now := s.countAll()
+		if now.sent-now.returned < xdp.Window || s.intact.Duplicated > 0 {
 			return
 		}
-		if last.frames > first && last.time >= s.leadInEnds {
-			step := now.since(last)
-			s.returned.frames, s.returned.time = s.returned.frames+step.frames, s.returned.time+step.time
+		if last.returned > first && last.time >= s.leadInEnds {
+			s.counted.add(last, now)
 		}
 		if last = now; now.time > s.deadline || s.sent >= s.slots {
 			return

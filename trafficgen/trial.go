@@ -180,10 +180,13 @@ func (t *trial) addSending(r *Result) (askedRate float64) {
 	}
 
 	r.FrameSize, r.Engine, r.ZeroCopy, r.ClosedLoop = g.FrameSize(), g.config.Engine, g.zeroCopy, t.plan.ClosedLoop
+	paused := false
 	for i, s := range t.senders {
 		g.queues[i].nextTarget = s.nextTarget()
 		r.Rate += s.rate()
-		r.ReturnRate += s.returned.rate()
+		offered, returned := s.countedRates()
+		r.OfferedRate, r.ReturnRate = r.OfferedRate+offered, r.ReturnRate+returned
+		paused = paused || offered == 0 && s.sent > 0
 		r.Late += s.late
 		r.Bunched += s.bunched
 		r.Stall = max(r.Stall, s.stall)
@@ -192,6 +195,9 @@ func (t *trial) addSending(r *Result) (askedRate float64) {
 		if s.slots > 0 { // a count below the number of queues leaves some idle
 			askedRate += t.plan.Rate / float64(len(t.senders))
 		}
+	}
+	if paused {
+		r.OfferedRate, r.ReturnRate = 0, 0
 	}
 	return askedRate
 }

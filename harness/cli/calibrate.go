@@ -159,6 +159,9 @@ func newCalibrationReport(r calibration.Record) *calibrationReport {
 func (c calibrationReport) lines(line lineFunc) {
 	line("floor", "%s", c.latencyFigures)
 	line("ceiling", "%.0f pps", c.Ceiling)
+	if c.LoopCeiling > 0 {
+		line("closed loop", "%.0f pps", c.LoopCeiling)
+	}
 	line("with", "%s", c.conditions())
 }
 

@@ -69,7 +69,7 @@ func runSend(cmd *cobra.Command, f *sendFlags) (err error) {
 		reports[i] = newSendReport(stream, r)
 		if record, err := calibration.Load("", stream.TX, stream.RX); err != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "fwdbench: showing no calibration:", err)
-		} else if record != nil {
+		} else if record != nil && (record.Engine == trafficgen.Redirect) == (results[i].Engine == trafficgen.Redirect) { // which has its own stamps
 			reports[i].Calibration = newCalibrationReport(*record)
 		}
 		file := f.pcap

@@ -95,17 +95,18 @@ type Frames struct {
 	Foreign      uint64     `json:"foreign"`
 	Misrouted    *Misrouted `json:"misrouted,omitzero"`
 
-	FrameSize  int           `json:"frame_size"`
-	ProbeSize  int           `json:"probe_size"`
-	Rate       float64       `json:"rate"`
-	Engine     string        `json:"engine,omitzero"`
-	ReturnRate float64       `json:"return_rate,omitzero"`
-	ClosedLoop bool          `json:"closed_loop,omitzero"`
-	ZeroCopy   bool          `json:"zero_copy,omitzero"`
-	Late       uint64        `json:"late,omitzero"`
-	Stall      time.Duration `json:"stall,omitzero"`
-	Bunched    uint64        `json:"bunched,omitzero"`
-	Gaps       time.Duration `json:"gaps,omitzero"`
+	FrameSize   int           `json:"frame_size"`
+	ProbeSize   int           `json:"probe_size"`
+	Rate        float64       `json:"rate"`
+	Engine      string        `json:"engine,omitzero"`
+	OfferedRate float64       `json:"offered_rate,omitzero"`
+	ReturnRate  float64       `json:"return_rate,omitzero"`
+	ClosedLoop  bool          `json:"closed_loop,omitzero"`
+	ZeroCopy    bool          `json:"zero_copy,omitzero"`
+	Late        uint64        `json:"late,omitzero"`
+	Stall       time.Duration `json:"stall,omitzero"`
+	Bunched     uint64        `json:"bunched,omitzero"`
+	Gaps        time.Duration `json:"gaps,omitzero"`
 
 	Timestamps string        `json:"timestamps"`
 	Latency    Histogram     `json:"latency"`

@@ -34,8 +34,8 @@ func conditionsOf(f *Figure) map[Dimension]string {
 	if b.ForwardsInline {
 		values[Topology] += " with veths"
 	}
-	if b.ForwardsInline && !b.GetsSocketBuffers() && f.FrameSize != nil {
-		values[Topology] += " that carry raw frames"
+	if b.ForwardsInline && f.FrameSize != nil { // the router's core does the tester's receiving too
+		values[Topology] += map[string]string{"redirect": " that carry raw frames", "xdp": " and XDP on the tester's"}[b.Engine]
 	}
 	if f.Measure == result.Throughput && f.Spec.Cores == 0 && f.Cores != nil { // the profile left it to the device
 		values[ForwardingCores] = strconv.Itoa(*f.Cores)

@@ -144,7 +144,8 @@ func (h *history) result(stream trafficgen.Config, asked float64) trafficgen.Res
 		Sent: c.sent, Received: min(c.received, c.sent),
 	}
 	r.Lost, r.Duplicated = r.Sent-r.Received, c.received-r.Received
-	r.ReturnRate = r.Rate * float64(r.Received) / float64(max(r.Sent, 1)) // its trials are long beside a router's queue
+	// Its trials are long beside a router's queue.
+	r.OfferedRate, r.ReturnRate = r.Rate, r.Rate*float64(r.Received)/float64(max(r.Sent, 1))
 	switch {
 	case r.Received == 0:
 		r.Status, r.Reason = trafficgen.Invalid, fmt.Sprintf("nothing came back to the generator; likely causes: %s is not the MAC of the router's port, "+

@@ -99,8 +99,8 @@ func smallestTable(run *result.Run, family int) string {
 }
 
 // SocketBuffers is why a bed cannot compare XDP with another forwarder.
-const SocketBuffers = "the veth handed the router socket buffers, which cost XDP a copy that no NIC does; " +
-	"the redirect engine hands it raw frames, given root, Linux 5.14 and frames of up to 3,000 bytes"
+const SocketBuffers = "the veth handed the router socket buffers, and XDP paid for a copy that no NIC makes; " +
+	"for raw frames, leave throughput.engine at auto, on Linux 5.14 or later and with an MTU of up to 3,000"
 
 // row completes what the cell's rows share.
 func (o *Outcome) row(row Row, m Metric, baseline *Outcome) Row {

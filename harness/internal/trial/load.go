@@ -161,6 +161,9 @@ func (l *Load) end(ctx context.Context) error {
 	return errors.Join(l.DUT.control.endLoad(ctx, l), l.endSending(ctx))
 }
 
+// SharesCore reports whether the router forwards on a sender's core. NoCPU then says why.
+func (l *Load) SharesCore() bool { return l.DUT.Device.ForwardsInline && !l.polled }
+
 // CanCloseLoop is for a router on the one core that the bed gives it. With more, a veth
 // picks a queue by the number of the CPU that sends, and all frames could end up in one.
 func (l *Load) CanCloseLoop() bool {

@@ -23,9 +23,11 @@ import (
 // maxCopies is the most frames that one seed stands for: one NAPI poll's worth.
 const maxCopies = 64
 
-// CanBroadcast reports whether the kernel has BPF_F_BROADCAST, without which a Source
-// sends nothing. Only a frame would show that, but this program type came with it.
-func CanBroadcast() bool { return features.HaveProgramType(ebpf.Syscall) == nil }
+// LacksBroadcast reports whether the kernel is known to lack BPF_F_BROADCAST, without
+// which a Source sends nothing. Only a frame would show that, but this program type came with it.
+func LacksBroadcast() bool {
+	return errors.Is(features.HaveProgramType(ebpf.Syscall), ebpf.ErrNotSupported)
+}
 
 // A Source sends one thread's frames. Its socket leads to a private veth pair, where
 // a program makes frames of each seed and redirects them out of the tester's port.

@@ -20,6 +20,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/trial"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/profiles"
+	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
 // Method offers the highest load.
@@ -51,24 +52,33 @@ func run(ctx context.Context, l *trial.Load) (r result.Trial, err error) {
 		if err != nil {
 			return r, err
 		}
-		if r = judge(step, l.LineRate()); r.Status != result.GeneratorLimited {
+		if r = step.Trial; r.Status == result.Invalid {
+			break
+		}
+		if r.Status, r.Reason = result.GeneratorLimited, whyNotTheRouters(l, step.Tester); r.Reason == "" {
+			r.Status = result.OK
 			break
 		}
 	}
 	return r, nil
 }
 
-// judge does not mind a load that missed its rate, if it was still too much.
-func judge(step trial.Step, lineRate float64) result.Trial {
-	r, frames := step.Trial, step.Tester
+// whyNotTheRouters is empty if the router or the line set the rate. A load may have
+// missed its own rate, as long as it was still too much.
+func whyNotTheRouters(l *trial.Load, frames trafficgen.Result) string {
+	lineIsFull := l.LineRate() > 0 && frames.OfferedRate >= fullLine*l.LineRate()
+	overloaded := frames.Lost > 0 && frames.ReturnRate <= (1-overload)*frames.OfferedRate
 	switch {
-	case r.Status == result.Invalid || frames.TesterDrops > 0:
-	case frames.ClosedLoop && frames.ReturnRate > 0, float64(frames.Lost) >= overload*float64(frames.Sent), lineRate > 0 && frames.Rate >= fullLine*lineRate:
-		r.Status, r.Reason = result.OK, ""
-	default:
-		r.Status, r.Reason = result.GeneratorLimited, "the router kept up with all that the tester could offer"
+	case l.SharesCore():
+		return l.NoCPU
+	case frames.OfferedRate == 0:
+		return "the tester was held up for most of the trial"
+	case frames.TesterDrops > 0:
+		return "the tester dropped frames itself"
+	case frames.ClosedLoop || lineIsFull || overloaded:
+		return ""
 	}
-	return r
+	return "the router kept up with all that the tester could offer"
 }
 
 var rate = analysis.Metric{Name: "forwarding_rate", Unit: "pps", Better: analysis.Higher, Headline: true}
@@ -82,7 +92,7 @@ var Rows = rows.Definition{
 }
 
 func returnRate(t *result.Trial) (float64, bool) {
-	if t.Frames == nil {
+	if t.Frames == nil || t.Frames.OfferedRate == 0 {
 		return 0, false
 	}
 	return math.Round(t.Frames.ReturnRate), true
@@ -109,7 +119,7 @@ func describe(o *rows.Outcome, row *rows.Row) {
 	if lineRate := o.Boot.LineRate(o.Cell.FrameSize); lineRate > 0 {
 		row.LineRate = &lineRate
 	}
-	if c := o.Boot.Calibration; c != nil && slices.ContainsFunc(o.Trials, func(t *result.Trial) bool { return t.Frames != nil && t.Frames.ClosedLoop }) {
+	if c := o.Boot.Calibration; c != nil && c.LoopCeiling > 0 && slices.ContainsFunc(o.Trials, func(t *result.Trial) bool { return t.Frames != nil && t.Frames.ClosedLoop }) {
 		row.TesterCeiling = new(math.Round(c.LoopCeiling))
 	}
 }
@@ -126,7 +136,11 @@ var Section = &page.Section{
 	Summary: []summary.Column{{Metric: rate.Name, Title: "Forwarding rate", Noun: "forwarding rate"}},
 	Settings: func(run *result.Run) string {
 		t := run.Profile.Throughput
-		return fmt.Sprintf("trials of %v, %d flows", time.Duration(t.OverloadDuration), t.Flows)
+		s := fmt.Sprintf("trials of %v, %d flows", time.Duration(t.OverloadDuration), t.Flows)
+		if t.MaxRate > 0 {
+			s += figure.English.Sprintf(", offered %d pps", t.MaxRate)
+		}
+		return s
 	},
 	Method: page.Definition{Term: "Forwarding rate", Text: `is RFC 2285's, at maximum offered load: the frames a second that come
 		back while the tester sends all that it can. The router loses the rest, so this is not the throughput of RFC 2544, which
@@ -148,7 +162,7 @@ func offered(unit figure.Scale, f *figure.Figure) string {
 	var rates []float64
 	for _, t := range f.Trials {
 		if t.Frames != nil && !t.Frames.ClosedLoop {
-			rates = append(rates, t.Frames.Rate)
+			rates = append(rates, t.Frames.OfferedRate)
 		}
 	}
 	if rates == nil {
