@@ -137,6 +137,7 @@ func (r *Router) identify() error {
 	r.device.Firmware = info.FwVersion
 	copy(r.device.MAC[:], ingress.MAC)
 	r.port = driver.Port{
+		Index:  ingress.Index,
 		Family: driver.FamilyOf(info.Driver), Name: r.ports.Ingress, Driver: info.Driver, BusAddress: info.BusInfo,
 		MAC: r.device.MAC, Conn: r.conn, Editor: &r.editor, Routes: &r.fib,
 	}

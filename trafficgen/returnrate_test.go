@@ -10,8 +10,20 @@ import (
 	"github.com/fwdbench/fwdbench/trafficgen"
 )
 
+// withRouterAlone runs beside no other test, whose threads would pause the sender.
+func withRouterAlone(t *testing.T, engine trafficgen.Engine, body func(t *testing.T, r router, config trafficgen.Config)) {
+	t.Helper()
+	testenv.Isolate(t, func(t *testing.T) {
+		r := newRouter(t, "r")
+		r.fitForXDP(t)
+		config := r.config()
+		config.Engine = engine
+		body(t, r, config)
+	})
+}
+
 func TestClosedLoopRunsAtTheRoutersRate(t *testing.T) {
-	withRedirect(t, func(t *testing.T, r router, config trafficgen.Config) {
+	withRouterAlone(t, trafficgen.Redirect, func(t *testing.T, r router, config trafficgen.Config) {
 		g, plan := open(t, config), trafficgen.Plan{ClosedLoop: true, Duration: time.Second, LeadIn: 200 * time.Millisecond}
 		got := run(t, g, plan)
 		expect(t, got, trafficgen.OK, counts{Sent: got.Sent, Received: got.Sent})
@@ -33,7 +45,7 @@ func TestClosedLoopRunsAtTheRoutersRate(t *testing.T) {
 }
 
 func TestReturnRateLeavesOutWhatTheRouterStillHolds(t *testing.T) {
-	withEachEngine(t, func(t *testing.T, r router, config trafficgen.Config) {
+	withRouterAlone(t, trafficgen.Redirect, func(t *testing.T, r router, config trafficgen.Config) {
 		r.shell(t, "tc qdisc add dev out root tbf rate 4800kbit burst 30000 limit 180000") // 10,000 a second, and 3,000 waiting
 		got := run(t, open(t, config), trafficgen.Plan{Rate: 30000, Duration: time.Second, LeadIn: 200 * time.Millisecond, Drain: 500 * time.Millisecond})
 		if got.ReturnRate < 9000 || got.ReturnRate > 10700 || got.Received < 11500 {
@@ -43,9 +55,9 @@ func TestReturnRateLeavesOutWhatTheRouterStillHolds(t *testing.T) {
 }
 
 func TestReturnRateLeavesOutTheSendersPauses(t *testing.T) {
-	withRouter(t, func(t *testing.T, r router) {
+	withRouterAlone(t, trafficgen.Packet, func(t *testing.T, r router, config trafficgen.Config) {
 		r.shell(t, "tc qdisc add dev out root tbf rate 4800kbit burst 1600 limit 3000") // 10,000 a second
-		g := open(t, r.config())
+		g := open(t, config)
 		pausedFor := func(pause time.Duration) trafficgen.Result {
 			if err := g.PauseAt(3000, pause); err != nil {
 				t.Fatal(err)

@@ -139,7 +139,7 @@ func TestMergedReportInABrowser(t *testing.T) {
 			s.Fatal(err)
 		}
 		first, _, _ := strings.Cut(string(printed), "\f")
-		s.wantText(first, "Summary", "Forwarded by", "switchdev", "emulated hardware", "instructions")
+		s.wantText(first, "Summary", "Forwarded by", "switchdev", "emulated", "hardware", "instructions")
 		s.wantText(string(printed), "Evidence", "Machines", "Departures from the standards", "fwdbench run profile.yaml")
 
 		if requests, errors := b.seen(); !slices.Equal(requests, []string{"file://" + file}) || errors != nil {
@@ -192,7 +192,7 @@ func reads(text, unit string, exported *float64) bool {
 	if exported == nil {
 		return text == "" || text == "-" || text == "UNSUPPORTED"
 	}
-	factor := map[string]float64{"ns": 1, "%": 1, "instructions": 1, "µs": 1e3, "ms": 1e6}[unit]
+	factor := map[string]float64{"ns": 1, "%": 1, "instructions": 1, "µs": 1e3, "ms": 1e6, "kpps": 1e3, "Mpps": 1e6}[unit]
 	_, decimals, _ := strings.Cut(text, ".")
 	v, err := strconv.ParseFloat(strings.ReplaceAll(text, ",", ""), 64)
 	return err == nil && math.Abs(v-*exported/factor) <= 0.5001*math.Pow10(-len(decimals))

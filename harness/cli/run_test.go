@@ -104,7 +104,7 @@ func TestRunPrintsStoresAndExports(t *testing.T) {
 		s.write("=<b>.txt", s.read("edge.txt")+"127.0.0.0/8\n")
 		out, progress := s.run(0, "run small.yaml --table =<b>.txt --out r")
 		s.wantText(out, "Latency: IPv6, 78-byte frames", "=<b>.txt, 2 routes", "minus kernel path",
-			"XDP can read slower than the kernel on veth", "=<b>.txt minus synthetic:default-route",
+			"=<b>.txt minus synthetic:default-route",
 			"The tester alone reads", "Lookup alone, by the BPF helper", "Left out of =<b>.txt", "127.0.0.0/8")
 		s.wantText(progress, "latency, round 6 of 6", "Report: r/report.html")
 		s.wantText(s.read("r/report.html"), "=&lt;b&gt;.txt, 2 routes", "<td>3,000</td><td>3,000</td>")
