@@ -82,6 +82,10 @@ func (f *routesLoadFlags) run(cmd *cobra.Command, spec string) error {
 func (f *routesLoadFlags) plan() (routeload.Plan, error) {
 	plan := routeload.Plan{Gateways: map[routes.Family][]netip.Addr{}, ECMP: f.ecmp, Objects: f.objects}
 	for family, texts := range map[routes.Family][]string{routes.IPv4: f.via4, routes.IPv6: f.via6} {
+		if f.ecmp && len(texts) > rtnl.MaxHops {
+			return plan, fmt.Errorf("--ecmp takes up to %d gateways of a family, and %s names %d; wider routes cannot be read back from the kernel",
+				rtnl.MaxHops, gatewayFlag[family], len(texts))
+		}
 		for _, text := range texts {
 			gateway, err := netip.ParseAddr(text)
 			switch {

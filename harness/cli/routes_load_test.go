@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -177,5 +178,36 @@ func TestRoutesLoadRefusesBadInput(t *testing.T) {
 		if ours := testenv.Shell(t, showOurs); ours != "" {
 			t.Errorf("iproute2 sees:\n%s", ours)
 		}
+	})
+}
+
+func TestRoutesLoadAndFlushWideECMP(t *testing.T) {
+	inRouter(t, func(t *testing.T, c routesCLI) {
+		testenv.Shell(t, "ip addr add 198.18.0.1/16 dev out")
+		gateways := func(n int) (flags string) {
+			for i := range n {
+				flags += fmt.Sprintf(" --via 198.18.%d.%d --via6 2001:2::1:%x", 1+i/250, 1+i%250, i)
+			}
+			return flags
+		}
+		const table, load = "10.0.0.0/8\n11.0.0.0/8\n12.0.0.0/8\n2400::/32\n2401::/32\n2402::/32\n", "load - --dev out --ecmp"
+		for _, objects := range []string{"", " --nexthop-objects"} {
+			for _, n := range []int{132, 253, 512} {
+				var report loadReport
+				if c.decode(&report, 0, table, load+objects+gateways(n)); report.Confirmed != 6 {
+					t.Errorf("%d gateways%s: %+v", n, objects, report)
+				}
+				testenv.Shell(t, "ip route get 12.0.0.1; ip route get 2402::1")
+				var flushed struct{ Removed int }
+				if c.decode(&flushed, 0, "", "flush"); flushed.Removed != 6 {
+					t.Errorf("%d gateways%s: flush removed %d routes", n, objects, flushed.Removed)
+				}
+				// Its own dumps end at such a route, so iproute2 is asked for a lookup.
+				if left := testenv.Shell(t, "ip route get 12.0.0.1 || true; ip route get 2402::1 || true; ip nexthop"); left != "" {
+					t.Fatalf("%d gateways%s: iproute2 sees:\n%s", n, objects, left)
+				}
+			}
+		}
+		c.refuses(table, load+gateways(513), "--ecmp takes up to 512 gateways")
 	})
 }

@@ -33,8 +33,17 @@ type Conn struct {
 	buf  []byte
 }
 
+// maxPart is the most that the kernel puts in one part of a dump.
+const maxPart = 32 << 10
+
+// MaxHops is the most next hops that a route can have and still be read back.
+// Two such IPv6 routes fit in one part of a dump.
+const MaxHops = 512
+
 // Dial opens a route socket in the calling thread's network namespace.
-func Dial() (*Conn, error) {
+func Dial() (*Conn, error) { return dial(maxPart) }
+
+func dial(firstPart int) (*Conn, error) {
 	conn, err := netlink.Dial(unix.NETLINK_ROUTE, nil)
 	if err != nil {
 		return nil, fmt.Errorf("opening a route socket: %w", err)
@@ -42,7 +51,10 @@ func Dial() (*Conn, error) {
 	// The kernel fills no more than 32 KiB a read, unless one message is larger,
 	// as a link's is with up to 64 KiB of alternative names.
 	c := &Conn{conn: conn, buf: make([]byte, 72<<10)}
-	if err := c.configure(); err != nil {
+	if err = c.configure(); err == nil {
+		err = c.setPartSize(firstPart)
+	}
+	if err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("setting up a route socket: %w", err)
 	}
@@ -65,6 +77,16 @@ func (c *Conn) configure() (err error) {
 	}
 	c.raw, err = c.conn.SyscallConn()
 	return err
+}
+
+// setPartSize reads an acknowledgement into a buffer of that size. The kernel sizes
+// the parts of a dump by the largest read so far, which on a new socket leaves one
+// page, and silently ends a dump of routes at the first that does not fit.
+func (c *Conn) setPartSize(size int) error {
+	whole := c.buf
+	defer func() { c.buf = whole }()
+	c.buf = whole[:size]
+	return c.Request(unix.NLMSG_NOOP, 0, nil, func([]byte) {})
 }
 
 // Close closes the socket. Routes stay.
@@ -104,10 +126,14 @@ func (c *Conn) receive() ([]syscall.NetlinkMessage, error) {
 
 // Request sends one message and passes on each answer, which is valid during that call.
 func (c *Conn) Request(kind, flags uint16, body []byte, visit func([]byte)) error {
-	if err := c.send(appendMessage(nil, kind, flags|unix.NLM_F_ACK, 0, func(b []byte) []byte { return append(b, body...) })); err != nil {
+	if err := c.ask(kind, flags, body); err != nil {
 		return err
 	}
 	return readAnswers(c.receive, visit)
+}
+
+func (c *Conn) ask(kind, flags uint16, body []byte) error {
+	return c.send(appendMessage(nil, kind, flags|unix.NLM_F_ACK, 0, func(b []byte) []byte { return append(b, body...) }))
 }
 
 // Batch sends a few dozen changes at once, and returns the kernel's refusals of them.

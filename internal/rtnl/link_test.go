@@ -73,7 +73,7 @@ func TestLinkThatOutgrowsADumpsUsualBuffer(t *testing.T) {
 
 func TestRefusalsKeepTheKernelsWordsAndErrno(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
-		_, hops := dial(t)
+		_, hops := dialPort(t)
 		err := mustFind(t, "out").Set(rtnetlink.LinkAttributes{MTU: 1 << 20})
 		if !errors.Is(err, unix.EINVAL) || !strings.Contains(err.Error(), "mtu greater than device maximum") {
 			t.Errorf("an MTU that is too large: %v", err)
@@ -89,7 +89,7 @@ func TestRefusalsKeepTheKernelsWordsAndErrno(t *testing.T) {
 
 func TestMatchGivesTheRouteAndAllItsLinks(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
-		c, _ := dial(t)
+		c, _ := dialPort(t)
 		testenv.Shell(t, "ip route add 10.1.0.0/16 nexthop dev peer nexthop dev out")
 		route, err := c.Match(netip.MustParseAddr("10.1.2.3"))
 		if err != nil || route.Prefix.String() != "10.1.0.0/16" {

@@ -16,9 +16,9 @@ import (
 	"github.com/fwdbench/fwdbench/internal/testenv"
 )
 
-// dial returns a Conn and a function that makes next hops on a port with
+// dialPort returns a Conn and a function that makes next hops on a port with
 // 198.19.0.0/24 and 2001:2::/64.
-func dial(t *testing.T) (*Conn, func(gateways ...string) []NextHop) {
+func dialPort(t *testing.T) (*Conn, func(gateways ...string) []NextHop) {
 	testenv.Shell(t, `
 		ip link add out type veth peer name peer
 		ip link set out up; ip link set peer up
@@ -52,7 +52,7 @@ func hostRoutes(n int, via Via) iter.Seq[Route] {
 
 func TestIproute2SeesEachKindOfRouteAndFlushTakesOnlyOurs(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
-		c, hops := dial(t)
+		c, hops := dialPort(t)
 		testenv.Shell(t, "ip route add 10.9.0.0/16 via 198.19.0.9; ip nexthop add id 1 via 198.19.0.9 dev out")
 		const show = "ip route show table all type unicast; ip nexthop"
 		before := testenv.Shell(t, show)
@@ -99,7 +99,7 @@ func TestIproute2SeesEachKindOfRouteAndFlushTakesOnlyOurs(t *testing.T) {
 
 func TestEveryRefusalIsCountedByReason(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
-		c, hops := dial(t)
+		c, hops := dialPort(t)
 		good, offLink := Via{Hops: hops("198.19.0.2")}, Via{Hops: hops("198.18.0.2")}
 
 		outcome, err := c.Add(t.Context(), hostRoutes(100_000, offLink))

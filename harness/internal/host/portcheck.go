@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -113,19 +112,16 @@ func (c portCheck) regenerates(a rtnl.Address) bool {
 	return bytes.HasSuffix(ip.AsSlice(), eui64) || a.Flags&unix.IFA_F_STABLE_PRIVACY != 0
 }
 
-func (c portCheck) noRoutes() (refusal error) {
-	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
-		err := rtnl.Dump(context.Background(), rtnl.Filter{Family: family}, func(r rtnl.Entry) {
-			// Before Linux 5.11 the kernel did not mark ff00::/8 as its own.
-			kernels := r.Protocol == unix.RTPROT_KERNEL || r.Table == unix.RT_TABLE_LOCAL && r.Prefix.Addr().IsMulticast()
-			if refusal == nil && r.Uses(c.Index) && !kernels {
-				refusal = c.inUse("a route to "+r.Prefix.String(), "ip route del %s table %d", r.Prefix, r.Table)
-			}
-		})
-		// The host's routes may be changing; those over an unused port are not.
-		if err != nil && !errors.Is(err, rtnl.ErrInterrupted) {
-			return fmt.Errorf("listing routes: %w", err)
+func (c portCheck) noRoutes() error {
+	refusal, err := rtnl.Scan(context.Background(), rtnl.Filter{}, func(refusal *error, r rtnl.Entry) {
+		// Before Linux 5.11 the kernel did not mark ff00::/8 as its own.
+		kernels := r.Protocol == unix.RTPROT_KERNEL || r.Table == unix.RT_TABLE_LOCAL && r.Prefix.Addr().IsMulticast()
+		if *refusal == nil && r.Uses(c.Index) && !kernels {
+			*refusal = c.inUse("a route to "+r.Prefix.String(), "ip route del %s table %d", r.Prefix, r.Table)
 		}
+	})
+	if err != nil {
+		return err
 	}
 	return refusal
 }

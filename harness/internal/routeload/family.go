@@ -2,6 +2,7 @@ package routeload
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"net/netip"
 
@@ -40,23 +41,50 @@ func (l *familyLoad) add(ctx context.Context) error {
 	return err
 }
 
-// confirm counts the table's routes that the kernel holds as ours. They come in address order.
+// confirm counts the table's routes that the kernel holds as ours.
 func (l *familyLoad) confirm(ctx context.Context) (err error) {
+	if l.vias != nil {
+		l.confirmed, err = rtnl.Scan(ctx, l.ours(), l.count)
+	}
+	return err
+}
+
+// confirmWhileLoading is confirm in a single dump that stays behind the loading.
+// It may count too few, and never counts a route twice: IPv4 comes in address order.
+func (l *familyLoad) confirmWhileLoading(ctx context.Context) error {
 	if l.vias == nil {
 		return nil
 	}
 	limit, loading := <-l.loadedUpTo
-	ours := rtnl.Filter{Family: rtnl.Family(l.Gateways[l.family][0]), Protocol: rtnl.Protocol}
-	l.confirmed, err = rtnl.Scan(ctx, ours, func(n *int, e rtnl.Entry) {
+	var addr netip.Addr
+	var lengths uint64 // a bit for each prefix length that was seen at addr
+	err := rtnl.Dump(ctx, l.ours(), func(e rtnl.Entry) {
 		for loading && !e.Prefix.Addr().Less(limit) {
 			limit, loading = <-l.loadedUpTo
 		}
-		isNext := *n < l.Table.Len(l.family) && l.Table.At(l.family, *n) == e.Prefix // which saves most searches
-		if e.Table == unix.RT_TABLE_MAIN && (isNext || l.Table.Has(e.Prefix)) {
-			*n++
+		if e.Prefix.Addr() != addr {
+			addr, lengths = e.Prefix.Addr(), 0
+		}
+		if bit := uint64(1) << e.Prefix.Bits(); lengths&bit == 0 {
+			lengths |= bit
+			l.count(&l.confirmed, e)
 		}
 	})
+	if errors.Is(err, rtnl.ErrInterrupted) {
+		return nil
+	}
 	return err
+}
+
+func (l *familyLoad) ours() rtnl.Filter {
+	return rtnl.Filter{Family: rtnl.Family(l.Gateways[l.family][0]), Protocol: rtnl.Protocol}
+}
+
+func (l *familyLoad) count(n *int, e rtnl.Entry) {
+	isNext := *n < l.Table.Len(l.family) && l.Table.At(l.family, *n) == e.Prefix // which saves most searches
+	if e.Table == unix.RT_TABLE_MAIN && (isNext || l.Table.Has(e.Prefix)) {
+		*n++
+	}
 }
 
 // chunk is more routes than a batch and two parts of a dump hold together.

@@ -61,7 +61,7 @@ func (p Plan) Load(ctx context.Context) (_ Result, err error) {
 	// a dump needs no such lock, and on recent kernels IPv6 hardly does.
 	var threads errgroup.Group
 	threads.Go(func() error { return v4.add(ctx) })
-	threads.Go(func() error { return cmp.Or(v6.add(ctx), v6.confirm(ctx), v4.confirm(ctx)) })
+	threads.Go(func() error { return cmp.Or(v6.add(ctx), v6.confirm(ctx), v4.confirmWhileLoading(ctx)) })
 	if err = threads.Wait(); err == nil && v4.confirmed != v4.Requested {
 		err = v4.confirm(ctx) // past refused routes, the dump may have got ahead
 	}
