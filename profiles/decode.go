@@ -177,7 +177,7 @@ func (d decoder) decode(n *yaml.Node, f field) (err error) {
 		return err
 	case kind == reflect.Map:
 		return d.mapping(n, f)
-	case n.Kind != yaml.ScalarNode:
+	case n.Kind != yaml.ScalarNode && (n.Value == "" || !f.CanInt()):
 		return errors.New("takes a single value, not a list or a block")
 	}
 	value, err := d.format(f).parse(n.Value)
@@ -198,22 +198,26 @@ func (d decoder) list(n *yaml.Node, f field) error {
 	case len(nodes) == 0 && f.tag.Get("empty") == "":
 		return errors.New("the list is empty; give it a value or remove the key")
 	}
+	if err := d.checkCommas(nodes, f.item()); err != nil {
+		return err
+	}
 	f.Set(reflect.MakeSlice(f.Type(), 0, len(nodes)))
+	listed := map[string]bool{}
 	for _, node := range nodes {
 		item, node := f.item(), resolved(node)
 		if node.Kind != yaml.ScalarNode && item.Kind() != reflect.Struct {
 			return errors.New("takes plain values, as in [a, b]; a value that holds \": \" needs quotes")
 		}
-		if err := d.decode(node, item); err != nil && strings.ContainsAny(n.Value, ",; ") {
+		if err := d.decode(node, item); err != nil && node == n && strings.ContainsAny(n.Value, ",; ") {
 			return fmt.Errorf("%w; write a list in brackets, as in [a, b]", err)
 		} else if err != nil {
 			return err
 		}
-		for _, earlier := range f.Seq2() {
-			if node.Kind == yaml.ScalarNode && reflect.DeepEqual(earlier.Interface(), item.Interface()) {
-				return fmt.Errorf("%q is listed twice; remove one", node.Value)
-			}
+		value := fmt.Sprintf("%#v", item.Interface())
+		if node.Kind == yaml.ScalarNode && listed[value] {
+			return fmt.Errorf("%q is listed twice; remove one", node.Value)
 		}
+		listed[value] = true
 		f.Set(reflect.Append(f.Value, item.Value))
 	}
 	return nil

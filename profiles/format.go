@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/fwdbench/fwdbench/internal/quantity"
 )
 
 // A format is one way to write a single value. Values are read from their text,
@@ -27,6 +29,11 @@ func formatOf[T any](parse func(string) (T, error), s schema) format {
 
 // textual is the schema of what only its parser can judge.
 var textual = schema{"type": []string{"string", "number"}, "minLength": 1}
+
+// countSchema also allows a text such as 50k, whose range only the parser can judge.
+func countSchema(low, high string) schema {
+	return schema{"type": []string{"integer", "string"}, "pattern": `^[0-9.]`, "minimum": json.Number(low), "maximum": json.Number(high)}
+}
 
 // formats are those that the tag "is" can name in any file.
 var formats = map[string]format{
@@ -54,6 +61,8 @@ func (d decoder) format(f field) format {
 	switch is := f.tag.Get("is"); {
 	case is == "whole-percent":
 		return formatOf(func(s string) (int, error) { return between(low, high)(strings.TrimSuffix(s, "%")) }, textual)
+	case is == "frame-rate":
+		return formatOf(frameRateBetween(low, high), countSchema(low, high))
 	case is != "":
 		return d.formats[is]
 	case f.tag.Get("enum") != "":
@@ -63,7 +72,7 @@ func (d decoder) format(f field) format {
 	case bool:
 		return formatOf(yesOrNo, schema{"type": "boolean"})
 	case int, uint64:
-		return formatOf(between(low, high), schema{"type": "integer", "minimum": json.Number(low), "maximum": json.Number(high)})
+		return formatOf(between(low, high), countSchema(low, high))
 	case Duration:
 		return formatOf(timeBetween(low, high), textual)
 	case Percent:
@@ -106,12 +115,24 @@ func bound[T any](limit T, err error) T {
 }
 
 func between(low, high string) func(string) (int, error) {
+	least, most := bound(quantity.Count(low)), bound(quantity.Count(high))
 	return func(s string) (int, error) {
-		n, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSpace(s), "_", ""))
-		if err != nil || n < bound(strconv.Atoi(low)) || n > bound(strconv.Atoi(high)) {
+		n, err := quantity.Count(s)
+		if err != nil || n < least || n > most {
 			return 0, fmt.Errorf("%q will not do; give a whole number from %s to %s", s, low, high)
 		}
-		return n, nil
+		return int(n), nil
+	}
+}
+
+func frameRateBetween(low, high string) func(string) (int, error) {
+	least, most := bound(quantity.FrameRate(low)), bound(quantity.FrameRate(high))
+	return func(s string) (int, error) {
+		rate, err := quantity.FrameRate(s)
+		if err == nil && (rate < least || rate > most || rate != math.Trunc(rate)) {
+			err = fmt.Errorf("%q will not do; give a whole number from %s to %s", s, low, high)
+		}
+		return int(rate), err
 	}
 }
 

@@ -132,7 +132,16 @@ func TestErrorsNameThePlaceTheKeyAndTheFix(t *testing.T) {
 		{"algorithms: [fib, bsearch]\nlookup_method: module\n", "", "lab/p.yaml:2: lookup_method: the module times only fib"},
 		{"boots: [{kernel: 6.1}, {kernel: 6.1}]\n", "", "boot 2: is listed twice"},
 		{"bed: &a {kind: *a}\n", "", "bed.kind: takes a single value"},
-		{"seed: 1\n\trounds: 3\n", "", "lab/p.yaml: yaml: line 2"},
+		{"seed: 1\n\trounds: 3\n", "", "lab/p.yaml:2: the line is indented with a tab"},
+		{"seed: 1\nbed:\n\tkind: vm\n", "", "lab/p.yaml:3: the line is indented with a tab"},
+		{"seed: 1\n", "working_set=65,536", "65,536 is ambiguous; write 65536 for one number, or [65, 536] for a list"},
+		{"seed: 1\n", "working_set=1,000,000", "1,000,000 is ambiguous; write 1000000"},
+		{"working_set: 65,536\n", "", "lab/p.yaml:1: working_set: 65,536 is ambiguous"},
+		{"working_set: [1000, 65,536]\n", "", "65,536 is ambiguous"},
+		{"frame_sizes: [64,1,518]\n", "", "1,518 is ambiguous"},
+		{"seed: 1\n", "rounds=6,8", `"6,8" will not do`},
+		{"probe_rate: 50.000\n", "", `"50.000" is not a rate of frames`},
+		{"throughput: {max_rate: 10G}\n", "", `"10G" is bits a second`},
 		{"seed: 1\n---\nseed: 2\n", "", "more than one YAML document"},
 		{"# nothing\n", "", "the profile is empty"},
 		{"10.0.0.0/8\n", "", "a route table goes after --table"},
@@ -188,5 +197,21 @@ func TestResolvedProfileLoadsAsItself(t *testing.T) {
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v (-want +got):\n%s", name, err, diff)
 		}
+	}
+}
+
+func TestCountsAndRatesAsPeopleWriteThem(t *testing.T) {
+	got, err := load(t, "sample: 1.9M\nworking_set: [65, 536, 50k, '1,024']\nlookups: 20,000\nprobe_rate: 50kpps\n",
+		"probes=4,000", "frame_sizes=64,128,1518", "throughput.max_rate=14.88M", "throughput.loads=0,100")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := defaults()
+	want.Throughput.SettleDurationSum()
+	want.Name, want.Sample, want.WorkingSets, want.Lookups, want.ProbeRate = "p", 1_900_000, []int{65, 536, 50_000, 1024}, 20_000, 50_000
+	want.Boots = []Boot{{}}
+	want.Probes, want.FrameSizes, want.Throughput.MaxRate, want.Throughput.Loads = 4000, []int{64, 128, 1518}, 14_880_000, []int{0, 100}
+	if diff := cmp.Diff(&want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 )
 
 const maxFileSize = 1 << 20
+
+var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
 
 // parseFile returns the block that a file holds. It reads the YAML itself because
 // viper would forget the lines. Errors call the file a what, and end in the hint.
@@ -28,6 +31,9 @@ func parseFile(file io.Reader, name, what, hint string) (*yaml.Node, error) {
 		return nil, fmt.Errorf("%s: over 1 MiB, too large for a %s; %s", name, what, hint)
 	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s: the %s is empty; %s", name, what, hint)
+	case err != nil && tabIndent.Match(text):
+		line := 1 + bytes.Count(text[:tabIndent.FindIndex(text)[0]], []byte("\n"))
+		return nil, fmt.Errorf("%s:%d: the line is indented with a tab, which YAML does not allow; use spaces (%w)", name, line, err)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w; %s", name, err, hint)
 	case doc.Content[0].Kind != yaml.MappingNode:
@@ -58,7 +64,11 @@ func parseValue(text string) (*yaml.Node, error) {
 		if !strings.Contains(text, ",") || strings.Contains(text, "=") { // commas are part of a kernel parameter
 			return &yaml.Node{Kind: yaml.ScalarNode, Value: text}, nil
 		}
-		text = "[" + text + "]"
+		list, err := parseValue("[" + text + "]")
+		if err == nil {
+			list.Value = text // which may yet be one number, as 4,096 is
+		}
+		return list, err
 	}
 	var doc yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &doc); err != nil {

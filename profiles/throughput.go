@@ -16,7 +16,7 @@ type Throughput struct {
 	Drain       Duration `json:"drain" range:"1ms,1m" default:"200ms" help:"The wait for late frames after each trial."`
 	PartialLoss Percent  `json:"partial_loss" range:"0,50" default:"0.5%" help:"The loss that PDR allows, such as 0.5%."`
 	Width       Percent  `json:"width" range:"0.01,50" default:"0.5%" help:"Between the bounds of a search, in percent."`
-	MaxRate     int      `json:"max_rate,omitempty" range:"100,2000000000" help:"Frames a second."`
+	MaxRate     int      `json:"max_rate,omitempty" is:"frame-rate" range:"100,2000000000" help:"Frames a second."`
 	Cores       []int    `json:"cores,omitempty" range:"1,1024" help:"Of the router; none leaves it to the bed."`
 
 	// A load passes if, of trials that last DurationSum together, no more than ExceedRatio lose too much.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fwdbench/fwdbench/harness/internal/plan"
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/quantity"
 )
 
 func planCommand() *cobra.Command {
@@ -54,7 +55,7 @@ func demandFlags(d *plan.Demand) []demandFlag {
 		return into(value, func(s string) (float64, error) { return plan.ParseShare(s, most) })
 	}
 	return []demandFlag{
-		{"rate", "", "today's peak `RATE`: 40G, 10Gbps, 14.88Mpps, or 50% of the line", into(&d.Rate, plan.ParseRate)},
+		{"rate", "", "today's peak `RATE`: 40G, 10Gbps, 14.88Mpps, or 50% of the line", into(&d.Rate, quantity.ParseRate)},
 		{"frame", "imix", "mean frame `SIZE` in bytes, or imix", into(&d.FrameSize, plan.ParseFrameSize)},
 		{"routes", "", "`NUMBER` of routes today, of both families, as in 1.3M (default the largest table searched)", into(&d.Routes, plan.ParseRoutes)},
 		{"ipv6-share", "0%", "`SHARE` of the frames that are IPv6", share(&d.IPv6Share, 100)},

@@ -57,6 +57,14 @@ func runSend(cmd *cobra.Command, f *sendFlags) (err error) {
 	if f.search.on {
 		return runSearch(cmd, f, &sender, w)
 	}
+	if f.rate.Bits > 0 {
+		gens, err := sender.Open(w.Streams...)
+		if err != nil {
+			return err
+		}
+		f.rate.setFrameSize(gens[0].FrameSize())
+		w.Plan.Rate = f.plan.Rate
+	}
 	results, err := sender.Send(cmd.Context(), w)
 	if err != nil {
 		return err
@@ -95,7 +103,8 @@ func plainInterrupt(err error) error {
 
 type searchFlags struct {
 	on                              bool
-	maxRate                         float64
+	highest                         rateFlag
+	maxRate                         float64 // that, in frames a second
 	partialLoss, width, exceedRatio float64 // in percent
 	durationSum                     time.Duration
 }
@@ -103,7 +112,8 @@ type searchFlags struct {
 func (f *searchFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.on, "search", false, "find the no-drop and partial-drop rates; --duration is then that of the final trials (default 1s)")
-	flags.Float64Var(&f.maxRate, "max-rate", 0, "the highest rate to search at, `PPS` (default: the line rate, or as fast as possible)")
+	f.highest.frames = &f.maxRate
+	flags.Var(&f.highest, "max-rate", "the highest rate to search at, in frames or bits a second (default: the line rate, or as fast as possible)")
 	flags.Float64Var(&f.partialLoss, "partial-loss", 0.5, "the loss that the partial-drop rate allows, in `percent`")
 	flags.Float64Var(&f.width, "width", 0.5, "how far apart the bounds of a search may be, in `percent`")
 	flags.Float64Var(&f.exceedRatio, "exceed-ratio", 50, "the share of a load's trials that may lose too much, in `percent`")
@@ -162,6 +172,7 @@ func runSearch(cmd *cobra.Command, f *sendFlags, sender *trafficgen.Sender, w tr
 	if w.Plan.Duration <= 0 {
 		return errs.Inputf("the duration is %v; a search needs one above zero", w.Plan.Duration)
 	}
+	f.search.highest.setFrameSize(gens[0].FrameSize())
 	lineRate := result.LineRate(gens[0].FrameSize(), tx, rx)
 	found, err := search.Run(cmd.Context(), f.search.goal(w.Plan.Duration, lineRate), func(ctx context.Context, rate float64, duration time.Duration) (trafficgen.Result, error) {
 		if w.Plan.Rate, w.Plan.Duration = rate, duration; math.IsInf(rate, 1) {

@@ -59,6 +59,7 @@ type lineFunc func(label, format string, args ...any)
 
 type sendFlags struct {
 	testerFlags
+	rate             rateFlag
 	forward, reverse directionFlags
 	search           searchFlags
 	destinations     int
@@ -91,12 +92,13 @@ func (f *sendFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.config.VLAN, "vlan", 0, "the VLAN to send in")
 	flags.IntVar(&f.config.RXVLAN, "rx-vlan", 0, "the VLAN that frames must come back in (default: any)")
 
-	flags.Float64Var(&f.plan.Rate, "rate", 0, "frames a second, `PPS` (default: as fast as possible)")
+	f.rate.frames, f.plan.ProbeRate = &f.plan.Rate, 1000
+	flags.Var(&f.rate, "rate", "frames or bits a second, as in 14.88M or 10G (default: as fast as possible)")
 	flags.Uint64Var(&f.plan.Count, "count", 0, "frames to send")
 	flags.DurationVar(&f.plan.Duration, "duration", 0, fmt.Sprintf("time to send for (default: %v without --count)", defaultSendTime))
 	flags.DurationVar(&f.plan.Ramp, "ramp", 0, "time to climb to the rate, before the duration starts")
 	flags.DurationVar(&f.plan.Drain, "drain", time.Second, "longest wait for frames that are still out")
-	flags.Float64Var(&f.plan.ProbeRate, "probe-rate", 1000, "probes a second, `PPS`; a short run takes more")
+	flags.Var((*frameRateFlag)(&f.plan.ProbeRate), "probe-rate", "probes a second, `PPS`; a short run takes more")
 
 	f.search.register(cmd)
 

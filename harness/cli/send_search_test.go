@@ -71,7 +71,7 @@ func TestSearchRefusesBadInput(t *testing.T) {
 			sendThroughRouter + "--max-rate 5":         "add --search",
 			searchThroughRouter + "--rate 5":           "does not go with --search",
 			searchThroughRouter + "--max-rate 0":       "--max-rate is 0",
-			searchThroughRouter + "--max-rate NaN":     "--max-rate is NaN",
+			searchThroughRouter + "--max-rate NaN":     `"NaN" is not a rate`,
 			searchThroughRouter + "--exceed-ratio 100": "--exceed-ratio is 100",
 			searchThroughRouter + "--duration-sum -1s": "--duration-sum is -1s",
 			searchThroughRouter + "--width 0":          "--width is 0",

@@ -93,6 +93,16 @@ func TestSendReportsKnownAnswers(t *testing.T) {
 	})
 }
 
+func TestSendTakesBitsAtItsFrameSize(t *testing.T) {
+	inSendBed(t, func(t *testing.T, bed sendBed) {
+		// 8 Mbit/s are 1,000 frames a second of 980 bytes, and 11,905 of 64.
+		got := bed.json(0, sendThroughRouter+"--rate 8Mbps --frame-size 980 --probe-rate 0.1k --duration 200ms --drain 50ms", nil)
+		if sent := got["sent"].(float64); sent == 0 || sent > 210 {
+			t.Errorf("sent %v frames, want up to 200", sent)
+		}
+	})
+}
+
 func TestSendInPlainWords(t *testing.T) {
 	inSendBed(t, func(t *testing.T, bed sendBed) {
 		if out, _ := bed.run(0, "send --tx near --rx far --gateway-mac 02:00:00:00:00:01 --to 198.19.0.1 --count 1"); !strings.Contains(out, "1 frame of") {
@@ -149,7 +159,7 @@ func TestSendRefusesBadInput(t *testing.T) {
 			sendThroughRouter + "--pcap-frames 0":         "--pcap-frames must be above zero",
 			sendThroughRouter + "--queues 0":              "--queues must be above zero",
 			sendThroughRouter + "--flows 0":               "--flows must be above zero",
-			sendThroughRouter + "--rate -5":               "the rate is -5",
+			sendThroughRouter + "--rate -5":               `"-5" is not a rate`,
 			sendThroughRouter + "--pcap none/x.pcap":      "no directory",
 			sendThroughRouter + "--reverse-to 198.18.0.2": "--reverse-gateway-mac",
 		} {

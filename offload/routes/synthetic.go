@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
-	"strconv"
 	"strings"
+
+	"github.com/fwdbench/fwdbench/internal/quantity"
 )
 
 const syntheticScheme = "synthetic:"
@@ -47,18 +48,11 @@ func generate(spec string, seed uint64) (*Table, error) {
 }
 
 func parseSize(text string) (int, error) {
-	digits, unit := text, 1
-	switch {
-	case strings.HasSuffix(text, "k"):
-		digits, unit = text[:len(text)-1], 1_000
-	case strings.HasSuffix(text, "M"):
-		digits, unit = text[:len(text)-1], 1_000_000
+	n, err := quantity.Count(text)
+	if err != nil || n < 1 || n > maxRoutes {
+		return 0, fmt.Errorf("%q is not a size: use a whole number from 1 to %dM, such as 2500, 500k or 1.9M", text, maxRoutes/1_000_000)
 	}
-	n, err := strconv.Atoi(digits)
-	if err != nil || n < 1 || n > maxRoutes/unit {
-		return 0, fmt.Errorf("%q is not a size: use a whole number from 1 to %dM, such as 2500, 500k or 2M", text, maxRoutes/1_000_000)
-	}
-	return n * unit, nil
+	return int(n), nil
 }
 
 func defaultRoutes(int, *rand.Rand) *Table {

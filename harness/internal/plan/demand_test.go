@@ -1,29 +1,9 @@
 package plan
 
 import (
-	"math"
 	"strings"
 	"testing"
 )
-
-func TestRatesAsPeopleTypeThem(t *testing.T) {
-	for text, want := range map[string]Rate{
-		"40G": {Bits: 40e9}, "10Gbps": {Bits: 10e9}, "2.5 Gbit/s": {Bits: 2.5e9}, "100gb/s": {Bits: 100e9}, "100GbE": {Bits: 100e9},
-		"500Mbps": {Bits: 500e6}, "1.6T": {Bits: 1.6e12}, ".5G": {Bits: .5e9},
-		"14.88Mpps": {Frames: 14.88e6}, "14,880,952 pps": {Frames: 14880952}, "200kpps": {Frames: 200e3}, "1e6pps": {Frames: 1e6},
-		"50%": {LineShare: 0.5},
-	} {
-		got, err := ParseRate(text)
-		if err != nil || math.Abs(got.Bits-want.Bits)+math.Abs(got.Frames-want.Frames) > 1e-3 || got.LineShare != want.LineShare {
-			t.Errorf("%s: got %+v, %v", text, got, err)
-		}
-	}
-	for _, text := range []string{"", "fast", "100M", "40", "0G", "-1G", "1,3G", "5GB/s", "5GBps", "101%", "1k%", "G", "NaN", "1e999G", "10G10"} {
-		if got, err := ParseRate(text); err == nil || !strings.Contains(err.Error(), "as in 10Gbps") {
-			t.Errorf("%q: got %+v, %v", text, got, err)
-		}
-	}
-}
 
 func TestSizesAndShares(t *testing.T) {
 	share := func(s string) (float64, error) { return ParseShare(s, 100) }

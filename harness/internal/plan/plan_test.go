@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/quantity"
 )
 
 // The lower bound of one steady run on bare metal is its rate divided by 1.05.
@@ -42,7 +43,7 @@ func TestARateAboveThePlateauIsNotReachable(t *testing.T) {
 //
 // Without mitigations a frame takes 0.52 µs. In year 4 that is 19.81 × 0.13 = 2.58 fewer.
 func TestYearsOfGrowth(t *testing.T) {
-	d := Demand{Rate: Rate{Bits: 20e9}, FrameSize: imixMean, IPv6Share: 0.3, Routes: 1.3e6, RouteGrowth: 0.08, TrafficGrowth: 0.2, Headroom: 0.3, Years: 5}
+	d := Demand{Rate: quantity.Rate{Bits: 20e9}, FrameSize: imixMean, IPv6Share: 0.3, Routes: 1.3e6, RouteGrowth: 0.08, TrafficGrowth: 0.2, Headroom: 0.3, Years: 5}
 	settings := []string{"throughput.cores=1,2,4,8,12,16", "families=4,6", "frame_sizes=354", "tables=synthetic:full-view:2000000"}
 	run := linear(2).run(t, settings...)
 	p := planFor(t, d, run)
@@ -73,7 +74,7 @@ func room(routes int) func(*model)        { return func(m *model) { m.room = rou
 func TestCores(t *testing.T) {
 	const one, four, inHardware = "throughput.cores=1", "throughput.cores=1,2,4", "paths=switchdev"
 	scaling := newModel(map[int]float64{1: 2, 2: 3.6, 4: 6}).run(t, four)
-	line := func(share float64) func(*Demand) { return func(d *Demand) { d.Rate = Rate{LineShare: share} } }
+	line := func(share float64) func(*Demand) { return func(d *Demand) { d.Rate = quantity.Rate{LineShare: share} } }
 	for _, tt := range []struct {
 		name   string
 		demand Demand
@@ -114,7 +115,7 @@ func TestOneDirectionSaysNothingOfTwo(t *testing.T) {
 	run := asic().run(t, "paths=switchdev")
 	line := float64(run.Boots[0].Ports[0].SpeedMbps) * 1e6
 	for lines, reachable := range map[float64]Verdict{1.2: Unknown, 2.1: No} {
-		a := answer(t, mpps(1, func(d *Demand) { d.Rate = Rate{Bits: lines * line} }), run)
+		a := answer(t, mpps(1, func(d *Demand) { d.Rate = quantity.Rate{Bits: lines * line} }), run)
 		if got := a.Years[0].Reachable; got != reachable {
 			t.Errorf("%v times the line: %v, want %v: %s", lines, got, reachable, a.Reason)
 		}
@@ -199,7 +200,7 @@ func TestFiguresThatGiveNothing(t *testing.T) {
 		{"is invalid: round 1: wrong next hop", mpps(1), spoil(linear(2).run(t, one), "core", result.Invalid)},
 		{"it is unsupported", mpps(1), spoil(linear(2).run(t, one), "core", result.Unsupported)},
 		{"at every rate", mpps(1), linear(0).run(t, one)},
-		{"no real line rate", Demand{Rate: Rate{LineShare: 0.5}, FrameSize: 64}, linear(2).with(onVeth).run(t, one)},
+		{"no real line rate", Demand{Rate: quantity.Rate{LineShare: 0.5}, FrameSize: 64}, linear(2).with(onVeth).run(t, one)},
 		{"table cannot be read", mpps(1, over(1e6)), external},
 	} {
 		a := answer(t, tt.demand, tt.run)

@@ -11,6 +11,7 @@ import (
 	_ "github.com/fwdbench/fwdbench/harness/internal/measure" // registers the rows
 	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
+	"github.com/fwdbench/fwdbench/internal/quantity"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -207,7 +208,7 @@ func spoil(run Run, suffix string, status result.Status) Run {
 
 // mpps is a demand of 64-byte frames with no headroom.
 func mpps(rate float64, changes ...func(*Demand)) Demand {
-	d := Demand{Rate: Rate{Frames: rate * 1e6}, FrameSize: 64}
+	d := Demand{Rate: quantity.Rate{Frames: rate * 1e6}, FrameSize: 64}
 	for _, change := range changes {
 		change(&d)
 	}
