@@ -1,15 +1,12 @@
 package result
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"syscall"
 )
 
@@ -17,18 +14,24 @@ const format = 2
 
 // The files of a run directory.
 const (
-	RunFile    = "run.json"
-	TrialsFile = "trials.jsonl"
-	reportFile = "report.html"
+	RunFile     = "run.json"
+	TrialsFile  = "trials.jsonl"
+	reportFile  = "report.html"
+	damagedFile = "damaged.txt"
 )
 
 // ErrNoRun is what Read returns for a directory that holds none.
 var ErrNoRun = errors.New("not a run directory: it has no " + RunFile)
 
-// Read loads a run directory, finished or not. A last line that a crash cut
-// short is no trial and is passed over; any other damage is an error. Trials may
-// share what they point to.
+// Read loads a run directory, finished or not. Blank lines are passed over, as is
+// a last line that a crash cut short. Any other line that is no sound trial is listed
+// in the run's Damaged. Trials may share what they point to.
 func Read(dir string) (*Run, error) {
+	return ReadChecked(dir, func(*Cell, *Trial) error { return nil })
+}
+
+// ReadChecked is Read, and also lists as damaged the trials that check refuses.
+func ReadChecked(dir string, check func(*Cell, *Trial) error) (*Run, error) {
 	path := filepath.Join(dir, RunFile)
 	header, err := os.ReadFile(path)
 	if err != nil {
@@ -44,7 +47,7 @@ func Read(dir string) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return run, run.readTrials(filepath.Join(dir, TrialsFile))
+	return run, run.readTrials(filepath.Join(dir, TrialsFile), check)
 }
 
 func parseRun(header []byte) (*Run, error) {
@@ -74,55 +77,4 @@ func parseRun(header []byte) (*Run, error) {
 		}
 	}
 	return &run, nil
-}
-
-func (r *Run) readTrials(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-
-	type key struct {
-		cell  string
-		round int
-	}
-	seen, last := map[key]bool{}, map[string]*Trial{} // by cell
-	for _, c := range r.Cells {
-		last[c.Name] = &Trial{Cell: c.Name}
-	}
-	lines := bufio.NewReader(f)
-	for n := 1; ; n++ {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) && !json.Valid(line) {
-			return nil
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-		var t Trial
-		err = json.Unmarshal(line, &t)
-		before := last[t.Cell]
-		switch {
-		case err != nil:
-		case before == nil:
-			err = fmt.Errorf("%s lists no cell %q", RunFile, t.Cell)
-		case seen[key{t.Cell, t.Round}]:
-			err = fmt.Errorf("round %d of %s stands twice", t.Round, t.Cell)
-		}
-		if err != nil {
-			return fmt.Errorf("%s:%d: %w", path, n, err)
-		}
-		t.Cell, t.Installed, t.Evidence = before.Cell, shared(t.Installed, before.Installed), shared(t.Evidence, before.Evidence)
-		seen[key{t.Cell, t.Round}], *before = true, t
-		r.Trials = append(r.Trials, t)
-	}
-}
-
-// shared saves the memory of a value that is the same as in the round before, as most are.
-func shared[T any](now, before *T) *T {
-	if reflect.DeepEqual(now, before) {
-		return before
-	}
-	return now
 }

@@ -22,7 +22,8 @@ type Run struct {
 	Boots   []Boot          `json:"boots"`
 	Cells   []Cell          `json:"cells"`
 
-	Trials []Trial `json:"-"`
+	Trials  []Trial       `json:"-"`
+	Damaged []DamagedLine `json:"-"`
 }
 
 // A Table identifies the routes that were installed, after sampling.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -37,15 +38,38 @@ func Create(dir string, run *Run) (*Writer, error) {
 }
 
 // Reopen carries on a run that had that many trials when it was read, and keeps
-// those that it has now. A torn last line goes.
+// those that it has now. A torn last line goes, and damaged ones move to damaged.txt.
 func Reopen(dir string, run *Run, read int) (*Writer, error) {
 	return open(dir, run, run.Trials, func() error {
 		now, err := Read(dir)
-		if err == nil && len(now.Trials) != read {
+		if err != nil {
+			return err
+		}
+		if len(now.Trials)+len(now.Damaged) != read+len(run.Damaged) {
 			return fmt.Errorf("%s has changed since it was read", dir)
 		}
-		return err
+		return setAside(dir, run.Damaged)
 	})
+}
+
+func setAside(dir string, damaged []DamagedLine) error {
+	if len(damaged) == 0 {
+		return nil
+	}
+	var text []byte
+	// Under sudo, a link here would copy out a file that only root may read.
+	f, err := os.OpenFile(filepath.Join(dir, damagedFile), os.O_RDONLY|unix.O_NOFOLLOW, 0)
+	if err == nil {
+		defer f.Close()
+		text, err = io.ReadAll(f)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, line := range damaged {
+		text = append(append(text, line.Text...), '\n')
+	}
+	return replace(dir, damagedFile, text)
 }
 
 func open(dir string, run *Run, trials []Trial, check func() error) (_ *Writer, err error) {
@@ -178,7 +202,9 @@ func makePrivate(dir *os.File) error {
 	if err != nil {
 		return err
 	}
-	foreign := func(name string) bool { return name != RunFile && name != TrialsFile && name != reportFile }
+	foreign := func(name string) bool {
+		return !slices.Contains([]string{RunFile, TrialsFile, reportFile, damagedFile}, name)
+	}
 	if info.Mode()&fs.ModeSticky == 0 && !slices.ContainsFunc(names, foreign) {
 		owner := ownerFor(info)
 		_ = dir.Chown(owner.UID, owner.GID)

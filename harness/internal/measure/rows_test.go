@@ -35,7 +35,10 @@ func newRun() *result.Run {
 func addRounds(run *result.Run, cell string, latencies ...int64) {
 	for i, ns := range latencies {
 		frames := &result.Frames{Sent: 100, Received: 100, Latency: histogram.New(slices.Repeat([]int64{ns}, 100)...)}
-		run.Trials = append(run.Trials, result.Trial{Cell: cell, Round: i + 1, Status: result.OK, ForwardedBy: result.ByKernel, Frames: frames})
+		run.Trials = append(run.Trials, result.Trial{
+			Cell: cell, Round: i + 1, Status: result.OK, Frames: frames,
+			ForwardedBy: result.ByKernel, Evidence: &result.Evidence{Sent: 100, Returned: 100, KernelForwarded: 100},
+		})
 	}
 }
 
@@ -215,12 +218,30 @@ func TestTornLastLineLosesNoFinishedTrial(t *testing.T) {
 	}
 }
 
-func TestDamageIsRefused(t *testing.T) {
+func TestDamagedLineLosesNoOtherTrial(t *testing.T) {
+	for _, tt := range []struct{ old, new, want, median string }{
+		{`{"cell"`, `"cell"`, "1: invalid character", "300"},
+		{`{"cell"`, "\n \r\n\x00{", "3: invalid character", "300"},
+		{`"round":2`, `"round":1`, "2: round 1 of kernel/small stands twice", "100"},
+		{`"round":1`, `"other":1`, "1: the trial names no round", "300"},
+		{"kernel/small", "kernel/other", `1: run.json lists no cell "kernel/other"`, "300"},
+		{`"status":"ok"`, `"status":"oj"`, `1: the trial has the unknown status "oj"`, "300"},
+		{`"frames"`, `"other"`, "1: the trial is marked ok but holds no measurement", "300"},
+		{`"evidence"`, `"other"`, "1: the trial is marked ok but holds no evidence", "300"},
+	} {
+		run, err := rows.Read(stored(t, result.TrialsFile, func(s string) string { return strings.Replace(s, tt.old, tt.new, 1) + "\n" }))
+		if err != nil || len(run.Damaged) != 1 {
+			t.Fatalf("with %s for %s: %+v, %v", tt.new, tt.old, run, err)
+		}
+		got, median := fmt.Sprint(run.Damaged[0].Line, ": ", run.Damaged[0].Reason), figures(rowOf(t, run, "kernel/small", "latency_p50").Value)
+		if !strings.HasPrefix(got, tt.want) || median != tt.median {
+			t.Errorf("with %s for %s: line %s, and a median of %s", tt.new, tt.old, got, median)
+		}
+	}
+}
+
+func TestDamagedHeaderIsRefused(t *testing.T) {
 	for _, tt := range []struct{ file, old, new, want string }{
-		{result.TrialsFile, `{"cell"`, `"cell"`, "trials.jsonl:1: "},
-		{result.TrialsFile, `"round":2`, `"round":1`, "trials.jsonl:2: round 1 of kernel/small stands twice"},
-		{result.TrialsFile, "kernel/small", "kernel/other", `lists no cell "kernel/other"`},
-		{result.TrialsFile, `"frames"`, `"other"`, "holds no measurement"},
 		{result.RunFile, `"format": 2`, `"format": 3`, "format 3 is newer than this fwdbench"},
 		{result.RunFile, `"name": "kernel"`, `"name": "other"`, `names the path "kernel", which is not listed`},
 		{result.RunFile, `"measure": "latency"`, `"measure": "other"`, `measures "other", which this fwdbench does not know`},

@@ -3,6 +3,7 @@
 package rows
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -76,6 +77,13 @@ func (d Definition) holds(t *result.Trial) bool {
 	return d.Holds(t)
 }
 
+func (d Definition) check(t *result.Trial) error {
+	if t.Status == result.OK && !d.holds(t) {
+		return errors.New("the trial is marked ok but holds no measurement")
+	}
+	return nil
+}
+
 var definitions = map[string]Definition{}
 
 // Register makes a measurement known. It is for init functions.
@@ -86,9 +94,10 @@ func Register(d Definition) {
 	definitions[d.Name] = d
 }
 
-// Read is [result.Read], and also refuses a run whose rows cannot be derived.
+// Read is [result.Read]. It also leaves out a trial that lacks its measurement, and
+// refuses a run whose rows cannot be derived.
 func Read(dir string) (*result.Run, error) {
-	run, err := result.Read(dir)
+	run, err := result.ReadChecked(dir, func(c *result.Cell, t *result.Trial) error { return definitions[c.Measure].check(t) })
 	if err != nil {
 		return nil, err
 	}
@@ -109,8 +118,9 @@ func Check(run *result.Run, dir string) error {
 		measureOf[c.Name] = c.Measure
 	}
 	for i := range run.Trials {
-		if t := &run.Trials[i]; t.Status == result.OK && !definitions[measureOf[t.Cell]].holds(t) {
-			return fmt.Errorf("%s:%d: the trial is marked ok but holds no measurement", filepath.Join(dir, result.TrialsFile), i+1)
+		t := &run.Trials[i]
+		if err := definitions[measureOf[t.Cell]].check(t); err != nil {
+			return fmt.Errorf("%s: round %d of %s: %w", filepath.Join(dir, result.TrialsFile), t.Round, t.Cell, err)
 		}
 	}
 	return nil

@@ -48,7 +48,7 @@ func TestMetricReadsItsValueAndPathsAreComparedByTheirFacts(t *testing.T) {
 	}
 }
 
-func TestGoodTrialWithoutValuesIsRefused(t *testing.T) {
+func TestGoodTrialWithoutValuesIsLeftOut(t *testing.T) {
 	dir, run := t.TempDir(), powerRun(result.Path{Name: "a"}, result.Path{Name: "b"})
 	w, err := result.Create(dir, run)
 	if err != nil {
@@ -59,7 +59,11 @@ func TestGoodTrialWithoutValuesIsRefused(t *testing.T) {
 	if err := w.Append(run.Trials...); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := rows.Read(dir); err == nil || !strings.HasSuffix(err.Error(), "trials.jsonl:2: the trial is marked ok but holds no measurement") {
-		t.Error(err)
+	read, err := rows.Read(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if d := read.Damaged; len(read.Trials) != len(run.Trials)-1 || len(d) != 1 || d[0].Line != 2 || !strings.Contains(d[0].Reason, "holds no measurement") {
+		t.Errorf("%d trials, and the damaged lines %+v", len(read.Trials), d)
 	}
 }

@@ -92,6 +92,9 @@ func (p *Page) warn(format string, args ...any) {
 }
 
 func (p *Page) warnOfSetup() {
+	if damaged := p.Run.Damaged; len(damaged) > 0 {
+		p.warn("Damaged lines of %s were left out (%d, the first at line %d), so some figures may lack rounds.", result.TrialsFile, len(damaged), damaged[0].Line)
+	}
 	for _, boot := range p.Run.Boots {
 		if p.Warnings.Add(figure.ClockOf(&boot).Warning()); !boot.Emulated && boot.ForwardsInline {
 			p.warn("The ports are veths: these figures describe this kernel and this CPU, and say nothing about a NIC.")
