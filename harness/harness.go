@@ -19,6 +19,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/interrupt"
 	"github.com/fwdbench/fwdbench/offload"
 	"github.com/fwdbench/fwdbench/profiles"
 )
@@ -78,7 +79,8 @@ func Loader(lab *profiles.Lab) profiles.Loader {
 // the trials that were finished are in the run directory. If it is errs.ErrInput,
 // nothing was changed.
 func Run(ctx context.Context, p *profiles.Profile, opts Options) error {
-	r, err := newRunner(p, opts)
+	// Planning changes nothing, and may wait for a table from a pipe.
+	r, err := interrupt.Wait(ctx, func() (*runner, error) { return newRunner(p, opts) })
 	if err != nil {
 		return err
 	}
@@ -98,6 +100,9 @@ func (r *runner) run(ctx context.Context) (err error) {
 		if err := r.measureDevice(ctx, d); err != nil {
 			return err
 		}
+	}
+	if r.skipped == nil && len(r.record.run.Damaged) > 0 {
+		return r.record.open() // which sets them aside, even if no trial was missing
 	}
 	if !r.record.written {
 		return errs.Input(r.skipped)
@@ -141,8 +146,11 @@ func (r *runner) plan() (err error) {
 	if r.devices, err = r.listDevices(); err != nil {
 		return err
 	}
+	if err := r.checkSize(); err != nil {
+		return err
+	}
 	r.step("reading tables")
-	if r.tables, err = matrix.OpenTables(&r.profile, r.opts.Table); err != nil {
+	if r.tables, err = r.openTables(); err != nil {
 		return err
 	}
 	if err := r.multiply(); err != nil {

@@ -125,6 +125,9 @@ func (p *profileFile) settle(used entries) error {
 	if p.LookupMethod == "module" && p.ComparesAlgorithms() {
 		return clash("the module times only fib, and its figures cannot be compared with BPF's; use bpf, or set algorithms to fib", "lookup_method")
 	}
+	if n := max(len(p.Kernels), 1) * max(len(p.CPUs), 1) * max(len(p.Mitigations), 1); n > MaxCells {
+		return clash(fmt.Sprintf("the lists multiply to %d boots, and a run has at most %d cells; shorten them", n, MaxCells), "kernels", "cpus", "mitigations")
+	}
 	if p.Boots == nil {
 		p.Boots = p.product()
 	} else if err := clash("boots lists them one by one; remove one of the two keys", "kernels", "cpus", "mitigations"); err != nil {

@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// MaxCells is the most that the lists of a profile may multiply to.
+const MaxCells = 100_000
+
 // A Profile says what to measure. Its JSON keys are those of the YAML file, and
 // the other tags of a field say what its key takes: see field.
 type Profile struct {
@@ -24,7 +27,7 @@ type Profile struct {
 	Measure      []string   `json:"measure" is:"measurement" default:"latency" help:"What to measure."`
 	Rounds       int        `json:"rounds" range:"1,1000" default:"10" help:"Trials of each cell; an interval needs 6."`
 	Probes       int        `json:"probes" range:"10,1000000" default:"4096" help:"Frames in each latency trial."`
-	ProbeRate    int        `json:"probe_rate" range:"1,1000000" default:"100000" help:"The most probes a second."`
+	ProbeRate    int        `json:"probe_rate" is:"frame-rate" range:"1,1000000" default:"100000" help:"The most probes a second."`
 	Seed         int        `json:"seed" range:"0,9007199254740992" default:"1" help:"Of synthetic tables, samples, destinations and the order of trials."`
 
 	FIBRules       []bool   `json:"fib_rule" default:"false" help:"The router has a custom FIB rule."`

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -100,7 +99,7 @@ func cleanGenerators(ctx context.Context, lab *profiles.Lab) (cleaned []cleanedH
 	return cleaned, err
 }
 
-func printStep(step string) { fmt.Fprintln(os.Stderr, step) }
+func printStep(step string) { fmt.Fprintln(stderr, step) }
 
 func (c cleanedHost) String() string {
 	runs := func(n int) string { return counted(uint64(n), "run") }

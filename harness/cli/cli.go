@@ -16,10 +16,12 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+	"golang.org/x/term"
 
 	"github.com/fwdbench/fwdbench/harness"
 	"github.com/fwdbench/fwdbench/internal/atomicfile"
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/printable"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -41,6 +43,10 @@ func Main(args []string) int {
 	root := rootCommand()
 	onStart(root, func() { started = true })
 	root.SetArgs(args)
+	root.SetErr(stderr)
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		root.SetOut(printable.Writer(os.Stdout))
+	}
 
 	cmd, err := root.ExecuteContextC(ctx)
 	var status exitStatus
@@ -50,10 +56,10 @@ func Main(args []string) int {
 	case errors.As(err, &status):
 		return int(status)
 	case !started:
-		fmt.Fprintf(os.Stderr, "fwdbench: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
+		fmt.Fprintf(stderr, "fwdbench: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
 		return exitBadInput
 	}
-	fmt.Fprintln(os.Stderr, "fwdbench:", err)
+	fmt.Fprintln(stderr, "fwdbench:", err)
 	if errors.Is(err, errs.ErrInput) {
 		return exitBadInput
 	}
@@ -76,22 +82,23 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		// one command a line, in alphabetical order
-		calibrateCommand(),
-		cleanCommand(),
-		compareCommand(),
+		survivesClosedPipes(calibrateCommand()),
+		survivesClosedPipes(cleanCommand()),
+		interruptible(compareCommand()),
 		devicesCommand(),
 		doctorCommand(),
-		exportCommand(),
+		interruptible(exportCommand()),
 		lookupCommand(),
 		manCommand(),
-		planCommand(),
-		profilesCommand(),
-		reportCommand(),
+		interruptible(planCommand()),
+		interruptible(profilesCommand()),
+		interruptible(reportCommand()),
 		routesCommand(),
-		runCommand(),
-		sendCommand(),
+		survivesClosedPipes(runCommand()),
+		survivesClosedPipes(sendCommand()),
 		vmCommand(),
 	)
+	readCounts(root)
 	root.SetVersionTemplate("fwdbench {{.Version}}\n")
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 
@@ -106,8 +107,20 @@ func readEach(dirs []string) ([]*result.Run, error) {
 		if runs[i], err = rows.Read(dir); err != nil {
 			return nil, err
 		}
+		warnOfDamage(dir, runs[i])
 	}
 	return runs, nil
+}
+
+func warnOfDamage(dir string, run *result.Run) {
+	const most = 10
+	path := filepath.Join(dir, result.TrialsFile)
+	for _, d := range run.Damaged[:min(most, len(run.Damaged))] {
+		fmt.Fprintf(stderr, "fwdbench: %s:%d: %s\n", path, d.Line, d.Reason)
+	}
+	if n := len(run.Damaged); n > 0 {
+		fmt.Fprintf(stderr, "Damaged lines were left out (%d). To measure their trials again:\n  fwdbench run --resume --out %s\n", n, shellQuote(dir))
+	}
 }
 
 // once keeps the rounds of a run that is named twice from counting double.

@@ -4,9 +4,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/fwdbench/fwdbench/internal/printable"
 )
+
+// stderr, like textOut, keeps a name in a message from controlling the terminal.
+var stderr = printable.Writer(os.Stderr)
+
+// textOut is stdout for what people read. Data for programs is escaped only on a terminal.
+func textOut(cmd *cobra.Command) io.Writer { return printable.Writer(cmd.OutOrStdout()) }
 
 // withJSON gives a command the flag that [show] heeds.
 func withJSON(cmd *cobra.Command) *cobra.Command {
@@ -19,7 +28,7 @@ func show(cmd *cobra.Command, data any, text func(io.Writer) error) error {
 	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 		return printJSON(cmd.OutOrStdout(), data)
 	}
-	return text(cmd.OutOrStdout())
+	return text(textOut(cmd))
 }
 
 // eachHost writes a paragraph for each.

@@ -6,11 +6,17 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
+	"unicode"
+	"unicode/utf8"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
 	"github.com/fwdbench/fwdbench/harness/result"
@@ -78,7 +84,7 @@ func needRoot(cause error) error {
 	if os.Geteuid() == 0 {
 		return errs.Inputf("%w, even as root; a container needs to be started with --privileged", cause)
 	}
-	return errs.Inputf("%w; run it as root:\n  %s", cause, sudoCommand())
+	return errs.Inputf("%w; run it as root:\n  %s", cause, sudoCommand(os.Args[1:]))
 }
 
 // neededRoot reports whether privilege is all that a trial lacked.
@@ -86,14 +92,39 @@ func neededRoot(t result.Trial) bool {
 	return t.Status == result.Unsupported && strings.Contains(t.Reason, "root")
 }
 
+// inNewDirectory returns the arguments of this run, for another that must not find dir
+// taken. Resuming would keep the trials that the lack of root has limited, so only
+// a run that may have no other profile than the stored one is resumed again.
+func inNewDirectory(cmd *cobra.Command, dir string) []string {
+	args := slices.Clone(os.Args[1:])
+	if resume, _ := cmd.Flags().GetBool("resume"); resume || !cmd.Flags().Changed("out") {
+		return args
+	}
+	fresh := filepath.Clean(dir) + "-root"
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(fresh); err != nil {
+			break
+		}
+		fresh = fmt.Sprint(filepath.Clean(dir), "-root-", n)
+	}
+	for i, arg := range args {
+		if arg == "--out="+dir {
+			args[i] = "--out=" + fresh
+		} else if arg == dir && i > 0 && args[i-1] == "--out" {
+			args[i] = fresh
+		}
+	}
+	return args
+}
+
 // sudoCommand names the binary by its path, since sudo has a PATH of its own.
-func sudoCommand() string {
+func sudoCommand(args []string) string {
 	self, err := os.Executable()
 	if err != nil {
 		self = os.Args[0]
 	}
 	command := "sudo " + shellQuote(self)
-	for _, arg := range os.Args[1:] {
+	for _, arg := range args {
 		command += " " + shellQuote(arg)
 	}
 	return command
@@ -104,6 +135,10 @@ var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 func shellQuote(s string) string {
 	if plainWord.MatchString(s) {
 		return s
+	}
+	if !utf8.ValidString(s) || strings.ContainsFunc(s, unicode.IsControl) {
+		quoted := strconv.Quote(s) // whose escapes are those of $'...'
+		return "$'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\'`) + "'"
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

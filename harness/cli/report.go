@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +39,7 @@ func reportCommand() *cobra.Command {
 			if err := atomicfile.Write(out, page.Bytes(), 0o644); err != nil {
 				return errs.Input(err)
 			}
-			fmt.Fprintln(os.Stderr, "Report:", out)
+			fmt.Fprintln(stderr, "Report:", out)
 			return nil
 		},
 	}

@@ -22,6 +22,8 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/rows"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/errs"
+	"github.com/fwdbench/fwdbench/internal/interrupt"
+	"github.com/fwdbench/fwdbench/internal/printable"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -44,15 +46,19 @@ func runCommand() *cobra.Command {
 			if !flags.dryRun && !flags.onLab() && !privileged() {
 				return rerunInUserNamespace(cmd.Context())
 			}
-			p, opts, err := flags.resolve(cmd, args)
+			var opts harness.Options
+			p, err := interrupt.Wait(cmd.Context(), func() (p *profiles.Profile, err error) {
+				p, opts, err = flags.resolve(cmd, args) // a profile may come from a pipe
+				return p, errs.Input(err)
+			})
 			if err != nil {
-				return errs.Input(err)
+				return plainInterrupt(err)
 			}
 			if !flags.dryRun && opts.Lab != nil && slices.Contains(opts.Lab.Hosts(), "") && !privileged() {
 				return needRoot(errors.New("the lab has ports on this machine"))
 			}
 			if flags.dryRun {
-				return dryRun(cmd.OutOrStdout(), p, opts, flags.asJSON)
+				return dryRun(cmd.Context(), textOut(cmd), p, opts, flags.asJSON)
 			}
 			return runProfile(cmd, p, opts, flags.asJSON)
 		},
@@ -90,6 +96,7 @@ func runProfile(cmd *cobra.Command, p *profiles.Profile, opts harness.Options, a
 		}
 		return err
 	}
+	warnOfDamage(opts.Dir, run)
 	return errors.Join(runErr, present(cmd, run, opts.Dir, asJSON), verdict(run, runErr == nil))
 }
 
@@ -105,13 +112,13 @@ func present(cmd *cobra.Command, run *result.Run, dir string, asJSON bool) error
 	if asJSON {
 		err = printJSON(cmd.OutOrStdout(), rows.Of(run))
 	} else if len(run.Trials) > 0 {
-		err = report.Text(cmd.OutOrStdout(), run)
+		err = report.Text(textOut(cmd), run)
 	}
 	if saveErr == nil {
-		fmt.Fprintln(os.Stderr, "\nReport:", path)
+		fmt.Fprintln(stderr, "\nReport:", path)
 	}
 	if inUserNamespace() && slices.ContainsFunc(run.Trials, neededRoot) {
-		fmt.Fprintln(os.Stderr, "Some of this needs root. To measure it all:\n ", sudoCommand())
+		fmt.Fprintln(stderr, "Some of this needs root. To measure it all:\n ", sudoCommand(inNewDirectory(cmd, dir)))
 	}
 	return errors.Join(err, saveErr)
 }
@@ -135,10 +142,10 @@ func verdict(run *result.Run, finished bool) error {
 	return fmt.Errorf("%d of %d cells are invalid or failed, or lose frames; the results say why", len(bad), len(run.Cells))
 }
 
-func dryRun(w io.Writer, p *profiles.Profile, opts harness.Options, asJSON bool) error {
-	preview, err := harness.DryRun(p, opts)
+func dryRun(ctx context.Context, w io.Writer, p *profiles.Profile, opts harness.Options, asJSON bool) error {
+	preview, err := interrupt.Wait(ctx, func() (harness.Preview, error) { return harness.DryRun(p, opts) })
 	if err != nil {
-		return err
+		return plainInterrupt(err)
 	}
 	if asJSON {
 		return printJSON(w, preview)
@@ -169,7 +176,7 @@ func newProgress(out *os.File) *progress { return &progress{out: out, started: t
 func (p *progress) show(step string, done, total int) {
 	if total == 0 || !term.IsTerminal(int(p.out.Fd())) {
 		p.end()
-		fmt.Fprintf(p.out, "%5.1fs  %s\n", time.Since(p.started).Seconds(), step)
+		fmt.Fprintf(printable.Writer(p.out), "%5.1fs  %s\n", time.Since(p.started).Seconds(), step)
 		return
 	}
 	if p.bar == nil {
