@@ -180,6 +180,13 @@ func (d decoder) decode(n *yaml.Node, f field) (err error) {
 	case n.Kind != yaml.ScalarNode && (n.Value == "" || !f.CanInt()):
 		return errors.New("takes a single value, not a list or a block")
 	}
+	return d.scalar(n, f)
+}
+
+func (d decoder) scalar(n *yaml.Node, f field) error {
+	if n.Tag == "!!null" && n.Value != "" {
+		return fmt.Errorf("%s is no value; give one or remove the key", n.Value)
+	}
 	value, err := d.format(f).parse(n.Value)
 	if err == nil {
 		f.Set(reflect.ValueOf(value).Convert(f.Type()))

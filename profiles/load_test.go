@@ -142,6 +142,9 @@ func TestErrorsNameThePlaceTheKeyAndTheFix(t *testing.T) {
 		{"seed: 1\n", "rounds=6,8", `"6,8" will not do`},
 		{"probe_rate: 50.000\n", "", `"50.000" is not a rate of frames`},
 		{"throughput: {max_rate: 10G}\n", "", `"10G" is bits a second`},
+		{"```yaml\nseed: 1\n```\n", "", "lab/p.yaml:1: the line is a Markdown fence"},
+		{"seed: 1\nname:\u00a0edge\nrounds: 6\n", "", "lab/p.yaml:2: the line has a no-break space"},
+		{"name: null\n", "", "name: null is no value"},
 		{"seed: 1\n---\nseed: 2\n", "", "more than one YAML document"},
 		{"# nothing\n", "", "the profile is empty"},
 		{"10.0.0.0/8\n", "", "a route table goes after --table"},
@@ -213,5 +216,12 @@ func TestCountsAndRatesAsPeopleWriteThem(t *testing.T) {
 	want.Probes, want.FrameSizes, want.Throughput.MaxRate, want.Throughput.Loads = 4000, []int{64, 128, 1518}, 14_880_000, []int{0, 100}
 	if diff := cmp.Diff(&want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestJSONWithEscapedText(t *testing.T) {
+	const want = "\U0001F600 \\ud83d\\ude00"
+	if p, err := load(t, `{"name": "\ud83d\ude00 \\ud83d\\ude00"}`); err != nil || p.Name != want {
+		t.Errorf("got %+v, %v", p, err)
 	}
 }

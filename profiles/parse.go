@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,8 +13,6 @@ import (
 )
 
 const maxFileSize = 1 << 20
-
-var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
 
 // parseFile returns the block that a file holds. It reads the YAML itself because
 // viper would forget the lines. Errors call the file a what, and end in the hint.
@@ -25,17 +22,14 @@ func parseFile(file io.Reader, name, what, hint string) (*yaml.Node, error) {
 		return nil, err
 	}
 	var doc, second yaml.Node
-	documents := yaml.NewDecoder(bytes.NewReader(text))
+	documents := yaml.NewDecoder(bytes.NewReader(joinSurrogates(text)))
 	switch err := documents.Decode(&doc); {
 	case len(text) > maxFileSize:
 		return nil, fmt.Errorf("%s: over 1 MiB, too large for a %s; %s", name, what, hint)
 	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s: the %s is empty; %s", name, what, hint)
-	case err != nil && tabIndent.Match(text):
-		line := 1 + bytes.Count(text[:tabIndent.FindIndex(text)[0]], []byte("\n"))
-		return nil, fmt.Errorf("%s:%d: the line is indented with a tab, which YAML does not allow; use spaces (%w)", name, line, err)
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w; %s", name, err, hint)
+		return nil, syntaxError(name, text, err, hint)
 	case doc.Content[0].Kind != yaml.MappingNode:
 		return nil, fmt.Errorf("%s: a %s has lines of the form KEY: VALUE; %s", name, what, hint)
 	}
