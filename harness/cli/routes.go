@@ -21,7 +21,10 @@ standard input, or one of these, with a SIZE such as 2500, 500k or 2M:
   synthetic:full-view[:SIZE]       clustered like the Internet's table
   synthetic:contiguous-32[:SIZE]   adjacent IPv4 host routes
   synthetic:contiguous-48[:SIZE]   adjacent IPv6 /48s
-  synthetic:random-128[:SIZE]      scattered IPv6 host routes`
+  synthetic:random-128[:SIZE]      scattered IPv6 host routes
+
+Of a router's listing, the active routes of the default VRF are read.
+FILE#vrf=NAME reads another VRF.`
 
 var tableFamilies = []routes.Family{routes.IPv4, routes.IPv6}
 

@@ -34,7 +34,8 @@ type Stats struct {
 //	synthetic:contiguous-48[:SIZE]  100k adjacent IPv6 /48s
 //	synthetic:random-128[:SIZE]     100k scattered IPv6 host routes
 //
-// SIZE is the number of routes in all, such as 2500, 500k or 2M. Errors begin
+// SIZE is the number of routes in all, such as 2500, 500k or 2M. FILE#vrf=NAME
+// reads that VRF of a file in place of the default one. Errors begin
 // with the table's name.
 func Open(spec string, seed uint64) (*Table, Stats, error) {
 	t, stats, err := open(spec, seed)
@@ -48,9 +49,6 @@ func Open(spec string, seed uint64) (*Table, Stats, error) {
 }
 
 func open(spec string, seed uint64) (t *Table, stats Stats, err error) {
-	if spec == "-" {
-		return Read(os.Stdin)
-	}
 	if name, ok := strings.CutPrefix(spec, syntheticScheme); ok {
 		t, err := generate(name, seed)
 		if err != nil {
@@ -58,10 +56,17 @@ func open(spec string, seed uint64) (t *Table, stats Stats, err error) {
 		}
 		return t, Stats{Format: "synthetic", Entries: t.size()}, nil
 	}
-	f, err := os.Open(spec)
+	path, vrf, err := cutVRF(spec)
+	if err != nil {
+		return nil, Stats{}, err
+	}
+	if path == "-" {
+		return read(os.Stdin, vrf, maxRoutes)
+	}
+	f, err := os.Open(path)
 	if err == nil {
 		defer f.Close()
-		t, stats, err = Read(f)
+		t, stats, err = read(f, vrf, maxRoutes)
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, Stats{}, fmt.Errorf("%w: name a readable file, - for standard input, or synthetic:full-view", pathErr.Err)
@@ -69,34 +74,62 @@ func open(spec string, seed uint64) (t *Table, stats Stats, err error) {
 	return t, stats, err
 }
 
+// cutVRF splits FILE#vrf=NAME, unless a file has that very name.
+func cutVRF(spec string) (path, vrf string, err error) {
+	const marker = "#vrf="
+	at := strings.LastIndex(spec, marker)
+	if _, statErr := os.Lstat(spec); at < 0 || statErr == nil {
+		return spec, "", nil
+	}
+	if path, vrf = spec[:at], spec[at+len(marker):]; vrf == "" {
+		return "", "", errors.New("no name follows #vrf=: name a VRF, or remove it to read the default one")
+	}
+	return path, vrf, nil
+}
+
 // Read reads a table, finding its compression and format from the content.
+// Of a router's listing it reads the active routes of the default VRF, or of the only one.
 // It returns the whole table or an error that says where the input is
 // at fault, never a part of the table.
-func Read(r io.Reader) (*Table, Stats, error) { return read(r, maxRoutes) }
+func Read(r io.Reader) (*Table, Stats, error) { return read(r, "", maxRoutes) }
 
-func read(r io.Reader, limit int) (*Table, Stats, error) {
-	errTooMany := fmt.Errorf("more than %d distinct prefixes, which is the limit: split the file", limit)
-	var stats Stats
-	b := newBuilder()
-	source, err := formats.Read(r, func(p netip.Prefix) error {
-		stats.Entries++
-		masked := p.Masked()
-		if masked != p {
-			stats.HostBits++
-		}
-		if b.add(masked); b.atLeast() > limit {
-			return errTooMany
-		}
-		return nil
-	})
+func read(r io.Reader, vrf string, limit int) (*Table, Stats, error) {
+	c := &collector{builder: newBuilder(), limit: limit}
+	source, err := formats.Read(r, vrf, c)
 	if err != nil {
 		return nil, Stats{}, err
 	}
-	t := b.table()
+	t := c.builder.table()
 	if t.size() > limit {
-		return nil, Stats{}, errTooMany
+		return nil, Stats{}, c.tooMany()
 	}
-	stats.Format, stats.Compression, stats.Notes = source.Format, source.Compression, source.Notes
-	stats.Duplicates = stats.Entries - t.size()
-	return t, stats, nil
+	return t, Stats{
+		Format: source.Format, Compression: source.Compression, Notes: source.Notes,
+		Entries: c.entries, Duplicates: c.entries - t.size(), HostBits: c.hostBits,
+	}, nil
+}
+
+// collector builds a table from the prefixes that a reader finds.
+type collector struct {
+	builder           *builder
+	limit             int
+	entries, hostBits int
+}
+
+func (c *collector) Add(p netip.Prefix) error {
+	c.entries++
+	masked := p.Masked()
+	if masked != p {
+		c.hostBits++
+	}
+	if c.builder.add(masked); c.builder.atLeast() > c.limit {
+		return c.tooMany()
+	}
+	return nil
+}
+
+func (c *collector) Reset() { *c = collector{builder: newBuilder(), limit: c.limit} }
+
+func (c *collector) tooMany() error {
+	return fmt.Errorf("more than %d distinct prefixes, which is the limit: split the file", c.limit)
 }

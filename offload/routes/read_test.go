@@ -27,10 +27,10 @@ func TestReadCountsWhatItTidies(t *testing.T) {
 
 func TestReadStopsAtTheLimit(t *testing.T) {
 	const list = "10.0.0.0/8\n11.0.0.0/8\n10.0.0.0/8\n"
-	if _, _, err := read(strings.NewReader(list), 2); err != nil {
+	if _, _, err := read(strings.NewReader(list), "", 2); err != nil {
 		t.Errorf("duplicates count towards the limit: %v", err)
 	}
-	if _, _, err := read(strings.NewReader(list), 1); err == nil {
+	if _, _, err := read(strings.NewReader(list), "", 1); err == nil {
 		t.Error("two routes passed a limit of one")
 	}
 }
@@ -65,6 +65,63 @@ func TestOpenNamesTheTableAndTheFix(t *testing.T) {
 		if _, _, err := Open(spec, 1); err == nil || !strings.HasPrefix(err.Error(), spec+": "+want) {
 			t.Errorf("got the error %v, want %q", err, want)
 		}
+	}
+}
+
+func TestOpenTakesAVRFInTheName(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"routes":         "10.1.0.0/16 dev e0\n10.2.0.0/16 dev e1 table red\n",
+		"routes#vrf=old": "10.3.0.0/16\n",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, want := range map[string]string{
+		"routes":             "[10.1.0.0/16]",
+		"routes#vrf=default": "[10.1.0.0/16]",
+		"routes#vrf=main":    "[10.1.0.0/16]",
+		"routes#vrf=red":     "[10.2.0.0/16]",
+		"routes#vrf=old":     "[10.3.0.0/16]",
+		"routes#vrf=blue":    `no routes in VRF "blue": name one that has some ("default", "red")`,
+		"routes#vrf=":        "no name follows #vrf=",
+	} {
+		table, _, err := Open(filepath.Join(dir, name), 0)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprint(everyRoute(table))
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestStatsLeaveOutAVRFThatCameFirst(t *testing.T) {
+	table, stats, err := Read(strings.NewReader("10.2.0.1/16 dev e1 table red\n10.1.0.0/16 dev e0\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if table.Checksum() != tableOf("10.1.0.0/16").Checksum() || stats.Entries != 1 || stats.HostBits != 0 {
+		t.Errorf("got %v and %+v", everyRoute(table), stats)
+	}
+}
+
+func TestRouterListings(t *testing.T) {
+	expected, err := os.ReadFile(testenv.Data(t, "cases/expected.tsv"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, rows, _ := strings.Cut(string(expected), "\n")
+	for line := range strings.Lines(rows) {
+		row := strings.Fields(line) // file, IPv4 routes, IPv6 routes
+		t.Run(row[0], func(t *testing.T) {
+			table := mustOpen(t, testenv.Data(t, "cases/"+row[0]))
+			if got, want := fmt.Sprint(table.Len(IPv4), table.Len(IPv6)), row[1]+" "+row[2]; got != want {
+				t.Errorf("got %s routes, want %s: %v", got, want, everyRoute(table))
+			}
+		})
 	}
 }
 

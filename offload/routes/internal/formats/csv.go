@@ -64,6 +64,9 @@ func (l csvLayout) addRow(row []string, out *sink) error {
 			out.note(strayPrefix)
 		}
 	}
+	if l.vrf >= 0 {
+		out.stayInVRF(cell(row, l.vrf), listDefaultVRFs...)
+	}
 	if twin := cell(row, l.twin); resemblesRoute(twin) {
 		if err := out.addText(twin); err != nil || !resemblesRoute(cell(row, l.prefix)) {
 			return err
@@ -108,6 +111,7 @@ type csvLayout struct {
 	prefix    int
 	length    int // -1 without such a column
 	twin      int // the other family's prefixes, as in "IPv4 prefix,IPv6 prefix"; likewise
+	vrf       int // likewise
 }
 
 func (l csvLayout) format() string {
@@ -185,7 +189,8 @@ func layoutOf(header []string, delimiter rune, body []byte) (csvLayout, bool) {
 	if twin == prefix || bare {
 		twin = -1
 	}
-	return csvLayout{delimiter, header, prefix, length, twin}, true
+	vrf := slices.IndexFunc(header, func(name string) bool { return slices.Contains(vrfNames, name) })
+	return csvLayout{delimiter, header, prefix, length, twin, vrf}, true
 }
 
 func firstRows(body []byte, delimiter rune) (rows [][]string) {

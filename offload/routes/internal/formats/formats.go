@@ -30,16 +30,24 @@ type Source struct {
 	Notes       []string
 }
 
-// Read calls add for every prefix in r, host bits and duplicates included.
-// After an error, the prefixes added so far are not the whole table.
-func Read(r io.Reader, add func(netip.Prefix) error) (Source, error) {
+// A Collector receives the prefixes of a table.
+type Collector interface {
+	Add(netip.Prefix) error
+	// Reset drops what was added: it was not of the VRF to read after all.
+	Reset()
+}
+
+// Read adds the active prefixes of one VRF in r, host bits and duplicates
+// included. Without a name, that is the default VRF or the only one. After an
+// error, the prefixes added so far are not the whole table.
+func Read(r io.Reader, vrf string, into Collector) (Source, error) {
 	in, err := unpack(r)
 	if err != nil {
 		return Source{}, err
 	}
 	defer in.close()
 
-	out := &sink{emit: add, progress: in.markProgress}
+	out := newSink(vrf, into, in.markProgress)
 	format, err := readContent(bufio.NewReaderSize(in, headSize), out)
 	if in.err != nil {
 		// A damaged archive also upsets the parser, but that is only the symptom.
@@ -70,14 +78,22 @@ func readText(r *bufio.Reader, out *sink) (format string, err error) {
 	if bytes.IndexByte(head[:min(len(head), mrtHeaderSize)], 0) >= 0 {
 		return "", errNotText
 	}
-	if start, ok := findJSON(head); ok {
-		return "JSON", readJSON(r, skipLines(r, head[:start]), out)
+	if isLog(head) {
+		return readLog(r, out)
 	}
-	d := findDialect(head)
-	if layout, start, ok := findHeader(head); ok && !d.beatsHeader {
+	if start, ok := findJSON(head); ok {
+		return readAnyJSON(r, skipLines(r, head[:start]), out)
+	}
+	if err := refusalOf(head); err != nil {
+		return "", fmt.Errorf("line 1: %w", err)
+	}
+	if bgpdumpSignature.Match(head) {
+		return "bgpdump -m", readLines(r, 0, parseBGPDump, out)
+	}
+	if layout, start, ok := findHeader(head); ok {
 		return layout.format(), readCSV(r, skipLines(r, head[:start]), layout, out)
 	}
-	return d.name, readLines(r, d.newParser(head), out)
+	return "prefix list", readLines(r, 0, newList(head), out)
 }
 
 // peek returns the head of r. If reading fails, it fails again for the parser.

@@ -11,11 +11,11 @@ import (
 
 const maxLine = 1 << 20
 
-// A lineParser reads the lines of one dialect.
+// A lineParser reads the lines of one format. They are never blank.
 type lineParser func(line string, out *sink) error
 
-func readLines(r io.Reader, parse lineParser, out *sink) error {
-	number, atPager := 0, false
+func readLines(r io.Reader, linesBefore int, parse lineParser, out *sink) error {
+	number, atPager := linesBefore, false
 	out.position = func() string { return fmt.Sprint("line ", number) }
 
 	lines := bufio.NewScanner(r)
@@ -31,6 +31,9 @@ func readLines(r io.Reader, parse lineParser, out *sink) error {
 		atPager = false
 		if strings.Contains(line, "\x00") {
 			return fmt.Errorf("line %d: binary data in a text file: export the table again", number)
+		}
+		if out.vrf.current == noVRF {
+			out.progress() // a table of another family may be as large as any
 		}
 		if err := parse(line, out); err != nil {
 			return fmt.Errorf("line %d: %w", number, err)

@@ -1,7 +1,7 @@
 package formats
 
 import (
-	"fmt"
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -17,15 +17,21 @@ var (
 	ipRouteAddressKeys = []string{"via", "inet", "inet6", "src", "from", "dst"}
 )
 
-// ipRoute reads the output of ip route and ip -6 route.
-type ipRoute struct {
+var linuxMainTable = []string{"main", "254"}
+
+// ipRoute is the output of ip route and ip -6 route, or a script that adds routes.
+// Each routing table counts as a VRF.
+var ipRoute = listing{"ip route", signature(
+	`(sudo )?(\S*\bip( -\w+)* )?(r\w* (a|add|replace|append) )?([a-z]+ )?(default|ADDR(/\d+)?) +(via|dev|proto|nhid|from|metric|table|encap|tos) `,
+	`(blackhole|unreachable|prohibit|throw) (default|ADDR)`, `nexthop (via|dev) `,
+), func([]byte) lineParser { return new(ipRouteParser).parse }}
+
+type ipRouteParser struct {
 	valueWrapped bool // the last line broke between a keyword and its address
-	table        string
+	hopAlive     bool // whether any nexthop line of the route so far is
 }
 
-func newIPRoute([]byte) lineParser { return new(ipRoute).parse }
-
-func (p *ipRoute) parse(line string, out *sink) error {
+func (p *ipRouteParser) parse(line string, out *sink) error {
 	line, _, _ = strings.Cut(line, "#")
 	words := strings.Fields(strings.ToLower(line))
 	continued := p.valueWrapped
@@ -34,26 +40,42 @@ func (p *ipRoute) parse(line string, out *sink) error {
 	for len(words) > 0 && (slices.Contains(ipRouteOpeners, words[0]) || strings.HasSuffix(words[0], "bin/ip")) {
 		words = words[1:]
 	}
-	destination := trimPunctuation(word(words, 0))
-	if continued && isAddr(destination) || destination == "nexthop" {
+	destination, alive := trimPunctuation(word(words, 0)), !slices.Contains(words, "dead")
+	switch {
+	case continued && isAddr(destination):
 		return nil
-	}
-	if !resemblesRoute(destination) {
+	case destination == "nexthop":
+		p.hopAlive = p.hopAlive || alive
+		out.setActive(p.hopAlive)
+		return nil
+	case !resemblesRoute(destination):
 		out.noteStrays(words)
 		return nil
 	}
-	if table := valueOf("table", words); out.count == 0 {
-		p.table = table
-	} else if table != p.table {
-		out.note(tablesMerged)
-	}
+	p.hopAlive = false
+	enterLinuxTable(cmp.Or(wordAfter(line, " table "), wordAfter(line, " vrf "), valueOf("table", words)), out)
 	if isDefault(destination) {
-		return out.addDefault(ipRouteFamily(words))
+		return beginLinuxDefault(ipRouteFamily(words), alive, out)
 	}
 	if isMaskOf(destination, word(words, 1)) {
 		destination += "/" + words[1]
 	}
-	return out.addText(destination)
+	return out.beginPath(destination, alive)
+}
+
+func enterLinuxTable(name string, out *sink) {
+	if name == "default" { // not the default VRF, but the table of last resort
+		name = "253"
+	}
+	out.stayInVRF(name, linuxMainTable...)
+}
+
+// beginLinuxDefault begins a default route, whose family may be unknown.
+func beginLinuxDefault(family netip.Addr, alive bool, out *sink) error {
+	if !family.IsValid() && alive {
+		return out.addDefault(family)
+	}
+	return out.beginPath(defaultFor(family).String(), alive)
 }
 
 // ipRouteFamily returns an address of the route's family, if its words tell.
@@ -74,25 +96,4 @@ func valueOf(keyword string, words []string) string {
 		return word(words, i+1)
 	}
 	return ""
-}
-
-// parseNetTools reads route -n and netstat -rn: DESTINATION GATEWAY GENMASK for
-// IPv4, and PREFIX NEXTHOP for IPv6.
-func parseNetTools(line string, out *sink) error {
-	words := strings.Fields(line)
-	destination, mask := word(words, 0), word(words, 2)
-	switch {
-	case hasLength(destination):
-		return out.addText(destination)
-	case isDefault(destination) && mask == "0.0.0.0":
-		return out.add(default4)
-	case resemblesRoute(destination) && mask == "":
-		return fmt.Errorf("the route to %.60q is truncated: capture the table again", destination)
-	case resemblesRoute(destination):
-		return out.addText(destination + "/" + mask)
-	case isAddr(mask) && strings.HasPrefix(mask, "255."):
-		return fmt.Errorf("%.60q is a name, not an address: list the routes with -n", destination)
-	}
-	out.noteStrays(words)
-	return nil
 }

@@ -19,6 +19,8 @@ type list struct {
 	// Where the last route stood. An address without a length is a route only
 	// there; anywhere else it may be a next hop.
 	column, indent int
+
+	textLines int // that were tried as the heading of a listing
 }
 
 // unknownColumn stands for that of the routes, under a header that rules the first out.
@@ -57,6 +59,9 @@ func (l *list) parse(line string, out *sink) error {
 		return out.add(p)
 	}
 	trimmed := strings.TrimSpace(line)
+	if l.startsListing(trimmed) {
+		return errors.New("a router's listing starts here, below other text: remove what comes before it")
+	}
 	if !isDigit(trimmed[0]) && notData.MatchString(trimmed) && !isEmptyFirstCell(trimmed) {
 		return nil
 	}
@@ -77,6 +82,22 @@ func (l *list) parse(line string, out *sink) error {
 	}
 	l.column, l.indent = column, indent
 	return addPrefixes(words[column:], out)
+}
+
+// startsListing catches a listing that begins beyond the head of the input.
+func (l *list) startsListing(line string) bool {
+	const maxTried = 2000 // the signatures are slow
+	if isDigit(line[0]) || line[0] == '#' {
+		return false
+	}
+	if c := parsePrompt([]byte(line)); c != nil {
+		return c.onRouter() && c.listsRoutes()
+	}
+	if l.textLines == maxTried || strings.Contains(line, "/") {
+		return false
+	}
+	l.textLines++
+	return findListing([]byte(line)) != nil
 }
 
 // isEmptyFirstCell tells ";192.0.2.0/24;x" from a comment.

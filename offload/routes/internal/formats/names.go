@@ -12,13 +12,16 @@ var (
 	prefixNames = []string{
 		"prefix", "ipprefix", "ipv4prefix", "ipv6prefix", "cidr", "cidrblock", "pfx", "nlri",
 		"destinationprefix", "destinationcidrblock", "destinationipv6cidrblock", "destrange", "addressprefix",
-		"rtdestination", "destination", "dest", "dst", "networkdestination", "destinationnetwork",
+		"destination", "dest", "dst", "dstaddress", "networkdestination", "destinationnetwork",
 		"network", "networkaddress", "net", "subnet", "route", "prefixes", "networks", "routes",
 	}
 	lengthNames = []string{
-		"prefixlen", "prefixlength", "rtprefixlength", "pfxlen", "plen", "masklen", "masklength", "dstlen",
+		"prefixlen", "prefixlength", "pfxlen", "plen", "masklen", "masklength", "dstlen",
 		"mask", "netmask", "genmask", "subnetmask", "length", "len", "bits",
 	}
+	vrfNames = []string{"vrf", "vrfname", "routingtable", "routinginstance"}
+	// What people call the default VRF in such a column.
+	listDefaultVRFs = []string{"global", "main", "master"}
 	// These name a length only where they hold one.
 	ambiguousNames = []string{"prefix", "cidr"}
 )

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -13,25 +14,37 @@ var (
 
 // Remarks that several readers make.
 const (
-	strayPrefix  = "passed over a prefix that does not stand where this format has its routes"
-	rowSkipped   = "passed over text without a route"
-	hostAssumed  = "read an address without a length as a host route"
-	tablesMerged = "merged a further routing table or VRF into the first"
+	strayPrefix = "passed over a prefix that does not stand where this format has its routes"
+	rowSkipped  = "passed over text without a route"
+	hostAssumed = "read an address without a length as a host route"
+	otherFamily = "passed over routes that are not IP unicast"
 )
 
 // sink receives what a reader finds.
 type sink struct {
-	emit     func(netip.Prefix) error
+	into     Collector
 	progress func()
 	position func() string // such as "line 12"; set by the reader
 
-	count        int
-	announced    int // routes that the input's own headings or totals promise
-	last         netip.Prefix
-	saw4, saw6   bool
-	openDefaults int  // "default" routes that wait for a family
-	guessed      bool // whether any had to wait
-	remarks      []remark
+	found
+	listed      int // paths of any VRF and family
+	offered     int // prefixes of any VRF
+	vrf         vrfChoice
+	table       table
+	err         error // from a path that was added when the next line was read
+	remarks     []remark
+	wrongTotals map[string][]string // notes, by VRF
+}
+
+// found describes the routes of the VRF that is being read.
+type found struct {
+	count         int
+	last          netip.Prefix
+	saw4, saw6    bool
+	openDefaults  int  // "default" routes that wait for a family
+	guessed       bool // whether any had to wait
+	inactive      int
+	firstInactive netip.Prefix
 }
 
 type remark struct {
@@ -39,9 +52,21 @@ type remark struct {
 	count       int
 }
 
-func (s *sink) add(p netip.Prefix) error {
+func newSink(vrf string, into Collector, progress func()) *sink {
+	s := &sink{into: into, progress: progress, wrongTotals: map[string][]string{}}
+	s.vrf = vrfChoice{wanted: vrf, seen: map[string]bool{}}
+	s.enterVRF("")
+	return s
+}
+
+func (s *sink) add(p netip.Prefix) error { return s.addTo(s.vrf.current, p) }
+
+func (s *sink) addTo(vrf string, p netip.Prefix) error {
 	if p != s.last {
 		s.progress()
+	}
+	if s.offered++; !s.admits(vrf) {
+		return nil
 	}
 	s.count++
 	s.last = p
@@ -49,7 +74,7 @@ func (s *sink) add(p netip.Prefix) error {
 	if err := s.settleDefaults(); err != nil {
 		return err
 	}
-	return s.emit(p)
+	return s.into.Add(p)
 }
 
 // addText adds a route that is written as a prefix, an address or "default".
@@ -71,8 +96,11 @@ func (s *sink) addDefault(hint netip.Addr) error {
 	if hint.IsValid() {
 		return s.add(defaultFor(hint))
 	}
-	s.openDefaults++
-	s.guessed = true
+	s.listed++
+	if s.endPath(); s.admits(s.vrf.current) {
+		s.openDefaults++
+		s.guessed = true
+	}
 	return nil
 }
 
@@ -85,7 +113,7 @@ func defaultFor(a netip.Addr) netip.Prefix {
 
 func (s *sink) settleDefaults() error {
 	for ; s.openDefaults > 0; s.openDefaults-- {
-		if err := s.emit(defaultFor(s.last.Addr())); err != nil {
+		if err := s.into.Add(defaultFor(s.last.Addr())); err != nil {
 			return err
 		}
 	}
@@ -93,10 +121,14 @@ func (s *sink) settleDefaults() error {
 }
 
 func (s *sink) finish() error {
-	if s.count < s.announced {
-		s.note(fmt.Sprintf("the listing ends after %d of the %d destinations that it counts: it is filtered or cut short", s.count, s.announced))
+	s.endTable()
+	if err := cmp.Or(s.err, s.vrf.check()); err != nil {
+		return err
 	}
 	if s.count+s.openDefaults == 0 {
+		if s.inactive > 0 {
+			return fmt.Errorf("no route is active (%d inactive, such as %s): list the routing table, with the status of each route", s.inactive, s.firstInactive)
+		}
 		if len(s.remarks) > 0 {
 			return fmt.Errorf("%w (%s: %s)", errNoRoutes, s.remarks[0].first, s.remarks[0].text)
 		}
@@ -127,6 +159,10 @@ func (s *sink) notes() (notes []string) {
 			r.first += fmt.Sprintf(" and %d more", r.count-1)
 		}
 		notes = append(notes, r.first+": "+r.text)
+	}
+	notes = slices.Concat(notes, s.vrf.notes(), s.wrongTotals[s.vrf.reading])
+	if s.inactive > 0 {
+		notes = append(notes, fmt.Sprintf("left out routes that are inactive, disabled or rejected: %d, such as %s", s.inactive, s.firstInactive))
 	}
 	switch {
 	case s.guessed && s.saw4 && s.saw6:

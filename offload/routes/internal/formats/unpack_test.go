@@ -60,6 +60,11 @@ type endless struct {
 	at   int
 }
 
+type discard struct{}
+
+func (discard) Add(netip.Prefix) error { return nil }
+func (discard) Reset()                 {}
+
 func (e *endless) Read(p []byte) (int, error) {
 	n := copy(p, e.text[e.at:])
 	e.at = (e.at + n) % len(e.text)
@@ -82,7 +87,7 @@ func TestLimits(t *testing.T) {
 		"binary data":                  &endless{text: "\x00\x00"},
 		"a zip or tar archive":         strings.NewReader("PK\x03\x04 10.0.0.0/8"),
 	} {
-		if _, err := Read(r, func(netip.Prefix) error { return nil }); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read(r, "", discard{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got the error %v, want %q", err, want)
 		}
 	}

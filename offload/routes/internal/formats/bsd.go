@@ -1,0 +1,62 @@
+package formats
+
+import (
+	"fmt"
+	"strings"
+)
+
+// bsdNetstat is "netstat -rn" of FreeBSD, OpenBSD, NetBSD and macOS.
+//
+//	192.0.2/24     10.0.0.1     UGS     em0
+var bsdNetstat = listing{"BSD netstat", signature(`Destination +Gateway +Flags`),
+	func([]byte) lineParser { return new(bsdParser).parse }}
+
+type bsdParser struct {
+	fib, family string
+	inTable     bool // below the header of the columns
+}
+
+func (p *bsdParser) parse(line string, out *sink) error {
+	words := strings.Fields(line)
+	switch first := words[0]; {
+	case hasPrefixFold(strings.TrimSpace(line), "Routing tables"):
+		*p = bsdParser{fib: wordAfter(line, "(fib: ")}
+	case len(words) == 1 && strings.HasSuffix(first, ":"):
+		p.family, p.inTable = strings.ToLower(first), false
+		if hasPrefixFold(first, "Internet") {
+			out.enterVRF(p.fib, "0")
+		} else {
+			out.enterOtherFamily()
+		}
+	case strings.EqualFold(first, "Destination"):
+		p.inTable = true
+	case p.inTable && len(words) > 2 && out.vrf.current != noVRF:
+		return p.addRoute(first, words[1], words[2], out)
+	case resemblesRoute(first) && out.vrf.current != noVRF:
+		return fmt.Errorf("the route to %.60q is truncated: capture the table again", first)
+	}
+	return nil
+}
+
+func (p *bsdParser) addRoute(destination, gateway, flags string, out *sink) error {
+	// W and L mark entries of the neighbour cache, except for the host's own addresses (l).
+	active := strings.Contains(flags, "U") && (!strings.ContainsAny(flags, "WL") || strings.Contains(flags, "l"))
+	addr, length, hasBits := strings.Cut(destination, "/")
+	octets := strings.Count(addr, ".") + 1
+	switch {
+	case isDefault(destination) && (p.family == "internet6:" || p.family == "" && strings.Contains(gateway, ":")):
+		destination = default6.String()
+	case isDefault(destination):
+		destination = default4.String()
+	case consistsOf(addr, ".0123456789") && octets < 4: // the octets that are zero are left out
+		if !hasBits {
+			length = fmt.Sprint(8 * octets)
+		}
+		destination = addr + strings.Repeat(".0", 4-octets) + "/" + length
+	case !resemblesRoute(destination) && !consistsOf(flags, "UGHSRBDMCLWXIPTbcghilmnr123"):
+		return nil // a prompt
+	case !hasBits && (!isAddr(addr) || !strings.Contains(flags, "H")):
+		return fmt.Errorf("%.60q is a name or is cut off: list the routes with netstat -rnW", destination)
+	}
+	return out.beginPath(destination, active)
+}

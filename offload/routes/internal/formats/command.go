@@ -1,0 +1,100 @@
+package formats
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// A command is what was typed at a prompt, up to any pipe.
+type command struct {
+	host  string // the prompt, without its last character
+	words []string
+}
+
+var (
+	routerVerbs = []string{"show", "sho", "sh", "display", "disp", "dis", "get"}
+	shellVerbs  = []string{
+		"run", "do", "sudo", "ip", "ipv6", "route", "netstat", "birdc", "birdc6", "birdcl", "vtysh", "net", "cat", "print",
+		"ping", "traceroute", "ifconfig", "ss", "arp", "bgpctl", "gobgp", "vppctl", "sonic-db-cli", "sonic-db-dump", "redis-dump",
+	}
+	routeWords = []string{
+		"r", "ro", "rou", "rout", "route", "routes", "routing", "route-table", "routing-table",
+		"bgp", "rib", "fib", "cef", "forwarding", "netstat",
+	}
+	configWords = []string{"run", "running", "running-config", "conf", "config", "configuration", "cur", "current-configuration", "prefix-list"}
+	changeWords = []string{"add", "del", "delete", "replace", "append", "flush"}
+	// What these list looks like the output of ip route.
+	neighbourWords = []string{"n", "neigh", "neighbor", "neighbour", "nexthop"}
+	familyWords    = []string{"multicast", "evpn", "l2vpn", "flowspec", "flow", "mvpn", "mpls", "rtfilter"}
+	vrfWords       = []string{"vrf", "vpn-instance", "table", "virtual-router", "logical-router", "service-name"}
+)
+
+// parsePrompt returns the command in a line such as "pe1#show ip route", or nil.
+// It goes by the verb, because "r>i" and "B>q" are status codes.
+func parsePrompt(line []byte) *command {
+	const maxPrompt, maxHostWords = 100, 3
+	if bytes.IndexByte(line, '\x1b') >= 0 {
+		line = invisible.ReplaceAll(line, nil)
+	}
+	line = bytes.TrimSpace(line)
+	end := bytes.IndexAny(line[:min(len(line), maxPrompt)], "#>$%")
+	if end < 0 && bytes.HasPrefix(line, []byte("[")) { // Huawei's system view
+		end = bytes.IndexByte(line, ']')
+	}
+	if end < 0 {
+		return nil
+	}
+	typed := bytes.TrimLeft(line[end+1:], " ")
+	verb, _, _ := bytes.Cut(typed, []byte(" "))
+	if !isVerb(verb) {
+		return nil
+	}
+	host := strings.Fields(string(line[:end]))
+	if len(host) > maxHostWords || slices.ContainsFunc(host, resemblesRoute) || bytes.ContainsAny(line[:end], `",;`) {
+		return nil // a remark beside a route
+	}
+	typed, _, _ = bytes.Cut(typed, []byte("|"))
+	words := strings.FieldsFunc(string(typed), func(r rune) bool { return strings.ContainsRune(" \t\"';/", r) })
+	c := &command{strings.Join(host, " "), words}
+	if c.host == "" && c.has(changeWords) {
+		return nil // a line of a script, commented out
+	}
+	return c
+}
+
+func isVerb(w []byte) bool {
+	return slices.Contains(routerVerbs, string(w)) || slices.Contains(shellVerbs, string(w)) ||
+		bytes.HasPrefix(w, []byte("/ip")) || bytes.HasPrefix(w, []byte("/routing"))
+}
+
+func (c *command) has(words []string) bool {
+	return slices.ContainsFunc(c.words[min(1, len(c.words)):], func(w string) bool { return slices.Contains(words, w) })
+}
+
+// onRouter tells a router's prompt from a shell's, and from a comment.
+func (c *command) onRouter() bool {
+	return c.host != "" && slices.Contains(routerVerbs, word(c.words, 0))
+}
+
+func (c *command) showsConfig() bool { return c.onRouter() && c.has(configWords) }
+
+func (c *command) listsRoutes() bool {
+	return (c.has(routeWords) || slices.Contains(routeWords, word(c.words, 0))) && !c.showsConfig()
+}
+
+// listsOtherThings reports whether the output has no routes, whatever it looks like.
+func (c *command) listsOtherThings() bool {
+	return !c.listsRoutes() && (c.onRouter() || c.has(neighbourWords))
+}
+
+// vrf returns the VRF that the command names, since many listings do not repeat it.
+func (c *command) vrf() string {
+	for i, w := range c.words {
+		name := word(c.words, i+1)
+		if slices.Contains(vrfWords, w) && name != "all" || w == "router" && isNumber(name) {
+			return name
+		}
+	}
+	return ""
+}

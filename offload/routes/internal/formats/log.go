@@ -1,0 +1,95 @@
+package formats
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+const noListing = "passed over output that has prefixes but is no listing of routes"
+
+// isLog reports whether head is a router's output, known to us or not.
+func isLog(head []byte) bool {
+	var text []byte
+	for line := range bytes.Lines(head) {
+		line = withoutTimestamp(line)
+		if c := parsePrompt(line); c != nil && c.onRouter() && !c.showsConfig() {
+			return true
+		}
+		text = append(text, line...)
+	}
+	if start, ok := findJSON(text); ok {
+		return findRouterJSON(text[start:]) != nil
+	}
+	return findListing(text) != nil
+}
+
+// readLog reads a terminal log. The output of each command has its own format.
+func readLog(r *bufio.Reader, out *sink) (format string, err error) {
+	log := &terminalLog{r: r}
+	output := bufio.NewReaderSize(log, headSize)
+	var names []string
+	for c := new(command); c != nil; c, log.next = log.next, nil {
+		output.Reset(log)
+		out.vrf.ofCommand = c.vrf()
+		out.enterVRF("")
+		name, err := readOutput(output, log.lines, c, out)
+		out.endTable()
+		if err = cmp.Or(err, out.err); err != nil {
+			return "", err
+		}
+		if _, err := io.Copy(io.Discard, output); err != nil {
+			return "", err
+		}
+		if name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if names == nil && slices.ContainsFunc(out.remarks, func(r remark) bool { return r.text == noListing }) {
+		return "", errUnknownListing
+	}
+	if len(names) > 1 {
+		out.note("merged the routes of several kinds of listing: keep one in the file to read it alone")
+	}
+	return strings.Join(names, " and "), nil
+}
+
+// readOutput reads what one command printed, and returns its format if it lists routes.
+func readOutput(r *bufio.Reader, linesBefore int, c *command, out *sink) (format string, err error) {
+	head := peek(r)
+	atCommand := func() string { return fmt.Sprint("line ", max(linesBefore, 1)) }
+	out.position = atCommand
+	start, isJSON := findJSON(head)
+	var l *listing
+	if !isJSON {
+		l = findListing(head)
+	}
+	listed := out.listed
+	switch {
+	case c.has(familyWords):
+		out.note(otherFamily)
+		return "", nil
+	case c.listsOtherThings():
+	case isJSON:
+		return readAnyJSON(r, linesBefore+skipLines(r, head[:start]), out)
+	case l != nil && l.name != unknownListing:
+		format = l.name
+	case c.words == nil && l != nil, c.listsRoutes() && prefixInText.Match(head):
+		return "", fmt.Errorf("%s: %w", out.position(), cmp.Or(refusalOf(head), errUnknownListing))
+	}
+	hasPrefixes := prefixInText.Match(head) || format == "" && c.listsRoutes() && anyRoute.Match(head)
+	if format != "" {
+		if err := readLines(r, linesBefore, l.newParser(head), out); err != nil || out.listed > listed {
+			return format, err
+		}
+	}
+	if hasPrefixes {
+		out.position = atCommand
+		out.note(noListing)
+	}
+	return "", nil
+}

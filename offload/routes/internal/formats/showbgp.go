@@ -1,0 +1,121 @@
+package formats
+
+import (
+	"bytes"
+	"net/netip"
+	"strings"
+)
+
+// showBGP is the BGP table of Cisco, Arista, FRR and Huawei. A prefix is in use
+// if one of its paths is the best.
+//
+//   - 192.0.2.0/24    10.0.0.1
+//     *>i                10.0.0.2
+//     BGP routing table entry for 192.0.2.0/24
+var showBGP = listing{"show bgp", signature(
+	`Network +Next ?Hop +(Metric|MED|In Label|LocPrf)`, `BGP (table version|routing table (entry|information)|Local router ID)`,
+	`[a-z]?\* ?[>=a-z ]+ADDR\S* +ADDR +\d`, `[*>a-z ]+Network +: ADDR +PrefixLen`,
+), func(head []byte) lineParser {
+	p := &showBGPParser{gluedPathType: bytes.Contains(head, []byte("Path type: i-internal"))}
+	return p.parse
+}}
+
+type showBGPParser struct {
+	gluedPathType bool // NX-OS puts a letter, maybe a hex digit, before each prefix
+	vrf           string
+	otherFamily   bool
+}
+
+func (p *showBGPParser) parse(line string, out *sink) error {
+	line = strings.TrimSpace(line)
+	if p.gluedPathType {
+		line = detachPathType(line)
+	}
+	words := strings.Fields(line)
+	codes, destination, rest := splitCodes(words)
+	switch {
+	case hasLength(destination) && (codes == "" || strings.ContainsAny(codes, "*>") || consistsOf(codes, bgpCodes)):
+		return out.beginPath(destination, isBest(codes))
+	case hasLength(destination):
+		out.endPath()
+		out.note(strayPrefix)
+		return nil
+	case codes != "" && !strings.Contains(destination, ":") && isAddr(word(rest, 0)):
+		prefix, err := withClassfulLength(destination, netip.Prefix{})
+		if err != nil {
+			return err
+		}
+		return out.beginPath(prefix, isBest(codes))
+	case !consistsOf(codes, bgpCodes):
+		codes, rest = leadingCodes(words) // the next hop is a name, or on the next line
+	}
+	switch {
+	case word(rest, 0) == "Network" && word(rest, 3) == "PrefixLen": // Huawei, IPv6
+		return out.beginPath(word(rest, 2)+"/"+word(rest, 5), isBest(codes))
+	case destination != "" && codes != "", strings.Contains(codes, "*"), isBest(codes) && len(rest) > 0:
+		out.furtherPath(isBest(codes))
+	case destination == "":
+		p.parseHeading(line, words, out)
+		return p.parseDetail(line, out)
+	}
+	return nil
+}
+
+const bgpCodes = "*>=|#%&?+abcdefhilmqrstuxDEFILNPRSUV"
+
+// isBest excepts what Arista marks as not installed.
+func isBest(codes string) bool { return strings.Contains(codes, ">") && !strings.Contains(codes, "#") }
+
+func leadingCodes(words []string) (codes string, rest []string) {
+	for len(words) > 0 && isCode(words[0]) && consistsOf(words[0], bgpCodes) {
+		codes, words = codes+words[0], words[1:]
+	}
+	return codes, words
+}
+
+// detachPathType turns "*>e64:ff9b::/96" into "*>e 64:ff9b::/96".
+func detachPathType(line string) string {
+	at := len(line) - len(strings.TrimLeft(line, "*>|&sxSdh "))
+	if at < len(line) && at <= len("*>") && strings.IndexByte("ieclarI", line[at]) >= 0 && hasLength(firstWord(line[at+1:])) {
+		return line[:at+1] + " " + line[at+1:]
+	}
+	return line
+}
+
+func (p *showBGPParser) parseHeading(line string, words []string, out *sink) {
+	switch {
+	case hasPrefixFold(line, "For address family:"), hasPrefixFold(line, "Address Family:"):
+		p.otherFamily = !isUnicastFamily(line)
+		p.enter(p.vrf, out)
+	case hasPrefixFold(line, "BGP routing table information for VRF "):
+		_, family, named := strings.Cut(line, "address family")
+		p.vrf, p.otherFamily = trimPunctuation(word(words, 6)), named && !isUnicastFamily(family)
+		p.enter(p.vrf, out)
+	case len(words) == 2 && (words[0] == "VRF:" || words[0] == "Instance"), words[0] == "VPN-Instance":
+		p.vrf = strings.TrimRight(word(words, 1), ":,")
+		p.enter(p.vrf, out)
+	case hasPrefixFold(line, "Route Distinguisher:"):
+		// Only the routes that a VRF here has imported are forwarded on.
+		if vrf := wordAfter(line, "for vrf ") + wordAfter(line, "(VRF "); vrf != "" {
+			p.enter(vrf, out)
+		} else {
+			out.enterOtherFamily()
+		}
+	case words[0] == "Displayed", words[0] == "Processed":
+		out.setTotal(word(words, 1))
+	case hasPrefixFold(line, "Total number of prefixes"), hasPrefixFold(line, "Total Number of Routes:"):
+		out.setTotal(word(words, 4))
+	}
+}
+
+func isUnicastFamily(text string) bool {
+	return strings.Contains(strings.ToLower(text), "unicast")
+}
+
+func (p *showBGPParser) enter(vrf string, out *sink) {
+	if p.otherFamily {
+		out.enterOtherFamily()
+	} else {
+		out.enterVRF(vrf)
+	}
+}
