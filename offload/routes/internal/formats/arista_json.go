@@ -19,13 +19,13 @@ func readAristaJSON(keys []string, dec *json.Decoder, out *sink) (bool, error) {
 		return false, nil
 	}
 	route := struct {
-		HardwareProgrammed, KernelProgrammed bool
-		BGPRoutePaths                        []aristaPath
+		HardwareProgrammed bool
+		BGPRoutePaths      []aristaPath
 	}{HardwareProgrammed: true}
 	if err := dec.Decode(&route); err != nil {
 		return true, err
 	}
-	active := route.HardwareProgrammed || route.KernelProgrammed
+	active := route.HardwareProgrammed
 	if table == "bgpRouteEntries" {
 		active = slices.ContainsFunc(route.BGPRoutePaths, func(p aristaPath) bool { return p.RouteType.Active })
 	}

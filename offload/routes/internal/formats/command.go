@@ -38,6 +38,10 @@ func parsePrompt(line []byte) *command {
 		line = invisible.ReplaceAll(line, nil)
 	}
 	line = bytes.TrimSpace(line)
+	// "show tech-support" and scripts put the bare command above its output.
+	if title := bytes.Trim(line, "-#!`* "); bytes.HasPrefix(title, []byte("show ")) || bytes.HasPrefix(title, []byte("display ")) {
+		return newCommand("", title)
+	}
 	end := bytes.IndexAny(line[:min(len(line), maxPrompt)], "#>$%")
 	if end < 0 && bytes.HasPrefix(line, []byte("[")) { // Huawei's system view
 		end = bytes.IndexByte(line, ']')
@@ -54,33 +58,38 @@ func parsePrompt(line []byte) *command {
 	if len(host) > maxHostWords || slices.ContainsFunc(host, resemblesRoute) || bytes.ContainsAny(line[:end], `",;`) {
 		return nil // a remark beside a route
 	}
-	typed, _, _ = bytes.Cut(typed, []byte("|"))
-	words := strings.FieldsFunc(string(typed), func(r rune) bool { return strings.ContainsRune(" \t\"';/", r) })
-	c := &command{strings.Join(host, " "), words}
+	c := newCommand(strings.Join(host, " "), typed)
 	if c.host == "" && c.has(changeWords) {
 		return nil // a line of a script, commented out
 	}
 	return c
 }
 
+func newCommand(host string, typed []byte) *command {
+	typed, _, _ = bytes.Cut(typed, []byte("|"))
+	return &command{host, strings.FieldsFunc(string(typed), func(r rune) bool { return strings.ContainsRune(" \t\"';/", r) })}
+}
+
 func isVerb(w []byte) bool {
-	return slices.Contains(routerVerbs, string(w)) || slices.Contains(shellVerbs, string(w)) ||
+	return isOneOf(string(w), routerVerbs) || slices.Contains(shellVerbs, string(w)) ||
 		bytes.HasPrefix(w, []byte("/ip")) || bytes.HasPrefix(w, []byte("/routing"))
 }
 
 func (c *command) has(words []string) bool {
-	return slices.ContainsFunc(c.words[min(1, len(c.words)):], func(w string) bool { return slices.Contains(words, w) })
+	return slices.ContainsFunc(c.words, func(w string) bool { return isOneOf(w, words) })
 }
 
 // onRouter tells a router's prompt from a shell's, and from a comment.
 func (c *command) onRouter() bool {
-	return c.host != "" && slices.Contains(routerVerbs, word(c.words, 0))
+	return c.host != "" && isOneOf(word(c.words, 0), routerVerbs)
 }
 
-func (c *command) showsConfig() bool { return c.onRouter() && c.has(configWords) }
+func (c *command) showsConfig() bool {
+	return isOneOf(word(c.words, 0), routerVerbs) && c.has(configWords)
+}
 
 func (c *command) listsRoutes() bool {
-	return (c.has(routeWords) || slices.Contains(routeWords, word(c.words, 0))) && !c.showsConfig()
+	return c.has(routeWords) && !c.showsConfig()
 }
 
 // listsOtherThings reports whether the output has no routes, whatever it looks like.
@@ -92,7 +101,7 @@ func (c *command) listsOtherThings() bool {
 func (c *command) vrf() string {
 	for i, w := range c.words {
 		name := word(c.words, i+1)
-		if slices.Contains(vrfWords, w) && name != "all" || w == "router" && isNumber(name) {
+		if isOneOf(w, vrfWords) && !isOneOf(name, []string{"all", "*"}) || w == "router" && isNumber(name) {
 			return name
 		}
 	}

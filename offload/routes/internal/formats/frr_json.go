@@ -36,7 +36,9 @@ func (r *frrJSONReader) read(keys []string, dec *json.Decoder, out *sink) (bool,
 	key := keyAbove(keys, 0)
 	switch {
 	case key == "vrfName":
-		return true, dec.Decode(&r.vrf)
+		err := dec.Decode(&r.vrf)
+		out.enterVRF(r.vrf)
+		return true, err
 	case key == "totalRoutes":
 		var total json.Number
 		err := dec.Decode(&total)

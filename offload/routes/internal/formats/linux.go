@@ -1,7 +1,6 @@
 package formats
 
 import (
-	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -53,7 +52,7 @@ func (p *ipRouteParser) parse(line string, out *sink) error {
 		return nil
 	}
 	p.hopAlive = false
-	enterLinuxTable(cmp.Or(wordAfter(line, " table "), wordAfter(line, " vrf "), valueOf("table", words)), out)
+	enterLinuxTable(ipRouteTable(strings.Fields(line)), out)
 	if isDefault(destination) {
 		return beginLinuxDefault(ipRouteFamily(words), alive, out)
 	}
@@ -61,6 +60,18 @@ func (p *ipRouteParser) parse(line string, out *sink) error {
 		destination += "/" + words[1]
 	}
 	return out.beginPath(destination, alive)
+}
+
+// ipRouteTable takes the words as written, since the case of a name matters.
+func ipRouteTable(words []string) string {
+	if slices.Contains(words, "seg6local") { // its action names a table too
+		words = words[slices.Index(words, "dev")+1:]
+	}
+	at := slices.IndexFunc(words, func(w string) bool { return strings.EqualFold(w, "table") || strings.EqualFold(w, "vrf") })
+	if at < 0 {
+		return ""
+	}
+	return word(words, at+1)
 }
 
 func enterLinuxTable(name string, out *sink) {

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bytes"
+	"errors"
 	"net/netip"
 	"strings"
 )
@@ -34,18 +35,8 @@ func (p *showBGPParser) parse(line string, out *sink) error {
 	words := strings.Fields(line)
 	codes, destination, rest := splitCodes(words)
 	switch {
-	case hasLength(destination) && (codes == "" || strings.ContainsAny(codes, "*>") || consistsOf(codes, bgpCodes)):
-		return out.beginPath(destination, isBest(codes))
-	case hasLength(destination):
-		out.endPath()
-		out.note(strayPrefix)
-		return nil
-	case codes != "" && !strings.Contains(destination, ":") && isAddr(word(rest, 0)):
-		prefix, err := withClassfulLength(destination, netip.Prefix{})
-		if err != nil {
-			return err
-		}
-		return out.beginPath(prefix, isBest(codes))
+	case hasLength(destination), isClassfulRow(codes, destination, word(rest, 0)):
+		return beginBGPPath(codes, destination, word(rest, 0), out)
 	case !consistsOf(codes, bgpCodes):
 		codes, rest = leadingCodes(words) // the next hop is a name, or on the next line
 	}
@@ -59,6 +50,27 @@ func (p *showBGPParser) parse(line string, out *sink) error {
 		return p.parseDetail(line, out)
 	}
 	return nil
+}
+
+// isClassfulRow tells a network without a length from the next hop of a further path.
+func isClassfulRow(codes, destination, next string) bool {
+	return (codes != "" || strings.HasSuffix(destination, ".0")) && !strings.Contains(destination, ":") && isAddr(next)
+}
+
+func beginBGPPath(codes, destination, next string, out *sink) (err error) {
+	switch {
+	case next == "is" || strings.HasPrefix(next, "["):
+		return errors.New("a routing table and a BGP table without a prompt between them: keep one, or keep the prompts")
+	case !strings.ContainsAny(codes, "*>") && strings.Trim(codes, bgpCodes) != "":
+		out.endPath()
+		out.note(strayPrefix)
+		return nil
+	case !hasLength(destination):
+		if destination, err = withClassfulLength(destination, netip.Prefix{}); err != nil {
+			return err
+		}
+	}
+	return out.beginPath(destination, isBest(codes))
 }
 
 const bgpCodes = "*>=|#%&?+abcdefhilmqrstuxDEFILNPRSUV"

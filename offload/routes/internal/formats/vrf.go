@@ -28,9 +28,7 @@ type vrfChoice struct {
 // name returns the VRF that a listing means. Defaults are the router's own
 // names for its default VRF, which the user may ask for too.
 func (v *vrfChoice) name(listed string, defaults ...string) string {
-	isDefaultName := func(name string) bool {
-		return isDefault(name) || slices.ContainsFunc(defaults, func(d string) bool { return strings.EqualFold(d, name) })
-	}
+	isDefaultName := func(name string) bool { return isDefault(name) || isOneOf(name, defaults) }
 	if isDefaultName(v.wanted) {
 		v.wanted = defaultVRF
 	}

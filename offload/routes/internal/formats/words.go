@@ -1,6 +1,9 @@
 package formats
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // after returns what follows start in line, in any case and without padding.
 func after(line, start string) (rest string, ok bool) {
@@ -13,6 +16,10 @@ func after(line, start string) (rest string, ok bool) {
 func hasPrefixFold(line, start string) bool {
 	_, ok := after(line, start)
 	return ok
+}
+
+func isOneOf(w string, words []string) bool {
+	return slices.ContainsFunc(words, func(other string) bool { return len(w) == len(other) && strings.EqualFold(w, other) })
 }
 
 // field returns the first word of the value in "LABEL : VALUE", for any of the labels.
