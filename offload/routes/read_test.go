@@ -125,6 +125,8 @@ func TestRouterListings(t *testing.T) {
 	}
 }
 
+// The manifest counts inactive routes and every VRF too. Its listings have only
+// active routes of one VRF, so none may give fewer.
 func TestRealFiles(t *testing.T) {
 	testenv.Slow(t, "reads two full views")
 	manifest, err := os.ReadFile(testenv.Data(t, "MANIFEST.tsv"))

@@ -107,6 +107,11 @@ func TestUTF16NeedsItsByteOrderMark(t *testing.T) {
 	}
 }
 
+func TestNoBreakSpacesInAHeading(t *testing.T) {
+	e := example{want: "BSD netstat\n10.0.0.0/8"}
+	e.check(t, strings.NewReader("Destination\u00a0Gateway\u00a0Flags\n10/8 192.0.2.2 UGS em0\n"))
+}
+
 func TestColouredOutput(t *testing.T) {
 	e := example{want: "ip route\n10.0.0.0/8"}
 	e.check(t, strings.NewReader("\x1b[35m10.0.0.0/8 \x1b[0mdev \x1b[36me0 \x1b[0m\n"))

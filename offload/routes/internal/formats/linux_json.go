@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 )
 
 // ipRouteJSON is "ip -j route".
@@ -29,6 +30,7 @@ func readIPRouteJSON(_ []string, dec *json.Decoder, out *sink) (bool, error) {
 	if err := dec.Decode(&route); err != nil {
 		return true, err
 	}
+	route.Dst = strings.TrimSpace(route.Dst)
 	table := ""
 	if route.Table != nil {
 		table = fmt.Sprint(route.Table)

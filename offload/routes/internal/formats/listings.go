@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bytes"
 	"errors"
 	"regexp"
 	"strings"
@@ -54,7 +55,7 @@ var (
 )
 
 func findListing(head []byte) *listing {
-	head = invisible.ReplaceAll(head, nil)
+	head = bytes.ReplaceAll(invisible.ReplaceAll(head, nil), []byte("\u00a0"), []byte(" "))
 	for i, l := range listings {
 		if l.signature.Match(head) {
 			return &listings[i]
