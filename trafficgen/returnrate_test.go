@@ -64,7 +64,7 @@ func TestReturnRateLeavesOutTheSendersPauses(t *testing.T) {
 			}
 			return run(t, g, trafficgen.Plan{Rate: 30000, Steady: true, Duration: 2 * time.Second, Drain: shortDrain})
 		}
-		if got := pausedFor(500 * time.Millisecond); got.Gaps < 400*time.Millisecond || got.ReturnRate < 9000 || got.ReturnRate > 10700 {
+		if got := pausedFor(300 * time.Millisecond); got.Gaps < 290*time.Millisecond || got.ReturnRate < 9000 || got.ReturnRate > 10700 {
 			t.Errorf("%.0f frames a second with gaps of %v, want 10,000", got.ReturnRate, got.Gaps)
 		}
 		if got := pausedFor(1500 * time.Millisecond); got.OfferedRate != 0 || got.ReturnRate != 0 {

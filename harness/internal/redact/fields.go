@@ -17,7 +17,7 @@ func keep(s string) string { return s }
 // field contains, unless a field within has one of its own.
 func fieldRules(n *names, f *filter, cell rule) rules {
 	r := rules{
-		"result.Machine.Host": n.machine, "result.Port.Name": n.port, "result.Table.LeftOut": f.leftOut,
+		"result.Machine.Host": n.machine, "result.Port.Name": n.port, "result.Table.LeftOut": f.leftOut, "result.Table.Notes": f.tableNote,
 		"result.Table.Name": n.file, "result.Cell.Table": n.file, "result.BootSpec.Kernel": n.file, "profiles.Boot.Kernel": n.file,
 		"result.Cell.Name": cell, "result.Trial.Cell": cell,
 	}
@@ -49,7 +49,7 @@ func fieldRules(n *names, f *filter, cell rule) rules {
 		r[field] = keep
 	}
 	for _, field := range []string{
-		"result.Trial.Reason", "result.Trial.Findings", "result.Table.Notes", "result.Machine.NoKernelLog",
+		"result.Trial.Reason", "result.Trial.Findings", "result.Machine.NoKernelLog",
 		"result.LookupTrial.MethodReason", "result.SearchTrial.NoCPU", "result.Frames.Reason",
 		"result.SearchStep.Void", "result.Installed.Overflow", "result.Installed.Notes", "result.Path.Options", "profiles.PathSpec.Options",
 	} {

@@ -114,6 +114,22 @@ func bedAddress(word string) bool {
 
 var leftOutRoutes = regexp.MustCompile(`^(\d+), such as \S+: (inside \S+, .*)$`)
 
+var vrfName = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// tableNote leaves out the names of VRFs, which are often those of customers, and what to type about them.
+func (f *filter) tableNote(text string) string {
+	if strings.HasPrefix(text, "read VRF ") {
+		text, _, _ = strings.Cut(vrfName.ReplaceAllStringFunc(text, func(quoted string) string {
+			if quoted == `"default"` {
+				return quoted
+			}
+			return leftOut
+		}), ": ")
+		return text
+	}
+	return f.sentence(text)
+}
+
 // leftOut keeps the reserved range that routes fell in, but not the route that
 // is given as an example.
 func (f *filter) leftOut(text string) string {

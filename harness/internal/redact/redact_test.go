@@ -16,6 +16,7 @@ import (
 	"github.com/fwdbench/fwdbench/harness/internal/store"
 	"github.com/fwdbench/fwdbench/harness/result"
 	"github.com/fwdbench/fwdbench/internal/testenv"
+	"github.com/fwdbench/fwdbench/offload/routes"
 	"github.com/fwdbench/fwdbench/profiles"
 )
 
@@ -70,6 +71,10 @@ func TestCopyHoldsNothingPrivateAndTheRunIsUntouched(t *testing.T) {
 		trial := &run.Trials[i]
 		trial.Findings, trial.Installed.Notes = []string{"on acmezen"}, []string{"acme0 is slow"}
 		trial.Frames.Reason, trial.Frames.Pcap = "nothing came back on acme1", []byte("secret")
+	}
+	_, stats, err := routes.Read(strings.NewReader("vrf,prefix\ndefault,10.0.0.0/8\nacme,11.0.0.0/8\n"))
+	if run.Tables[0].Notes = stats.Notes; err != nil || !strings.Contains(fmt.Sprint(stats.Notes), "acme") {
+		t.Fatalf("the table's notes are %q: %v", stats.Notes, err)
 	}
 	last := &run.Trials[len(run.Trials)-1]
 	last.Frames, last.Installed = nil, nil
