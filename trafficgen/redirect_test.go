@@ -23,10 +23,10 @@ func withRedirect(t *testing.T, body func(t *testing.T, r router, config traffic
 	})
 }
 
-// xdpDrops returns how many frames a veth's program has dropped, as ethtool has it.
-func xdpDrops(t *testing.T, port string) (drops int) {
+// xdpDrops returns how many frames the tester's program has taken, as ethtool has it.
+func xdpDrops(t *testing.T) (drops int) {
 	t.Helper()
-	out := testenv.Shell(t, "ethtool -S "+port+` | awk '/rx_queue_.*_xdp_drops/ { n += $2 } END { print n }'`)
+	out := testenv.Shell(t, `ethtool -S r-rx | awk '/rx_queue_.*_xdp_drops/ { n += $2 } END { print n }'`)
 	if _, err := fmt.Sscan(out, &drops); err != nil {
 		t.Fatalf("%q: %v", out, err)
 	}
@@ -43,10 +43,10 @@ func TestIntactLoadIsCountedInXDP(t *testing.T) {
 					if _, err := s.Open(config); err != nil {
 						t.Fatal(err)
 					}
-					before := xdpDrops(t, "r-rx")
+					before := xdpDrops(t)
 					got := send(t, s, trafficgen.Plan{Count: 6000, Probes: 100}, config)[0]
 					expect(t, got, trafficgen.OK, counts{Sent: 6000, Received: 6000})
-					if n := xdpDrops(t, "r-rx") - before; n != 5900 {
+					if n := xdpDrops(t) - before; n != 5900 {
 						t.Errorf("%s, %s, %d bytes: XDP took %d frames, want all but the 100 probes", config.Engine, config.Targets[0].Addr, got.FrameSize, n)
 					}
 				}
@@ -77,9 +77,9 @@ func TestXDPTakesNoFrameThatTheRouterChanged(t *testing.T) {
 			fmt.Sprintf("@th,%d,8 set 0x5a", 8*(udpLen-1)),
 		} {
 			r.onForward(t, "numgen inc mod 10 == 0 "+change)
-			before := xdpDrops(t, "r-rx")
+			before := xdpDrops(t)
 			expect(t, run(t, g, plan), trafficgen.Invalid, counts{Sent: 4000, Received: 3600, Corrupted: 400})
-			if n := xdpDrops(t, "r-rx") - before; n > 3600 || n < 3599 {
+			if n := xdpDrops(t) - before; n > 3600 || n < 3599 {
 				t.Errorf("%s: XDP took %d frames, where 3,600 were unchanged", change, n)
 			}
 		}
@@ -170,7 +170,7 @@ func TestRedirectNeverOverrunsARouterOnItsOwnCore(t *testing.T) {
 }
 
 func TestRedirectSendsNothingUnasked(t *testing.T) {
-	withRedirect(t, func(t *testing.T, r router, config trafficgen.Config) {
+	withRedirect(t, func(t *testing.T, _ router, config trafficgen.Config) {
 		open(t, config)
 		time.Sleep(1500 * time.Millisecond) // in which IPv6 announces itself on a new link
 		if sent := strings.TrimSpace(testenv.Shell(t, "ip netns exec r cat /sys/class/net/in/statistics/rx_packets")); sent != "0" {
