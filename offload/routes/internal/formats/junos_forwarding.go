@@ -15,12 +15,16 @@ var junosForwarding = listing{"Junos forwarding table", signature(
 	`Routing table: (\S+\.)?inet6?\b`, `Destination +Type +RtRef`,
 ), func([]byte) lineParser { return new(junosForwardingParser).parse }}
 
-type junosForwardingParser struct{ defaultRoute string }
+type junosForwardingParser struct {
+	system       junosSystem
+	defaultRoute string
+}
 
 func (p *junosForwardingParser) parse(line string, out *sink) error {
 	line = strings.TrimSpace(line)
+	p.system.parseHeading(line)
 	if name, ok := field(line, "Routing table"); ok {
-		p.defaultRoute = enterJunosInstance(name, out)
+		p.defaultRoute = enterJunosInstance(p.system.qualify(name), out)
 		return nil
 	}
 	words := strings.Fields(line)
