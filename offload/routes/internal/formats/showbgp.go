@@ -10,9 +10,9 @@ import (
 // showBGP is the BGP table of Cisco, Arista, FRR and Huawei. A prefix is in use
 // if one of its paths is the best.
 //
-//   - 192.0.2.0/24    10.0.0.1
-//     *>i                10.0.0.2
-//     BGP routing table entry for 192.0.2.0/24
+//	Network          Next Hop
+//	*  192.0.2.0/24  10.0.0.1
+//	*>i              10.0.0.2
 var showBGP = listing{"show bgp", signature(
 	`Network +Next ?Hop +(Metric|MED|In Label|LocPrf)`, `BGP (table version|routing table (entry|information)|Local router ID)`,
 	`[a-z]?\* ?[>=a-z ]+ADDR\S* +ADDR +\d`, `[*>a-z ]+Network +: ADDR +PrefixLen`,
@@ -106,7 +106,10 @@ func (p *showBGPParser) parseHeading(line string, words []string, out *sink) {
 	case len(words) == 2 && (words[0] == "VRF:" || words[0] == "Instance"), words[0] == "VPN-Instance":
 		p.vrf = strings.TrimRight(word(words, 1), ":,")
 		p.enter(p.vrf, out)
-	case hasPrefixFold(line, "Route Distinguisher:"):
+	case hasPrefixFold(line, "Routes of vpn-instance "):
+		p.vrf = strings.TrimRight(word(words, 3), ":,")
+		p.enter(p.vrf, out)
+	case hasPrefixFold(line, "Route Distinguisher:"), hasPrefixFold(line, "Total routes of Route Distinguisher("):
 		// Only the routes that a VRF here has imported are forwarded on.
 		if vrf := wordAfter(line, "for vrf ") + wordAfter(line, "(VRF "); vrf != "" {
 			p.enter(vrf, out)

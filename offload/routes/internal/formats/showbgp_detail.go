@@ -15,7 +15,13 @@ var vpnEntry = regexp.MustCompile(`^(?:[\d.]+:\d+:([\d.]+/\d+)|\[[\d.]+:\d+\]([\
 //	      Origin IGP, localpref 100, valid, external, best
 func (p *showBGPParser) parseDetail(line string, out *sink) error {
 	if entry, ok := after(line, "BGP routing table entry for "); ok {
-		return p.beginEntry(firstWord(entry), out)
+		err := p.beginEntry(firstWord(entry), out)
+		// IOS XR. Outside a VRF, this is a VPN route as it was received.
+		if strings.Contains(entry, "Route Distinguisher") && out.vrf.current == defaultVRF {
+			out.setVRF(noVRF)
+			out.note(otherFamily)
+		}
+		return err
 	}
 	if entry, ok := after(line, "BGP routing table entry information of "); ok { // Huawei
 		return p.beginEntry(strings.TrimSuffix(entry, ":"), out)
@@ -28,10 +34,16 @@ func (p *showBGPParser) parseDetail(line string, out *sink) error {
 			out.setVRF(vrf, "Default-IP-Routing-Table")
 		}
 	}
-	if _, rest, ok := strings.Cut(line, ", best"); ok && !strings.HasPrefix(rest, " #0") && !strings.HasPrefix(rest, "-") {
+	if namesBestPath(line) {
 		out.setActive(true)
 	}
 	return nil
+}
+
+// namesBestPath excepts "best #0" and "best-external".
+func namesBestPath(line string) bool {
+	_, rest, ok := strings.Cut(line, ", best")
+	return ok && !strings.HasPrefix(rest, " #0") && !strings.HasPrefix(rest, "-") || strings.Contains(line, ", is best path")
 }
 
 func (p *showBGPParser) beginEntry(entry string, out *sink) error {
