@@ -2,6 +2,7 @@ package formats
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -31,16 +32,19 @@ func (p *bsdParser) parse(line string, out *sink) error {
 	case strings.EqualFold(first, "Destination"):
 		p.inTable = true
 	case p.inTable && len(words) > 2 && out.vrf.current != noVRF:
-		return p.addRoute(first, words[1], words[2], out)
+		return p.addRoute(words, out)
 	case resemblesRoute(first) && out.vrf.current != noVRF:
 		return fmt.Errorf("the route to %.60q is truncated: capture the table again", first)
 	}
 	return nil
 }
 
-func (p *bsdParser) addRoute(destination, gateway, flags string, out *sink) error {
-	// W and L mark entries of the neighbour cache, except for the host's own addresses (l).
-	active := strings.Contains(flags, "U") && (!strings.ContainsAny(flags, "WL") || strings.Contains(flags, "l"))
+func (p *bsdParser) addRoute(words []string, out *sink) error {
+	destination, gateway, flags := words[0], words[1], words[2]
+	// W and L mark entries of the neighbour cache, but the host's own addresses have L too.
+	own := strings.Contains(flags, "l") || slices.Contains(words[3:], "lo0")
+	cached := strings.Contains(flags, "W") || strings.Contains(flags, "L") && !own
+	active := strings.Contains(flags, "U") && !cached
 	addr, length, hasBits := strings.Cut(destination, "/")
 	octets := strings.Count(addr, ".") + 1
 	switch {

@@ -11,9 +11,13 @@ import "strings"
 var frr = listing{"FRR show route", signature(
 	`Codes: K - kernel route`, `.*> - selected route`, `[a-z](\[\d+\])?>[*qr ] ?ADDR/\d+ (\[\d+/\d+\]|is directly|via)`,
 	`Known via "[^"]+", distance \d+, metric \d+.*, best`, `Last update \S+ ago`,
-), stateless(parseFRR)}
+), func([]byte) lineParser { return new(frrParser).parse }}
 
-func parseFRR(line string, out *sink) error {
+type frrParser struct {
+	selected bool // the route above, so any of its next hops may be installed
+}
+
+func (p *frrParser) parse(line string, out *sink) error {
 	line = strings.TrimSpace(line)
 	if len(line) > 1 && line[1] == '[' { // an instance, as in O[2]>*
 		_, rest, _ := strings.Cut(line, "]")
@@ -25,10 +29,14 @@ func parseFRR(line string, out *sink) error {
 			return errUnknownListing
 		}
 		flags := codes[1:] // r is rejected, o a failed offload
-		return out.beginPath(destination, strings.ContainsAny(flags, ">*") && !strings.ContainsAny(flags, "ro"))
+		p.selected = strings.ContainsAny(flags, ">*") && !strings.ContainsAny(flags, "ro")
+		return out.beginPath(destination, p.selected && (strings.Contains(flags, "*") || !strings.Contains(line, " inactive")))
 	}
 	switch {
+	case p.selected && (words[0] == "*" || words[0] == "q"):
+		out.setActive(true)
 	case hasPrefixFold(line, "Routing entry for "):
+		p.selected = false
 		return out.beginPath(word(words, 3), false)
 	case hasPrefixFold(line, "Known via "):
 		out.setActive(strings.Contains(line, ", best"))

@@ -59,9 +59,11 @@ func (p *showRouteParser) parse(line string, out *sink) error {
 // isRouteLine reports whether a protocol comes before a destination, and the
 // route's details after it or on the next line.
 func isRouteLine(codes, next string) bool {
-	return strings.Trim(codes, "*") != "" &&
-		(next == "" || next[0] == '[' || strings.EqualFold(next, "is") || strings.EqualFold(next, "via"))
+	return strings.Trim(codes, "*") != "" && (next == "" || next[0] == '[' || isOneOf(next, routeDetailWords))
 }
+
+// IOS XR has "SRv6 Endpoint" after a local SID, and ASA "connected by VPN".
+var routeDetailWords = []string{"is", "via", "SRv6", "connected"}
 
 func (p *showRouteParser) parseText(line string, words []string, out *sink) error {
 	if entry, ok := after(line, "Routing entry for "); ok {
