@@ -22,8 +22,9 @@ var (
 		"r", "ro", "rou", "rout", "route", "routes", "routing", "route-table", "routing-table",
 		"bgp", "rib", "fib", "cef", "forwarding", "netstat",
 	}
-	configWords = []string{"run", "running", "running-config", "conf", "config", "configuration", "cur", "current-configuration", "prefix-list"}
-	changeWords = []string{"add", "del", "delete", "replace", "append", "flush"}
+	configWords   = []string{"run", "running", "running-config", "conf", "config", "configuration", "cur", "current-configuration", "prefix-list"}
+	protocolWords = []string{"ospf", "ospf3", "ospf6", "ospfv3", "isis", "rip", "ripng", "eigrp"}
+	changeWords   = []string{"add", "del", "delete", "replace", "append", "flush"}
 	// What these list looks like the output of ip route.
 	neighbourWords = []string{"n", "neigh", "neighbor", "neighbour", "nexthop"}
 	familyWords    = []string{"multicast", "evpn", "l2vpn", "flowspec", "flow", "mvpn", "mpls", "rtfilter"}
@@ -33,7 +34,7 @@ var (
 // parsePrompt returns the command in a line such as "pe1#show ip route", or nil.
 // It goes by the verb, because "r>i" and "B>q" are status codes.
 func parsePrompt(line []byte) *command {
-	const maxPrompt, maxHostWords = 100, 3
+	const maxHostWords = 3
 	if bytes.IndexByte(line, '\x1b') >= 0 {
 		line = invisible.ReplaceAll(line, nil)
 	}
@@ -42,16 +43,8 @@ func parsePrompt(line []byte) *command {
 	if title := bytes.Trim(line, "-#!`* "); bytes.HasPrefix(title, []byte("show ")) || bytes.HasPrefix(title, []byte("display ")) {
 		return newCommand("", title)
 	}
-	end := bytes.IndexAny(line[:min(len(line), maxPrompt)], "#>$%")
-	if end < 0 && bytes.HasPrefix(line, []byte("[")) { // Huawei's system view
-		end = bytes.IndexByte(line, ']')
-	}
-	if end < 0 {
-		return nil
-	}
-	typed := bytes.TrimLeft(line[end+1:], " ")
-	verb, _, _ := bytes.Cut(typed, []byte(" "))
-	if !isVerb(verb) {
+	end, typed := findTyped(line)
+	if typed == nil {
 		return nil
 	}
 	host := strings.Fields(string(line[:end]))
@@ -65,13 +58,34 @@ func parsePrompt(line []byte) *command {
 	return c
 }
 
+// findTyped returns where a prompt ends and the command after it, or nil. A
+// prompt may hold several of the characters that end one: "A:pe1>config>router#".
+func findTyped(line []byte) (end int, typed []byte) {
+	const maxPrompt = 100
+	enders := "#>$%"
+	if bytes.HasPrefix(line, []byte("[")) { // Huawei's system view
+		enders += "]"
+	}
+	for ; ; end++ {
+		next := bytes.IndexAny(line[end:min(len(line), maxPrompt)], enders)
+		if next < 0 {
+			return 0, nil
+		}
+		end += next
+		typed = bytes.TrimLeft(line[end+1:], " ")
+		if verb, _, _ := bytes.Cut(typed, []byte(" ")); isVerb(verb) {
+			return end, typed
+		}
+	}
+}
+
 func newCommand(host string, typed []byte) *command {
 	typed, _, _ = bytes.Cut(typed, []byte("|"))
 	return &command{host, strings.FieldsFunc(string(typed), func(r rune) bool { return strings.ContainsRune(" \t\"';/", r) })}
 }
 
 func isVerb(w []byte) bool {
-	return isOneOf(string(w), routerVerbs) || slices.Contains(shellVerbs, string(w)) ||
+	return isOneOf(strings.TrimPrefix(string(w), "/"), routerVerbs) || slices.Contains(shellVerbs, string(w)) ||
 		bytes.HasPrefix(w, []byte("/ip")) || bytes.HasPrefix(w, []byte("/routing"))
 }
 
@@ -89,12 +103,15 @@ func (c *command) showsConfig() bool {
 }
 
 func (c *command) listsRoutes() bool {
-	return c.has(routeWords) && !c.showsConfig()
+	at := slices.IndexFunc(c.words, func(w string) bool { return isOneOf(w, routeWords) })
+	// "show ip ospf route" lists what OSPF offers, and "show ip route ospf" what is in use.
+	return at >= 0 && !isOneOf(word(c.words, at-1), protocolWords) && !c.showsConfig()
 }
 
 // listsOtherThings reports whether the output has no routes, whatever it looks like.
 func (c *command) listsOtherThings() bool {
-	return !c.listsRoutes() && (c.onRouter() || c.has(neighbourWords))
+	printsMenu := slices.Index(c.words, "print") > 0 // RouterOS, as in "/ip ipsec policy print"
+	return !c.listsRoutes() && (c.onRouter() || printsMenu || c.has(neighbourWords))
 }
 
 // vrf returns the VRF that the command names, since many listings do not repeat it.
