@@ -93,7 +93,7 @@ func readText(r *bufio.Reader, out *sink) (format string, err error) {
 	if layout, start, ok := findHeader(head); ok {
 		return layout.format(), readCSV(r, skipLines(r, head[:start]), layout, out)
 	}
-	return "prefix list", readLines(r, 0, newList(head), out)
+	return listFormat, readLines(r, 0, newList(head), out)
 }
 
 // peek returns the head of r. If reading fails, it fails again for the parser.

@@ -10,7 +10,7 @@ import "strings"
 //	  Known via "bgp", distance 20, metric 0, best
 var frr = listing{"FRR show route", signature(
 	`Codes: K - kernel route`, `.*> - selected route`, `[a-z](\[\d+\])?>[*qr ] ?ADDR/\d+ (\[\d+/\d+\]|is directly|via)`,
-	`Known via "[^"]+", distance \d+, metric \d+.*, best`, `Last update \S+ ago`,
+	`Known via "[^"]+", distance \d+, metric \d+.*, best`, `Last update (\d\d:\d\d:\d\d|\d+[wd]\d\w+) ago`,
 ), func([]byte) lineParser { return new(frrParser).parse }}
 
 type frrParser struct {

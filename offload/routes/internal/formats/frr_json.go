@@ -10,8 +10,11 @@ import (
 
 // frrJSON is "show ip route json" and "show bgp json" of FRR, in which each
 // prefix is the key of its paths.
-var frrJSON = routerJSON{"FRR JSON", append(patterns(`"(vrfName|vrfId|selected|installed|tableVersion|pathFrom|bestpath)"\s*:`), prefixAsKey),
-	func() jsonRule { return new(frrJSONReader).read }}
+var frrJSON = routerJSON{"FRR JSON", patterns(
+	`"(vrfName|vrfId|tableVersion|pathFrom|bestpath)"\s*:|"(selected|installed)"\s*:\s*(true|false)`,
+	// An inventory may have the same keys, but not a list of paths.
+	prefixAsKey.String()+`\s*(\[\s*\{|\{(?s:.*)"(paths|bestpath|best|nextHop)"\s*:)`,
+), func() jsonRule { return new(frrJSONReader).read }}
 
 var frrOtherFamily = regexp.MustCompile(`^(routeDistinguishers|l2VpnEvpn|ipv[46](Multicast|Vpn|Encap|Flowspec))$`)
 

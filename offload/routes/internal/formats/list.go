@@ -23,6 +23,8 @@ type list struct {
 	textLines int // that were tried as the heading of a listing
 }
 
+const listFormat = "prefix list"
+
 // unknownColumn stands for that of the routes, under a header that rules the first out.
 const unknownColumn = -1
 
@@ -97,7 +99,7 @@ func (l *list) startsListing(line string) bool {
 		return false
 	}
 	l.textLines++
-	return findListing([]byte(line)) != nil
+	return !plainHeader.MatchString(line) && findListing([]byte(line)) != nil
 }
 
 // isEmptyFirstCell tells ";192.0.2.0/24;x" from a comment.

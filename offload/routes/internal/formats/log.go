@@ -25,7 +25,8 @@ func isLog(head []byte) bool {
 	if start, ok := findJSON(text); ok {
 		return findRouterJSON(text[start:]) != nil
 	}
-	return findListing(text) != nil
+	l := findListing(text)
+	return l != nil && (l.name != unknownListing || !isPlainList(head))
 }
 
 // readLog reads a terminal log. The output of each command has its own format.
@@ -78,6 +79,8 @@ func readOutput(r *bufio.Reader, linesBefore int, c *command, out *sink) (format
 		return readAnyJSON(r, linesBefore+skipLines(r, head[:start]), out)
 	case l != nil && l.name != unknownListing:
 		format = l.name
+	case isPlainList(head):
+		return listFormat, readLines(r, linesBefore, newList(head), out)
 	case c.words == nil && l != nil, c.listsRoutes() && prefixInText.Match(head):
 		return "", fmt.Errorf("%s: %w", out.position(), cmp.Or(refusalOf(head), errUnknownListing))
 	}
