@@ -61,22 +61,23 @@ func parsePrompt(line []byte) *command {
 // findTyped returns where a prompt ends and the command after it, or nil. A
 // prompt may hold several of the characters that end one: "A:pe1>config>router#".
 func findTyped(line []byte) (end int, typed []byte) {
-	const maxPrompt = 100
-	enders := "#>$%"
-	if bytes.HasPrefix(line, []byte("[")) { // Huawei's system view
-		enders += "]"
+	const maxPrompt, promptEnds = 100, "#>$%"
+	start := line[:min(len(line), maxPrompt)]
+	if end = bytes.IndexAny(start, promptEnds); end < 0 && bytes.HasPrefix(line, []byte("[")) { // Huawei's system view
+		end = bytes.IndexByte(line, ']')
 	}
-	for ; ; end++ {
-		next := bytes.IndexAny(line[end:min(len(line), maxPrompt)], enders)
-		if next < 0 {
-			return 0, nil
-		}
-		end += next
-		typed = bytes.TrimLeft(line[end+1:], " ")
-		if verb, _, _ := bytes.Cut(typed, []byte(" ")); isVerb(verb) {
-			return end, typed
-		}
+	if end < 0 {
+		return 0, nil
 	}
+	if end < len(start) {
+		context, _, _ := bytes.Cut(start[end:], []byte(" "))
+		end += max(bytes.LastIndexAny(context, promptEnds), 0)
+	}
+	typed = bytes.TrimLeft(line[end+1:], " ")
+	if verb, _, _ := bytes.Cut(typed, []byte(" ")); !isVerb(verb) {
+		return 0, nil
+	}
+	return end, typed
 }
 
 func newCommand(host string, typed []byte) *command {
@@ -89,8 +90,14 @@ func isVerb(w []byte) bool {
 		bytes.HasPrefix(w, []byte("/ip")) || bytes.HasPrefix(w, []byte("/routing"))
 }
 
+// has reports whether one of the words is a keyword of the command, and not the name of its VRF.
 func (c *command) has(words []string) bool {
-	return slices.ContainsFunc(c.words, func(w string) bool { return isOneOf(w, words) })
+	for i, w := range c.words {
+		if isOneOf(w, words) && !isOneOf(word(c.words, i-1), vrfWords) {
+			return true
+		}
+	}
+	return false
 }
 
 // onRouter tells a router's prompt from a shell's, and from a comment.
