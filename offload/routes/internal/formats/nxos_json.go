@@ -18,7 +18,7 @@ func (r *nxosJSONReader) read(keys []string, dec *json.Decoder, out *sink) (bool
 	if key == "TABLE_vrf" || key == "[]" && keyAbove(keys, 1) == "ROW_vrf" {
 		r.vrf = ""
 	}
-	if !slices.Contains([]string{"vrf-name-out", "af-name", "ipprefix", "ipv6prefix", "ubest", "best", "bestcode"}, key) {
+	if !slices.Contains([]string{"vrf-name-out", "af-name", "ipprefix", "ipv6prefix", "ubest", "best", "bestcode", "pathbest"}, key) {
 		return false, nil
 	}
 	var scalar any

@@ -12,7 +12,7 @@ import (
 //	O E2    192.0.2.0/24 [110/20] via 10.0.0.1
 //	Routing entry for 192.0.2.0/24
 var showRoute = listing{"show route", signature(
-	`Codes: +[CLK] - (connected|local|kernel)`, `Gateway of last resort`, `IPv6 Routing Table -`, `Routing entry for `,
+	`Codes: +[CLK] - (connected|local|kernel)`, `Source Codes:`, `Gateway of last resort`, `IPv6 Routing Table -`, `Routing entry for `,
 	`Displaying \d+ of \d+ IPv6 routing`, `ADDR\S*( ADDR)? is (variably )?subnetted`,
 	`[a-z][\w*+%& ]{0,8} ADDR\S*( ADDR)?\s+(\[\d+/\d+\]|is directly connected)`,
 ), func([]byte) lineParser { return new(showRouteParser).parse }}
@@ -62,8 +62,9 @@ func isRouteLine(codes, next string) bool {
 	return strings.Trim(codes, "*") != "" && (next == "" || next[0] == '[' || isOneOf(next, routeDetailWords))
 }
 
-// IOS XR has "SRv6 Endpoint" after a local SID, and ASA "connected by VPN".
-var routeDetailWords = []string{"is", "via", "SRv6", "connected"}
+// IOS XR has "SRv6 Endpoint" after a local SID, ASA "connected by VPN", and
+// Arista "(source VRF NAME)" after a leaked route.
+var routeDetailWords = []string{"is", "via", "SRv6", "connected", "(source"}
 
 func (p *showRouteParser) parseText(line string, words []string, out *sink) error {
 	if entry, ok := after(line, "Routing entry for "); ok {
