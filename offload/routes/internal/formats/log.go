@@ -79,7 +79,7 @@ func readOutput(r *bufio.Reader, linesBefore int, c *command, out *sink) (format
 		return readAnyJSON(r, linesBefore+skipLines(r, head[:start]), out)
 	case l != nil && l.name != unknownListing:
 		format = l.name
-	case isPlainList(head):
+	case (c.host == "" || c.listsRoutes()) && isPlainList(head):
 		return listFormat, readLines(r, linesBefore, newList(head), out)
 	case c.words == nil && l != nil, c.listsRoutes() && prefixInText.Match(head):
 		return "", fmt.Errorf("%s: %w", out.position(), cmp.Or(refusalOf(head), errUnknownListing))
