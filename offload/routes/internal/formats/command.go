@@ -22,61 +22,28 @@ var (
 		"r", "ro", "rou", "rout", "route", "routes", "routing", "route-table", "routing-table",
 		"bgp", "rib", "fib", "cef", "forwarding", "netstat",
 	}
-	configWords = []string{"run", "running", "running-config", "conf", "config", "configuration", "cur", "current-configuration", "prefix-list"}
-	changeWords = []string{"add", "del", "delete", "replace", "append", "flush"}
+	configWords   = []string{"run", "running", "running-config", "conf", "config", "configuration", "cur", "current-configuration", "prefix-list"}
+	protocolWords = []string{"ospf", "ospf3", "ospf6", "ospfv3", "isis", "rip", "ripng", "eigrp"}
+	changeWords   = []string{"add", "del", "delete", "replace", "append", "flush"}
 	// What these list looks like the output of ip route.
 	neighbourWords = []string{"n", "neigh", "neighbor", "neighbour", "nexthop"}
 	familyWords    = []string{"multicast", "evpn", "l2vpn", "flowspec", "flow", "mvpn", "mpls", "rtfilter"}
 	vrfWords       = []string{"vrf", "vpn-instance", "table", "virtual-router", "logical-router", "service-name"}
 )
 
-// parsePrompt returns the command in a line such as "pe1#show ip route", or nil.
-// It goes by the verb, because "r>i" and "B>q" are status codes.
-func parsePrompt(line []byte) *command {
-	const maxPrompt, maxHostWords = 100, 3
-	if bytes.IndexByte(line, '\x1b') >= 0 {
-		line = invisible.ReplaceAll(line, nil)
-	}
-	line = bytes.TrimSpace(line)
-	// "show tech-support" and scripts put the bare command above its output.
-	if title := bytes.Trim(line, "-#!`* "); bytes.HasPrefix(title, []byte("show ")) || bytes.HasPrefix(title, []byte("display ")) {
-		return newCommand("", title)
-	}
-	end := bytes.IndexAny(line[:min(len(line), maxPrompt)], "#>$%")
-	if end < 0 && bytes.HasPrefix(line, []byte("[")) { // Huawei's system view
-		end = bytes.IndexByte(line, ']')
-	}
-	if end < 0 {
-		return nil
-	}
-	typed := bytes.TrimLeft(line[end+1:], " ")
-	verb, _, _ := bytes.Cut(typed, []byte(" "))
-	if !isVerb(verb) {
-		return nil
-	}
-	host := strings.Fields(string(line[:end]))
-	if len(host) > maxHostWords || slices.ContainsFunc(host, resemblesRoute) || bytes.ContainsAny(line[:end], `",;`) {
-		return nil // a remark beside a route
-	}
-	c := newCommand(strings.Join(host, " "), typed)
-	if c.host == "" && c.has(changeWords) {
-		return nil // a line of a script, commented out
-	}
-	return c
-}
-
 func newCommand(host string, typed []byte) *command {
 	typed, _, _ = bytes.Cut(typed, []byte("|"))
 	return &command{host, strings.FieldsFunc(string(typed), func(r rune) bool { return strings.ContainsRune(" \t\"';/", r) })}
 }
 
-func isVerb(w []byte) bool {
-	return isOneOf(string(w), routerVerbs) || slices.Contains(shellVerbs, string(w)) ||
-		bytes.HasPrefix(w, []byte("/ip")) || bytes.HasPrefix(w, []byte("/routing"))
-}
-
+// has reports whether one of the words is a keyword of the command, and not the name of its VRF.
 func (c *command) has(words []string) bool {
-	return slices.ContainsFunc(c.words, func(w string) bool { return isOneOf(w, words) })
+	for i, w := range c.words {
+		if isOneOf(w, words) && !isOneOf(word(c.words, i-1), vrfWords) {
+			return true
+		}
+	}
+	return false
 }
 
 // onRouter tells a router's prompt from a shell's, and from a comment.
@@ -89,12 +56,15 @@ func (c *command) showsConfig() bool {
 }
 
 func (c *command) listsRoutes() bool {
-	return c.has(routeWords) && !c.showsConfig()
+	at := slices.IndexFunc(c.words, func(w string) bool { return isOneOf(w, routeWords) })
+	// "show ip ospf route" lists what OSPF offers, and "show ip route ospf" what is in use.
+	return at >= 0 && !isOneOf(word(c.words, at-1), protocolWords) && !c.showsConfig()
 }
 
 // listsOtherThings reports whether the output has no routes, whatever it looks like.
 func (c *command) listsOtherThings() bool {
-	return !c.listsRoutes() && (c.onRouter() || c.has(neighbourWords))
+	printsMenu := slices.Index(c.words, "print") > 0 // RouterOS, as in "/ip ipsec policy print"
+	return !c.listsRoutes() && (c.onRouter() || printsMenu || c.has(neighbourWords))
 }
 
 // vrf returns the VRF that the command names, since many listings do not repeat it.
