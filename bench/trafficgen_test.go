@@ -166,7 +166,7 @@ func BenchmarkSendAgainstTrafgen(b *testing.B) {
 		for _, target := range []struct {
 			engine, peer string
 			ratio        float64
-		}{{"packet", "trafgen", 1.25}, {"xdp", "trafgen", 1.5}, {"redirect", "trafgen", 2}, {"packet", "tcpreplay", 1}} {
+		}{{"packet", "trafgen", 1.5}, {"xdp", "trafgen", 2}, {"redirect", "trafgen", 2}, {"packet", "tcpreplay", 1}} {
 			ratios := make([]float64, rounds)
 			for i := range ratios {
 				ratios[i] = rates[target.engine][i] / rates[target.peer][i]
