@@ -51,6 +51,22 @@ func (c *command) onRouter() bool {
 	return c.host != "" && isOneOf(word(c.words, 0), routerVerbs)
 }
 
+// router names the router or Junos logical system that ran the command, whatever mode or
+// directory its prompt shows. It is empty for a shell's command, which could ask any.
+func (c *command) router() string {
+	if !c.onRouter() {
+		return ""
+	}
+	name := strings.TrimLeft(c.host, "<[~*")
+	for _, context := range []string{"(", ">", ":~", ":/"} {
+		name, _, _ = strings.Cut(name, context)
+	}
+	if i := slices.Index(c.words, "logical-system"); i >= 0 && !isOneOf(word(c.words, i+1), []string{"all", "default"}) {
+		name += ":" + word(c.words, i+1)
+	}
+	return name
+}
+
 func (c *command) showsConfig() bool {
 	return isOneOf(word(c.words, 0), routerVerbs) && c.has(configWords)
 }

@@ -3,6 +3,7 @@ package formats
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -46,6 +47,7 @@ func (r junosJSONRoute) active() bool {
 type junosJSONReader struct {
 	named        bool // whether the current table has given its name
 	defaultRoute string
+	tables       []junosValue
 }
 
 func (r *junosJSONReader) read(keys []string, dec *json.Decoder, out *sink) (bool, error) {
@@ -55,7 +57,10 @@ func (r *junosJSONReader) read(keys []string, dec *json.Decoder, out *sink) (boo
 		r.named = false
 	case key == "table-name":
 		err := dec.Decode(&value)
-		r.named = true
+		if slices.Contains(r.tables, value) && strings.Contains(string(value), "inet") && !strings.HasPrefix(string(value), "__") {
+			return true, fmt.Errorf("the table %s stands twice, as it does for several logical systems: list one at a time", value)
+		}
+		r.named, r.tables = true, append(r.tables, value)
 		if slices.Contains(keys, "forwarding-table-information") {
 			r.defaultRoute = enterJunosInstance(string(value), out)
 		} else {

@@ -34,14 +34,21 @@ func readLog(r *bufio.Reader, out *sink) (format string, err error) {
 	log := &terminalLog{r: r}
 	output := bufio.NewReaderSize(log, headSize)
 	var names []string
+	var router string // whose routes were read
 	for c := new(command); c != nil; c, log.next = log.next, nil {
 		output.Reset(log)
 		out.vrf.ofCommand = c.vrf()
 		out.enterVRF("")
-		name, err := readOutput(output, log.lines, c, out)
+		line, read := log.lines, out.count
+		name, err := readOutput(output, line, c, out)
 		out.endTable()
 		if err = cmp.Or(err, out.err); err != nil {
 			return "", err
+		}
+		if its := c.router(); its != "" && out.count > read {
+			if router = cmp.Or(router, its); its != router {
+				return "", fmt.Errorf("line %d: the routes of %q follow those of %q: keep one router in a file", line, its, router)
+			}
 		}
 		if _, err := io.Copy(io.Discard, output); err != nil {
 			return "", err
