@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,7 +140,10 @@ func TestMergedReportInABrowser(t *testing.T) {
 			s.Fatal(err)
 		}
 		first, _, _ := strings.Cut(string(printed), "\f")
-		s.wantText(first, "Summary", "Forwarded by", "switchdev", "emulated", "hardware", "instructions")
+		s.wantText(first, "Summary", "Forwarded by", "instructions")
+		if !regexp.MustCompile(`switchdev.*emulated(\n.*)? hardware`).MatchString(first) { // the column may wrap
+			s.Errorf("the first page does not say that emulated hardware forwarded:\n%s", first)
+		}
 		s.wantText(string(printed), "Evidence", "Machines", "Departures from the standards", "fwdbench run profile.yaml")
 
 		if requests, errors := b.seen(); !slices.Equal(requests, []string{"file://" + file}) || errors != nil {
