@@ -99,13 +99,10 @@ type Boot struct {
 	Calibration *Calibration `json:"calibration,omitempty"`
 }
 
-// GetsSocketBuffers reports whether frames reached the router as socket buffers, which
-// no driver hands it. The kernel path then saves building one, and XDP pays to undo it.
-func (b *Boot) GetsSocketBuffers() bool { return b.ForwardsInline && b.Engine != "redirect" }
-
-// ComparesFairly reports whether the bed leaves two paths in the order that a NIC would.
+// ComparesFairly reports whether the bed leaves two paths in the order that a NIC would. A veth
+// that hands over socket buffers does not: the kernel path saves building one, and XDP pays to undo it.
 func (b *Boot) ComparesFairly(p, q Path) bool {
-	return !b.GetsSocketBuffers() || (p.Forwarder == ByXDP) == (q.Forwarder == ByXDP)
+	return !b.ForwardsInline || b.Engine == "redirect" || (p.Forwarder == ByXDP) == (q.Forwarder == ByXDP)
 }
 
 // Senders returns the number of threads that sent load in a boot.

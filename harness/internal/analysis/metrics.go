@@ -7,6 +7,9 @@ const (
 	// FrameWobble is the Wobble of the instructions that a frame takes.
 	FrameWobble = 0.01
 
+	// FullLine is the percentage of the line rate from which the cable is what limits a router.
+	FullLine = 99
+
 	// PartialLoss is the percentage of frames that a router may lose and still be said to forward them.
 	PartialLoss = 0.5
 )

@@ -18,11 +18,8 @@ func (b *Bed) ChooseEngine(ctx context.Context, now *result.Boot) error {
 	if b.Tester == nil || d.TesterTX == "" {
 		return nil
 	}
-	stream := trafficgen.Config{
-		TX: d.TesterTX, RX: d.TesterRX, VLAN: d.Ports.IngressVLAN, RXVLAN: d.Ports.EgressVLAN,
-		Gateway: d.Device.MAC, Targets: []trafficgen.Target{{Addr: netip.MustParseAddr("198.19.0.1")}},
-		Engine: trafficgen.Engine(asked.Engine),
-	}
+	stream := d.stream([]trafficgen.Target{{Addr: netip.MustParseAddr("198.19.0.1")}})
+	stream.Engine = trafficgen.Engine(asked.Engine)
 	choice, err := agent.ChooseEngine.Call(ctx, b.Tester, agent.EngineRequest{Stream: stream, PeerPolls: d.Device.ForwardsInline})
 	if err != nil {
 		return fmt.Errorf("choosing the tester's engine: %w", err)

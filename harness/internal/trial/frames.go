@@ -18,10 +18,15 @@ const block = 64
 
 // Stream describes frames of the cell's size that go through the DUT to the targets.
 func (t *Trial) Stream(targets []trafficgen.Target) trafficgen.Config {
-	d := t.DUT
+	stream := t.DUT.stream(targets)
+	stream.FrameSize, stream.Engine = t.FrameSize, t.Bed.ProbeEngine()
+	return stream
+}
+
+func (d *DUT) stream(targets []trafficgen.Target) trafficgen.Config {
 	return trafficgen.Config{
 		TX: d.TesterTX, RX: d.TesterRX, VLAN: d.Ports.IngressVLAN, RXVLAN: d.Ports.EgressVLAN,
-		Gateway: d.Device.MAC, Targets: d.control.expect(targets), FrameSize: t.FrameSize, Engine: t.Bed.ProbeEngine(),
+		Gateway: d.Device.MAC, Targets: d.control.expect(targets),
 	}
 }
 

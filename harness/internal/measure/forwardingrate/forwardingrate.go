@@ -38,8 +38,6 @@ var Method = trial.Method{
 const (
 	// overload is the share of the load that a router must fall short of to be the limit. Less is lost to mere pauses.
 	overload = 0.05
-	// fullLine is the share of the line rate from which the cable is the limit.
-	fullLine = 0.99
 	// attempts allows for a tester that loses its CPU for a while.
 	attempts = 3
 )
@@ -66,7 +64,6 @@ func run(ctx context.Context, l *trial.Load) (r result.Trial, err error) {
 // whyNotTheRouters is empty if the router or the line set the rate. A load may have
 // missed its own rate, as long as it was still too much.
 func whyNotTheRouters(l *trial.Load, frames trafficgen.Result) string {
-	lineIsFull := l.LineRate() > 0 && frames.OfferedRate >= fullLine*l.LineRate()
 	overloaded := frames.Lost > 0 && frames.ReturnRate <= (1-overload)*frames.OfferedRate
 	switch {
 	case l.SharesCore():
@@ -75,10 +72,14 @@ func whyNotTheRouters(l *trial.Load, frames trafficgen.Result) string {
 		return "the tester was held up for most of the trial"
 	case frames.TesterDrops > 0:
 		return "the tester dropped frames itself"
-	case frames.ClosedLoop || lineIsFull || overloaded:
+	case frames.ClosedLoop || fillsLine(frames.OfferedRate, l.LineRate()) || overloaded:
 		return ""
 	}
 	return "the router kept up with all that the tester could offer"
+}
+
+func fillsLine(rate, lineRate float64) bool {
+	return lineRate > 0 && 100*rate >= analysis.FullLine*lineRate
 }
 
 var rate = analysis.Metric{Name: "forwarding_rate", Unit: "pps", Better: analysis.Higher, Headline: true}
@@ -99,12 +100,10 @@ func returnRate(t *result.Trial) (float64, bool) {
 }
 
 func qualify(o *rows.Outcome, s *analysis.Sample) {
-	lineRate := o.Boot.LineRate(o.Cell.FrameSize)
-	s.AtLineRate = lineRate > 0
-	for _, t := range o.Trials {
+	s.AtLineRate = !slices.ContainsFunc(o.Trials, func(t *result.Trial) bool {
 		forwarded, _ := returnRate(t)
-		s.AtLineRate = s.AtLineRate && forwarded >= fullLine*lineRate
-	}
+		return !fillsLine(forwarded, o.Boot.LineRate(o.Cell.FrameSize))
+	})
 }
 
 // amend gives what the generator limited as a lower bound.

@@ -78,15 +78,12 @@ func (r rate) metric(suffix, unit string, of rows.Reader) rows.Metric {
 	return rows.Metric{Metric: analysis.Metric{Name: r.name + suffix, Unit: unit, Better: analysis.Higher, Scatter: r.scatter}, Of: of, Qualify: r.qualify}
 }
 
-// fullLine is the percentage of the line rate from which the cable is what limits a router.
-const fullLine = 99
-
 // qualify notes how fine the searches were, and whether each ended at the line rate.
 func (r rate) qualify(o *rows.Outcome, s *analysis.Sample) {
 	s.Resolution = o.Run.Profile.Throughput.Width / 100
 	s.AtLineRate = !slices.ContainsFunc(searches(o), func(t *result.Trial) bool {
 		share, known := t.Search.LineShare(r.bounds(t.Search))
-		return !known || share < fullLine
+		return !known || share < analysis.FullLine
 	})
 }
 
