@@ -47,8 +47,13 @@ func readCSV(r io.Reader, headerLine int, layout csvLayout, out *sink) error {
 		case err != nil:
 			return err
 		}
-		line := strings.Join(row, string(layout.delimiter))
-		if err := cmp.Or(pages.follow(asDisplayed(line)), layout.addRow(row, out)); err != nil {
+		parsed := out.parsed
+		if err = layout.addRow(row, out); out.parsed > parsed {
+			pages = pager{}
+		} else {
+			err = cmp.Or(pages.follow(asDisplayed(strings.Join(row, string(layout.delimiter)))), err)
+		}
+		if err != nil {
 			return fmt.Errorf("%s: %w", out.position(), err)
 		}
 	}

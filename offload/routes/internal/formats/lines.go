@@ -35,8 +35,12 @@ func readLines(r io.Reader, linesBefore int, parse lineParser, out *sink) error 
 		if out.vrf.current == noVRF {
 			out.progress() // a table of another family may be as large as any
 		}
+		parsed := out.parsed
 		if err := parse(line, out); err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
+		}
+		if out.parsed > parsed {
+			pages = pager{}
 		}
 	}
 	switch err := lines.Err(); {

@@ -26,8 +26,8 @@ var (
 	anyPrompt  = regexp.MustCompile(`^[^\s#>$%]{2,}[#>$%]`)
 	// The line above a prompt of Junos or SR OS, such as "{master}" or "[/]".
 	promptContext = regexp.MustCompile(`^[!*]*(\(\w+\))?(\[[^\d].*\]|\{[\w:-]+\}(\[.*\])?)\s*$`)
-	// A route, an attribute, a total, a rule or an indented line. Mere words may be the terminal's.
-	partOfListing = regexp.MustCompile(`^[ \t=-]|^default\b| : |\d`)
+	// What may follow the last route without an indent: an attribute, a total, a rule or a reply code of BIRD.
+	endOfListing = regexp.MustCompile(`^(?:[\w .-]+ : |(?:Paths|Flags|Multipath):|(?:[Tt]otal|Displayed|Processed|No\. of) |[-=]{3,}\s*$|\d{4}(?:-\s|\s*$))`)
 
 	errPagerLeft    = errors.New("truncated at a pager's prompt: capture it again with paging off")
 	errPagerSkipped = errors.New("the pager skipped lines here: capture it again with paging off")
@@ -61,24 +61,40 @@ func promptIn(line string) string {
 	return morePrompt
 }
 
-// A pager follows the lines of a listing, to tell whether all were shown.
+// A pager follows the lines of a listing, to tell whether all were shown. Its reader resets it at each route.
 type pager struct {
-	waiting bool // at its prompt, and no more of the listing has come
+	waiting     bool // at its prompt, and no more of the listing has come
+	interrupted bool // by a message since then, whose further lines may be indented
 }
 
 // follow takes the results of [asDisplayed] for the next line.
 func (p *pager) follow(line, prompt string) error {
 	if prompt != "" {
-		p.waiting = prompt == morePrompt
+		*p = pager{waiting: prompt == morePrompt}
 	}
 	switch {
 	case strings.HasPrefix(line, "...skipping"), line == "filtering...": // after a search or a jump
 		return errPagerSkipped
 	case !p.waiting, strings.TrimSpace(line) == "", promptContext.MatchString(line):
-	case afterPager.MatchString(line), anyPrompt.MatchString(line) && !anyRoute.MatchString(line) && !strings.Contains(line, "::"):
+	case afterPager.MatchString(line), isPrompt(line):
 		return errPagerLeft
+	case p.resumesWith(line):
+		*p = pager{}
 	default:
-		p.waiting = !partOfListing.MatchString(line)
+		p.interrupted = true
 	}
 	return nil
+}
+
+// resumesWith reports whether a line without a new route is more of the listing.
+// A terminal's messages cannot all be known, so the line must show that it is.
+func (p *pager) resumesWith(line string) bool {
+	_, nextHop, _ := splitCodes(strings.Fields(line))
+	return isAddr(nextHop) || citesPrefix.MatchString(line) || endOfListing.MatchString(line) || indentOf(line) > 0 && !p.interrupted
+}
+
+// isPrompt tells "r1#show clock" and "192.0.2.1#" from a route with a remark, such as "10.1.0.0/16#site".
+func isPrompt(line string) bool {
+	prompt := anyPrompt.FindString(line)
+	return prompt != "" && (prompt == strings.TrimSpace(line) || !anyRoute.MatchString(line) && !strings.Contains(line, "::"))
 }

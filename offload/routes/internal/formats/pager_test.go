@@ -60,6 +60,10 @@ func TestAPagerThatWasLeftIsRefused(t *testing.T) {
 	ends := []string{
 		"", "\nr1#", "\n<pe1>", "r1#show clock\n", "\nr1#conf t\nEnter commands, 1 a line.\n", "\n[/]\nr1#", "\n\n{master:0}\nr1#",
 		"\nlogout\n", "\nConnection to 192.0.2.1 closed.\n", "\nScript done on 2026-01-02 10:00:00+00:00\n",
+		"\nReceived disconnect from 192.0.2.1 port 22:2: idle for 600 seconds\n", "\n=~=~=~= PuTTY log 2026.01.02 10:00:00 =~=~=~=\n",
+		"\n*Jan  2 10:00:00.123: %LINK-3-UPDOWN: Interface Gi0/1, changed state to down\nr1#",
+		"\nRP/0/RP0/CPU0:Jan  2 10:00:00 UTC: bgp[1044]: %ROUTING-BGP-3-MALFORM_UPDATE : for 10.9.0.0/16\nr1#",
+		"\nMessage from syslogd@r1 at Jan  2 10:00:00 ...\n kernel: eth0 is down\n", "\n192.0.2.1#", "\nadmin@2001:db8::1> ",
 	}
 	prompts := []string{" --More-- q\n", " --More-- ^C\n", "---(more)---[abort]\n", "--More--(45%)\n", ":\n"}
 	for _, page := range firstPages {

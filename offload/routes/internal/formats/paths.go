@@ -29,6 +29,7 @@ type table struct {
 // beginPath opens a path to a prefix, which is read if any of its paths is active.
 func (s *sink) beginPath(prefix string, active bool) error {
 	s.endPath()
+	s.parsed++
 	if s.listed++; s.vrf.current == noVRF {
 		return s.err
 	}

@@ -28,6 +28,7 @@ type sink struct {
 	position func() string // such as "line 12"; set by the reader
 
 	found
+	parsed      int // routes and paths, each as soon as its line is read
 	listed      int // paths of any VRF and family
 	offered     int // prefixes of any VRF
 	vrf         vrfChoice
@@ -61,7 +62,10 @@ func newSink(vrf string, into Collector, progress func()) *sink {
 	return s
 }
 
-func (s *sink) add(p netip.Prefix) error { return s.addTo(s.vrf.current, p) }
+func (s *sink) add(p netip.Prefix) error {
+	s.parsed++
+	return s.addTo(s.vrf.current, p)
+}
 
 func (s *sink) addTo(vrf string, p netip.Prefix) error {
 	if p != s.last {
@@ -98,6 +102,7 @@ func (s *sink) addDefault(hint netip.Addr) error {
 	if hint.IsValid() {
 		return s.add(defaultFor(hint))
 	}
+	s.parsed++
 	s.listed++
 	if s.endPath(); s.admits(s.vrf.current) {
 		s.openDefaults++
