@@ -64,12 +64,14 @@ func (h *history) timeline(interval time.Duration, final bool) (intervals []traf
 	placed, last, unsure := int64(0), -1, noise
 	for n, lost := range missing {
 		fresh := lost - placed
-		if missing[len(missing)-1] > lost { // a later loss may hide a fall
-			rise, few := missing[n+1]-lost, fresh <= meanwhile[n]
-			if rise > 0 || few {
+		// A later loss hides the fall that would show these frames to have been in flight.
+		// They are then in doubt if they are few enough, or if that loss comes at once.
+		if missing[len(missing)-1] > lost {
+			rise, mayBeInFlight := missing[n+1]-lost, fresh <= meanwhile[n]
+			if rise > 0 || mayBeInFlight {
 				unsure = max(unsure, min(fresh, meanwhile[n]))
 			}
-			if few && rise > fresh && uint64(fresh+rise) <= intervals[n+1].Sent {
+			if mayBeInFlight && rise > fresh && uint64(fresh+rise) <= intervals[n+1].Sent {
 				continue // likely in flight, and part of the next interval's loss
 			}
 		}

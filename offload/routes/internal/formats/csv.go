@@ -105,8 +105,8 @@ func (l csvLayout) addRoute(row []string, out *sink) error {
 			out.note(hostAssumed)
 		}
 		return out.addText(destination)
-	case plainName(strings.Join(row, "")) == "", plainName(destination) == l.header[l.prefix]:
-		return nil // an empty row, a rule, or the header again
+	case plainName(cell(row, 0)+strings.Join(row[1:], "")) == "", plainName(destination) == l.header[l.prefix]:
+		return nil // an empty row, a pager's prompt, a rule, or the header again
 	case slices.ContainsFunc(row, hasLength), destination != "" && slices.ContainsFunc(row, isAddr):
 		return fmt.Errorf("column %d holds %.60q, not a prefix: correct or remove the row", l.prefix+1, destination)
 	}

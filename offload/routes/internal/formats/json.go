@@ -3,6 +3,7 @@ package formats
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -91,11 +92,8 @@ func readJSON(r *bufio.Reader, linesBefore int, out *sink, read func(json.Token,
 		if !sawText && textFollows(dec) {
 			sawText = true
 			rest, _ := io.ReadAll(lookAhead(dec, r))
-			if knownListing(rest) != nil {
-				return fmt.Errorf("%s: %w", out.position(), errPasted("JSON", knownListing(rest).name))
-			}
-			if flushLeftSignature.Match(rest) && rest[0] != '"' {
-				return fmt.Errorf("%s: %w", out.position(), errPasted("JSON", listFormat))
+			if err := cmp.Or(checkPager(rest), checkNotPasted(rest)); err != nil {
+				return fmt.Errorf("%s: %w", out.position(), err)
 			}
 		}
 		token, err := dec.Token()
@@ -115,6 +113,17 @@ func readJSON(r *bufio.Reader, linesBefore int, out *sink, read func(json.Token,
 			return fmt.Errorf("%s: %w", out.position(), err)
 		}
 	}
+}
+
+// checkNotPasted refuses the text after a JSON value if it lists routes.
+func checkNotPasted(text []byte) error {
+	if l := knownListing(text); l != nil {
+		return errPasted("JSON", l.name)
+	}
+	if flushLeftSignature.Match(text) && text[0] != '"' {
+		return errPasted("JSON", listFormat)
+	}
+	return nil
 }
 
 func onlyPromptLeft(r io.Reader) bool {

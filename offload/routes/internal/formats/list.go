@@ -34,8 +34,6 @@ var (
 	prefixInText          = regexp.MustCompile(`[.:][\da-fA-F]*/\d`)
 	// A prompt with its command, or a comment that takes the whole line.
 	notData = regexp.MustCompile(`^(?:[;%!]|//|/\*|(?:\[.*\]|\S*)[>$] *[a-z]|PS \S*>)`)
-	// The facility and severity of a router's log message, as in %BGP-5-ADJCHANGE.
-	logTag = regexp.MustCompile(`%[A-Z][\w-]*-\d-[A-Z]`)
 )
 
 func newList(head []byte) lineParser {
@@ -69,6 +67,10 @@ func (l *list) parse(line string, out *sink) error {
 	if !isDigit(trimmed[0]) && notData.MatchString(trimmed) && !isEmptyFirstCell(trimmed) {
 		return nil
 	}
+	if logMessage.MatchString(trimmed) {
+		out.note("passed over a log message")
+		return nil
+	}
 	words := l.split(trimmed)
 	indent := len(line) - len(strings.TrimLeft(line, " "))
 
@@ -77,7 +79,7 @@ func (l *list) parse(line string, out *sink) error {
 	switch {
 	case column < 0, aside && l.column == 0 && resemblesRoute(words[0]):
 		return l.parseBare(words, indent, out)
-	case aside && out.count == 0, slices.ContainsFunc(words[:column], logTag.MatchString):
+	case aside && out.count == 0:
 		out.note(strayPrefix)
 		return nil
 	case slices.Contains(words[:column], "deny"):

@@ -33,6 +33,7 @@ var firstPages = []string{
 	"10.1.0.0/16 via 192.0.2.2 dev e0\n",
 	"10.1.0.0/16\n",
 	"site,prefix\nams,10.1.0.0/16\n",
+	`{"prefix":"10.1.0.0/16"}` + "\n",
 }
 
 func TestAPagerLosesNoRoute(t *testing.T) {
@@ -64,18 +65,31 @@ func TestAPagerThatWasLeftIsRefused(t *testing.T) {
 		"\n*Jan  2 10:00:00.123: %LINK-3-UPDOWN: Interface Gi0/1, changed state to down\nr1#",
 		"\nRP/0/RP0/CPU0:Jan  2 10:00:00 UTC: bgp[1044]: %ROUTING-BGP-3-MALFORM_UPDATE : for 10.9.0.0/16\nr1#",
 		"\nMessage from syslogd@r1 at Jan  2 10:00:00 ...\n kernel: eth0 is down\n", "\n192.0.2.1#", "\nadmin@2001:db8::1> ",
+		"Connection to 192.0.2.1 closed by remote host.\n", "r1#",
+		"*Jan  2 10:00:00.123: RT: add 10.9.0.0/16 via 192.0.2.2\n", "\n  Configuration console time out, please press ENTER to log on\n",
+		"\n[noc@r1 ~]$ tail -1 routes\n10.9.0.0/16\n", "\nnoc@mac ~ % ls -l\ntotal 48\n", "\nPress RETURN to get started.\n--------\n  Keep out\n",
+		"\n--------\nSession stopped\n    - Press R to restart\n",
 	}
 	prompts := []string{" --More-- q\n", " --More-- ^C\n", "---(more)---[abort]\n", "--More--(45%)\n", ":\n"}
 	for _, page := range firstPages {
 		for _, prompt := range slices.AppendSeq(slices.Clip(prompts), maps.Values(pagers)) {
 			for _, end := range ends {
-				if strings.HasPrefix(page, "site") && strings.Contains(end, "show") {
+				if strings.HasPrefix(page, "site") && (strings.Contains(end, "show") || strings.Contains(end, "RT:")) {
 					continue // no router prints CSV
 				}
 				if _, _, err := readAll(strings.NewReader(page + prompt + end)); !errors.Is(err, errPagerLeft) {
 					t.Errorf("%q: got the error %v", page+prompt+end, err)
 				}
 			}
+		}
+	}
+}
+
+// A pager waits without ending its line.
+func TestAMessageOnThePromptsLineIsNoListing(t *testing.T) {
+	for _, page := range firstPages {
+		if _, _, err := readAll(strings.NewReader(page + " --More-- client_loop: send disconnect: Broken pipe\n")); !errors.Is(err, errPagerLeft) {
+			t.Errorf("%q: got the error %v", page, err)
 		}
 	}
 }
@@ -99,6 +113,22 @@ func TestAPagerThatHasShownAllIsAccepted(t *testing.T) {
 		} {
 			if got, _, err := readAll(strings.NewReader(page + prompt + "r1#")); err != nil || len(got) != 1 {
 				t.Errorf("%q: got %v, %v", page+prompt, got, err)
+			}
+		}
+	}
+}
+
+func TestALastPageNeedsNoRoute(t *testing.T) {
+	const bgp = "r1#show ip bgp\n   Network          Next Hop     Metric LocPrf Weight Path\nV*  10.1.0.0/16      swp1              0             0 64500 i\n"
+	for page, last := range map[string]string{
+		"r1#show running-config\nip route 10.1.0.0 255.255.0.0 192.0.2.2\n": "!\nline vty 0 4\n login\nend\n\nr1#",
+		"NN = [\n    10.1.0.0/16\n":                                         "];\n",
+		"site,prefix\nams,10.1.0.0/16\n":                                    "(1 row)\n",
+		bgp:                                                                 "V*>                  swp2              0             0 64500 i\n\nDisplayed  1 routes and 2 total paths\n",
+	} {
+		for pager, prompt := range pagers {
+			if got, _, err := readAll(strings.NewReader(page + prompt + last)); err != nil || len(got) != 1 {
+				t.Errorf("%q with the pager of %s: got %v, %v", last, pager, got, err)
 			}
 		}
 	}

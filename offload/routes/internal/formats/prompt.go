@@ -18,15 +18,17 @@ type prompts struct {
 }
 
 // read returns what a line adds to the output as it was displayed, and the
-// command that ends the output. A pager with nothing after it stays, as it may have been left.
+// command that ends the output. A pager's prompt stays unless the listing goes on in its line.
 func (p *prompts) read(line []byte) (output []byte, next *command) {
 	line = withoutTimestamp(line)
 	text, ended := strings.CutSuffix(string(line), "\n")
-	shown, pager := asDisplayed(text)
+	shown, paged := asDisplayed(text)
 	next = p.parse(shown)
 	switch {
-	case pager != "" && (next != nil || strings.TrimSpace(shown) == ""):
-		shown = pager
+	case paged != "" && (next != nil || strings.TrimSpace(shown) == ""):
+		shown = paged
+	case paged != "" && !resumesInPlace(text, shown):
+		shown = paged + shown
 	case next != nil:
 		return nil, next
 	case shown == text:

@@ -14,7 +14,7 @@ type lineStart struct{ anchored *regexp.Regexp }
 // an address.
 func signature(patterns ...string) *lineStart {
 	joined := regexp.MustCompile(`\bADDR\b`).ReplaceAllLiteralString(strings.Join(patterns, "|"), `[\da-f]*[.:][\da-f.:]+`)
-	return &lineStart{regexp.MustCompile(`(?im)\A"?[ \t]*(?:` + joined + `)`)}
+	return &lineStart{regexp.MustCompile(`(?im)\A(?:` + morePrompt + `)?"?[ \t]*(?:` + joined + `)`)}
 }
 
 func (s *lineStart) Match(text []byte) bool {

@@ -12,6 +12,10 @@ import (
 var timestamp = regexp.MustCompile(`^(?:\[[\w ./-]*\d\d:\d\d:\d\d[\w .,:+-]*\]|` +
 	`(?:[\d./-]{10}[ T]|(?:[A-Z][a-z]{2} ){1,2}[ \d]\d )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?:?(?: |\B|$)) ?`)
 
+// What a router logs to its terminal starts with the time, and then names its source: "%BGP-5-ADJCHANGE:", "mx1 rpd[90]:" or "<RMT>".
+var logMessage = regexp.MustCompile(`^\s*(?:\d+: |\w+/\S+:)?[*.]?(?:[A-Z][a-z]{2} +\d+ (?:\d{4} )?|[\d/-]{10}[ T])?\d\d:\d\d:\d\d(?:[.+-][\d.:+-]+|Z)?:? +` +
+	`(?:[^\s/]+ ){0,2}(?:%+\w|[A-Z]{2,}\w*:|<[A-Z]+>|\S+\[\d+\]:|kernel:)`)
+
 func withoutTimestamp(line []byte) []byte {
 	timeAt := func(date string) bool {
 		at := len(date)
