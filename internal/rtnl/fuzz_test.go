@@ -2,6 +2,8 @@ package rtnl
 
 import (
 	"net/netip"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jsimonetti/rtnetlink/v2"
@@ -40,6 +42,28 @@ func FuzzRouteMessage(f *testing.F) {
 			if !e.Uses(int(hop.Hop.IfIndex)) {
 				t.Errorf("%+v lacks a link of %+v", e, a)
 			}
+		}
+	})
+}
+
+// The attributes of a link and of an error may be any, as long as they follow a whole header.
+func FuzzLinkOrErrorMessage(f *testing.F) {
+	f.Add("eth0", appendUint32(nil, unix.IFLA_MTU, 1500))
+	f.Add("bond0", appendString(nil, unix.IFLA_STATS64, "short"))
+	f.Fuzz(func(t *testing.T, text string, attrs []byte) {
+		if len(text) > 255 || strings.Contains(text, "\x00") {
+			return
+		}
+		link := parseLink(append(appendString(linkHeader(7), unix.IFLA_IFNAME, text), attrs...))
+		if link.Stats(); link.Index != 7 || link.Name != text {
+			t.Errorf("got the link %d, %q", link.Index, link.Name)
+		}
+		got := parseError(syscall.NetlinkMessage{
+			Header: syscall.NlMsghdr{Type: unix.NLMSG_ERROR, Flags: unix.NLM_F_ACK_TLVS},
+			Data:   append(appendString(make([]byte, unix.SizeofNlMsgerr), unix.NLMSGERR_ATTR_MSG, text), attrs...),
+		})
+		if got.Message != text {
+			t.Errorf("got the message %q", got.Message)
 		}
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func controlMessage(t *testing.T, level, kind int32, body any) []byte {
+func controlMessage(t testing.TB, level, kind int32, body any) []byte {
 	t.Helper()
 	header := unix.Cmsghdr{Level: level, Type: kind}
 	header.SetLen(unix.CmsgLen(binary.Size(body)))
@@ -50,4 +50,18 @@ func TestParseDeparture(t *testing.T) {
 			t.Errorf("%s: %+v, %v", name, got, ok)
 		}
 	}
+}
+
+func FuzzDeparture(f *testing.F) {
+	times := controlMessage(f, unix.SOL_SOCKET, unix.SCM_TIMESTAMPING, unix.ScmTimestamping{Ts: [3]unix.Timespec{{Sec: 5}, {}, {Sec: 7}}})
+	key := controlMessage(f, unix.SOL_PACKET, unix.PACKET_TX_TIMESTAMP, unix.SockExtendedErr{Origin: unix.SO_EE_ORIGIN_TIMESTAMPING, Data: 41})
+	other := controlMessage(f, unix.SOL_SOCKET, unix.SO_RXQ_OVFL, uint32(3))
+	f.Add(slices.Concat(times, key), false)
+	f.Add(slices.Concat(key, other, times), true)
+	f.Fuzz(func(t *testing.T, control []byte, hardware bool) {
+		got, ok := ParseDeparture(control, hardware)
+		if again, still := ParseDeparture(slices.Concat(other, control), hardware); again != got || still != ok {
+			t.Errorf("got %+v, %v, but %+v, %v after another message", got, ok, again, still)
+		}
+	})
 }
