@@ -67,7 +67,7 @@ func (l *list) parse(line string, out *sink) error {
 	if !isDigit(trimmed[0]) && notData.MatchString(trimmed) && !isEmptyFirstCell(trimmed) {
 		return nil
 	}
-	if logMessage.MatchString(trimmed) {
+	if isLogMessage(trimmed) {
 		out.note("passed over a log message")
 		return nil
 	}

@@ -54,7 +54,7 @@ func (p *pager) follow(line, prompt string) error {
 // resumesWith reports whether line is more of the listing. A terminal's
 // messages cannot all be known, so the line must show that it is.
 func (p *pager) resumesWith(line string) bool {
-	if logMessage.MatchString(line) || sessionEnd.MatchString(line) {
+	if isLogMessage(line) || sessionEnd.MatchString(line) {
 		return false
 	}
 	_, address, _ := splitCodes(strings.Fields(line))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"strings"
 )
 
 // What terminal programs and ts put before each line of a log.
@@ -15,6 +16,11 @@ var timestamp = regexp.MustCompile(`^(?:\[[\w ./-]*\d\d:\d\d:\d\d[\w .,:+-]*\]|`
 // What a router logs to its terminal starts with the time, and then names its source: "%BGP-5-ADJCHANGE:", "mx1 rpd[90]:" or "<RMT>".
 var logMessage = regexp.MustCompile(`^\s*(?:\d+: |\w+/\S+:)?[*.]?(?:[A-Z][a-z]{2} +\d+ (?:\d{4} )?|[\d/-]{10}[ T])?\d\d:\d\d:\d\d(?:[.+-][\d.:+-]+|Z)?:? +` +
 	`(?:[^\s/]+ ){0,2}(?:%+\w|[A-Z]{2,}\w*:|<[A-Z]+>|\S+\[\d+\]:|kernel:)`)
+
+// isLogMessage spares most rows of a list the pattern.
+func isLogMessage(line string) bool {
+	return strings.Contains(line, ":") && strings.Contains(line, " ") && logMessage.MatchString(line)
+}
 
 func withoutTimestamp(line []byte) []byte {
 	timeAt := func(date string) bool {
