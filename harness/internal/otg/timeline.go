@@ -35,6 +35,7 @@ func (l load) awaitReading(ctx context.Context, histories []history, stop func()
 // The frames that a reading lacks are those lost so far, and those in flight or not yet counted. Lost frames
 // stay lost, so the most by which that number ever falls shows how large the rest can be. Only a
 // rise beyond that, and one that lasts, is put down to an interval. With final, the last reading is exact.
+// A loss can hide such a fall, so the resolution is never finer than the frames that leave during a reading.
 func (h *history) timeline(interval time.Duration, final bool) (intervals []trafficgen.Interval, resolution uint64) {
 	var missing, meanwhile []int64
 	var earlier reading
@@ -61,17 +62,11 @@ func (h *history) timeline(interval time.Duration, final bool) (intervals []traf
 		lasting = min(lasting, missing[n])
 		missing[n] = lasting
 	}
-	placed, last, unsure := int64(0), -1, noise
+	placed, last := int64(0), -1
 	for n, lost := range missing {
 		fresh := lost - placed
-		// A later loss hides the fall that would show these frames to have been in flight.
-		// They are then in doubt if they are few enough, or if that loss comes at once.
-		if missing[len(missing)-1] > lost {
-			rise, mayBeInFlight := missing[n+1]-lost, fresh <= meanwhile[n]
-			if rise > 0 || mayBeInFlight {
-				unsure = max(unsure, min(fresh, meanwhile[n]))
-			}
-			if mayBeInFlight && rise > fresh && uint64(fresh+rise) <= intervals[n+1].Sent {
+		if n+1 < len(missing) && fresh <= meanwhile[n] {
+			if rise := missing[n+1] - lost; rise > fresh && uint64(fresh+rise) <= intervals[n+1].Sent {
 				continue // likely in flight, and part of the next interval's loss
 			}
 		}
@@ -84,7 +79,20 @@ func (h *history) timeline(interval time.Duration, final bool) (intervals []traf
 		i := &intervals[last]
 		i.Lost = min(i.Lost+uint64(min(missing[len(missing)-1]-placed, noise)), i.Sent)
 	}
-	return intervals, uint64(unsure)
+	if len(missing) == 0 || missing[len(missing)-1] <= 0 {
+		return intervals, uint64(noise)
+	}
+	return intervals, uint64(mostMoved(intervals, missing) + max(noise, slices.Max(meanwhile)))
+}
+
+// mostMoved returns the most by which the loss of an interval differs from the rise of the missing frames in it.
+func mostMoved(intervals []trafficgen.Interval, missing []int64) (most int64) {
+	var before int64
+	for n, i := range intervals {
+		moved := int64(i.Lost) - (max(missing[n], 0) - before)
+		most, before = max(most, moved, -moved), max(missing[n], 0)
+	}
+	return most
 }
 
 // sentMeanwhile returns the frames that may leave, at the rate of i, between the reading of two ports.

@@ -1,6 +1,7 @@
 package otg
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -52,7 +53,7 @@ func timelineOf(missing []uint64, readingTakes time.Duration) ([]trafficgen.Inte
 }
 
 // One interval loses 400 frames, and any of the readings before the last has one frame in flight.
-func TestTimelineMisplacesNoMoreThanItsResolution(t *testing.T) {
+func TestTimelineMisplacesOnlyTheFramesInFlight(t *testing.T) {
 	const readings, loss = 6, 400
 	for _, takes := range []time.Duration{time.Millisecond, 50 * time.Millisecond} {
 		for at := range readings {
@@ -65,10 +66,33 @@ func TestTimelineMisplacesNoMoreThanItsResolution(t *testing.T) {
 				}
 				intervals, resolution := timelineOf(missing, takes)
 				for n, i := range intervals {
-					if n != at && i.Lost > resolution || n == at && max(i.Lost, loss)-min(i.Lost, loss) > resolution {
+					if within := min(resolution, 1); n != at && i.Lost > within || n == at && max(i.Lost, loss)-min(i.Lost, loss) > within {
 						t.Errorf("%v missing, read in %s, give %d lost in interval %d, to within %d", missing, takes, i.Lost, n, resolution)
 					}
 				}
+			}
+		}
+	}
+}
+
+// Any interval may lose frames, and any reading but the last has up to 10 in flight.
+func TestTimelineMisplacesNoMoreThanItsResolution(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 50_000 {
+		var lost, missing []uint64
+		var total uint64
+		for left := 3 + random.IntN(4); left > 0; left-- {
+			loss := []uint64{0, 0, 0, 0, 3, 400, 10_000}[random.IntN(7)]
+			total += loss
+			lost, missing = append(lost, loss), append(missing, total)
+			if left > 1 && loss < 10_000 {
+				missing[len(missing)-1] += random.Uint64N(2) * random.Uint64N(11)
+			}
+		}
+		intervals, resolution := timelineOf(missing, time.Millisecond)
+		for n, i := range intervals {
+			if max(i.Lost, lost[n])-min(i.Lost, lost[n]) > resolution {
+				t.Fatalf("%v lost and %v missing give %d in interval %d, to within %d", lost, missing, i.Lost, n, resolution)
 			}
 		}
 	}
@@ -80,14 +104,14 @@ func TestTimelineTakesNoFrameInFlightForTheStartOfALoss(t *testing.T) {
 		missing, lost []uint64
 		resolution    uint64
 	}{
-		{[]uint64{1, 400, 400}, []uint64{0, 400, 0}, 1},
-		{[]uint64{0, 9, 400, 400}, []uint64{0, 0, 400, 0}, 9},
+		{[]uint64{1, 400, 400}, []uint64{0, 400, 0}, 12},
+		{[]uint64{0, 9, 400, 400}, []uint64{0, 0, 400, 0}, 20},
 		{[]uint64{0, 50, 400, 400}, []uint64{0, 50, 350, 0}, 11},
-		{[]uint64{0, 1, 12, 12}, []uint64{0, 0, 12, 0}, 1},
-		{[]uint64{0, 1, 1, 400, 400}, []uint64{0, 1, 0, 399, 0}, 1},
-		{[]uint64{0, 2, 4, 6, 6}, []uint64{0, 2, 2, 2, 0}, 2},
-		{[]uint64{0, 9, 10_009, 10_009}, []uint64{0, 9, 10_000, 0}, 9}, // an outage leaves no room for them
-		{[]uint64{0, 400, 400, 800, 800}, []uint64{0, 400, 0, 400, 0}, 0},
+		{[]uint64{0, 1, 12, 12}, []uint64{0, 0, 12, 0}, 12},
+		{[]uint64{0, 1, 1, 400, 400}, []uint64{0, 1, 0, 399, 0}, 11},
+		{[]uint64{0, 2, 4, 6, 6}, []uint64{0, 2, 2, 2, 0}, 11},
+		{[]uint64{0, 9, 10_009, 10_009}, []uint64{0, 9, 10_000, 0}, 11}, // an outage leaves no room for them
+		{[]uint64{0, 400, 400, 800, 800}, []uint64{0, 400, 0, 400, 0}, 11},
 	} {
 		intervals, resolution := timelineOf(tt.missing, time.Millisecond)
 		if resolution != tt.resolution || !slices.EqualFunc(intervals, tt.lost, func(i trafficgen.Interval, want uint64) bool { return i.Lost == want }) {
